@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(peakgate VERSION 0.1.0 LANGUAGES CXX)
+
+option(PEAKGATE_SCENARIOS "Build the scenarios and the simulated device, which need LibTorch" ON)
+option(PEAKGATE_TESTS "Build the tests" ON)
+option(PEAKGATE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(PEAKGATE_CUDA "Link the scenarios with LibTorch's CUDA libraries" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(PeakgateTargets)
+
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+if(PEAKGATE_SCENARIOS)
+  find_package(LibTorch REQUIRED)
+  find_package(benchmark 1.7 REQUIRED)
+endif()
+if(PEAKGATE_TESTS)
+  find_package(GTest 1.12 REQUIRED CONFIG)
+  include(GoogleTest)
+  enable_testing()
+endif()
+
+# All that scripts/peakgate needs, which is everything but the tests.
+add_custom_target(product)
+
+add_subdirectory(harness)
+if(PEAKGATE_SCENARIOS)
+  add_subdirectory(scenarios)
+endif()
+if(PEAKGATE_TESTS)
+  add_subdirectory(harness/tests)
+endif()

@@ -1,0 +1,69 @@
+# How every target of the project is compiled, and where it goes.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(CheckPIESupported)
+check_pie_supported()
+
+# The peakgate program finds the probe and the scenarios by this layout.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(PEAKGATE_SCENARIO_DIRECTORY "${PROJECT_BINARY_DIR}/bin/scenarios")
+
+# RPATH, unlike RUNPATH, wins over the LD_LIBRARY_PATH that a user sets for their own LibTorch.
+add_link_options(LINKER:--disable-new-dtags)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # The sloppiness is what ccache needs to cache users of a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
+    "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
+    CCACHE_DEPEND=1 "${CCACHE_PROGRAM}")
+endif()
+
+# peakgate_target(TARGET [MEASURED])
+# MEASURED marks code that runs under the probe. The address sanitizer would replace malloc there,
+# so it gets only the undefined-behaviour checks, in a form that needs no runtime library.
+function(peakgate_target target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg MEASURED "" "")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/harness")
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(PEAKGATE_SANITIZE AND arg_MEASURED)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=undefined -fno-sanitize=vptr -fsanitize-undefined-trap-on-error)
+  elseif(PEAKGATE_SANITIZE)
+    set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(${target} PRIVATE ${sanitize} -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE ${sanitize})
+  endif()
+endfunction()
+
+# peakgate_library(NAME SOURCES... [LINK LIBRARIES...]): one stage of the harness.
+function(peakgate_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
+  add_library(peakgate_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  peakgate_target(peakgate_${name})
+  target_link_libraries(peakgate_${name} PUBLIC ${arg_LINK})
+endfunction()
+
+# peakgate_test(NAME SOURCES... [MEASURED] [LINK LIBRARIES...]): a GoogleTest program in CTest.
+function(peakgate_test name)
+  if(NOT PEAKGATE_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg MEASURED "" LINK)
+  add_executable(${name}_test ${arg_UNPARSED_ARGUMENTS})
+  if(arg_MEASURED)
+    peakgate_target(${name}_test MEASURED)
+  else()
+    peakgate_target(${name}_test)
+  endif()
+  # Tests spend their time compiling, not running.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
+  set_target_properties(${name}_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: where things are, and how to build.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+deps=$root/.deps
+
+say() { printf 'peakgate: %s\n' "$*" >&2; }
+
+# Exit code 3: nothing could be judged.
+fail() {
+  say "$*"
+  exit 3
+}
+
+# quietly LOG COMMAND...: shows the end of the command's output only if it fails.
+quietly() {
+  local log=$1
+  shift
+  "$@" >>"$log" 2>&1 </dev/null && return
+  tail -n 40 "$log" >&2
+  fail "$1 failed; all its output is in $log"
+}
+
+# Waits for any other set-up or build in this checkout. The lock ends with the calling shell.
+lock_checkout() {
+  mkdir -p "$deps" || fail "cannot write to $root"
+  exec 9>"$deps/lock"
+  flock --nonblock 9 && return
+  say "waiting for another build in this checkout"
+  flock 9
+}
+
+# Puts the project's tools first, and drops settings that are meant for the caller's own program.
+use_tools() {
+  PATH=$deps/$(cat "$deps/kind")/bin:$PATH
+  unset LD_PRELOAD PYTHONHOME PYTHONPATH
+  [ "$(cat "$deps/kind")" != conda ] || unset CXX CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH
+  cd "$root" || fail "cannot enter $root"
+}
+
+# configure PRESET: again only when the checkout, the dependencies or LibTorch have changed.
+configure() {
+  local folder=$root/build/$1 wanted
+  wanted="$root $(cat "$deps/ready") ${PEAKGATE_LIBTORCH-}"
+  [ "$(cat "$folder/configured" 2>/dev/null)" = "$wanted" ] && return
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  quietly "$folder/build.log" cmake --preset "$1" "-DPEAKGATE_LIBTORCH=${PEAKGATE_LIBTORCH-}"
+  echo "$wanted" >"$folder/configured"
+}
+
+# build PRESET TARGET: sets up and builds what is stale, and leaves the caller's shell as it was.
+build() (
+  "$root/scripts/setup" || exit
+  lock_checkout
+  use_tools
+  local log=$root/build/$1/build.log jobs
+  [ -e "$root/build/$1/bin/peakgate" ] || say "building; the first time takes a few minutes"
+  configure "$1"
+  : >"$log"
+  # A file that includes LibTorch takes up to 2 GiB to compile.
+  jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ {
+    fit = int($2 / 2097152); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
+  quietly "$log" cmake --build --preset "$1" --target "$2" --parallel "$jobs"
+)
