@@ -1,0 +1,11 @@
+# The link dependencies keep data flowing one way: probe, record, runner, analysis, export.
+add_library(peakgate_marks INTERFACE)
+add_library(peakgate::marks ALIAS peakgate_marks)
+target_include_directories(peakgate_marks INTERFACE include)
+
+foreach(part probe support record analysis runner storage export cli)
+  add_subdirectory(${part})
+endforeach()
+if(PEAKGATE_SCENARIOS)
+  add_subdirectory(simdevice)
+endif()

@@ -1,0 +1,28 @@
+// The functions that programs call through the headers in include/peakgate.
+#include "peakgate/probe_api.h"
+#include "probe/libtorch.h"
+#include "probe/resident.h"
+#include "probe/sampler.h"
+#include "probe/session.h"
+
+using peakgate::probe::Session;
+
+extern "C" void peakgate_mark_v1(int mark, const char* name) {
+  using peakgate::detail::Mark;
+  const auto known_mark = static_cast<Mark>(mark);
+  if (known_mark == Mark::kStepEnd) peakgate::probe::libtorch::note_runtime();
+  if (const Session session; session) Session::timeline().mark(known_mark, name);
+}
+
+extern "C" int peakgate_epoch_peaks_v1(peakgate_pool_peak_v1* peaks, int capacity) {
+  const Session session;
+  return session ? peakgate::probe::sampler::epoch_peaks(peaks, capacity) : 0;
+}
+
+extern "C" void peakgate_simulated_pages_v1(std::int64_t bytes) {
+  namespace probe = peakgate::probe;
+  const Session session;
+  if (!session) return;
+  probe::libtorch::note_simulated_device();
+  probe::resident::leave_out(bytes);
+}

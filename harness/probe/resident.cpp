@@ -1,0 +1,84 @@
+#include "probe/resident.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "probe/ledger.h"
+#include "probe/sync.h"
+#include "record/proc_file.h"
+
+namespace peakgate::probe::resident {
+namespace {
+
+constinit bool may_share_pages = false;
+constinit std::int64_t shared_anonymous_bytes = 0;
+constinit std::int64_t next_page_walk_ns = 0;
+
+bool restart_high_water_mark() {
+  const int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool restarted = write(file, "5", 1) == 1;
+  close(file);
+  return restarted;
+}
+
+/// Only a walk of the page tables tells shared pages from private ones. It takes milliseconds, so
+/// it is left out until there has been a fork, and then given a fixed share of the time.
+void update_shared_pages() {
+  constexpr int kRestPerWalk = 50;
+  const std::int64_t start = monotonic_ns();
+  if (!may_share_pages || start < next_page_walk_ns) return;
+  const record::ProcFile rollup("/proc/self/smaps_rollup");
+  shared_anonymous_bytes =
+      std::max<std::int64_t>(0, rollup.bytes("\nAnonymous:") - rollup.bytes("\nPrivate_Dirty:"));
+  next_page_walk_ns = start + ((monotonic_ns() - start) * kRestPerWalk);
+}
+
+}  // namespace
+
+void read() {
+  const record::ProcFile status("/proc/self/status");
+  const std::int64_t high_water = status.bytes("\nVmHWM:");
+  const std::int64_t resident = status.bytes("\nVmRSS:");
+  const std::int64_t anonymous = status.bytes("\nRssAnon:");
+  const bool measured_before = ledger::header().pools[record::kRss].active;
+  const bool needs_restart = high_water > resident || !measured_before;
+  if (std::min({high_water, resident, anonymous}) < 0 ||
+      (needs_restart && !restart_high_water_mark())) {
+    if (measured_before) ledger::fail(errno != 0 ? errno : EIO);
+    return;
+  }
+  update_shared_pages();
+
+  const std::int64_t foreign = shared(ledger::header().foreign_resident_bytes).load();
+  // The kernel keeps no mark for private pages; what came and went is taken to have been private.
+  const std::int64_t transient = high_water - resident;
+  const auto set = [&](record::Slot slot, std::int64_t bytes) {
+    ledger::set_level(slot, std::max<std::int64_t>(0, bytes - foreign),
+                      bytes - foreign + transient);
+  };
+  set(record::kRss, resident);
+  set(record::kPrivate, anonymous - shared_anonymous_bytes);
+}
+
+void leave_out(std::int64_t bytes) {
+  // The high-water mark so far includes the old amount, so it is settled first.
+  read();
+  shared(ledger::header().foreign_resident_bytes).fetch_add(bytes);
+}
+
+void note_fork() {
+  may_share_pages = true;
+  next_page_walk_ns = 0;
+}
+
+std::int64_t monotonic_ns() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (now.tv_sec * std::int64_t{1'000'000'000}) + now.tv_nsec;
+}
+
+}  // namespace peakgate::probe::resident

@@ -1,0 +1,20 @@
+// The pools that come from the kernel: `rss` and `private`. The timeline serialises these calls.
+#pragma once
+
+#include <cstdint>
+
+namespace peakgate::probe::resident {
+
+/// Brings both pools up to date in the ledger, and restarts the kernel's high-water mark. Where
+/// the mark cannot be read or restarted, the pools stay unmeasured.
+void read();
+
+/// Keeps `bytes` more, or fewer, out of both pools. Call it before mapping and after unmapping.
+void leave_out(std::int64_t bytes);
+
+/// From now on, some anonymous pages may be shared with another process.
+void note_fork();
+
+std::int64_t monotonic_ns();
+
+}  // namespace peakgate::probe::resident

@@ -1,0 +1,76 @@
+#include "probe/sampler.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "probe/ledger.h"
+#include "probe/record_writer.h"
+#include "probe/resident.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::sampler {
+namespace {
+
+constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
+constinit std::int64_t next_resident_reading_ns = 0;
+
+/// Asking the kernel takes some 30 microseconds, too much for every one of very short steps. No
+/// peak is lost by skipping: the high-water mark waits for the next reading.
+bool resident_reading_is_due(bool at_step_end) {
+  constexpr std::int64_t kStepsAlwaysRead = 512;
+  constexpr std::int64_t kPauseNs = 4'000'000;
+  if (!at_step_end || ledger::header().steps <= kStepsAlwaysRead) return true;
+  const std::int64_t now = resident::monotonic_ns();
+  if (now < next_resident_reading_ns) return false;
+  next_resident_reading_ns = now + kPauseNs;
+  return true;
+}
+
+bool is_active(record::Slot slot) { return shared(ledger::header().pools[slot].active).load(); }
+
+}  // namespace
+
+void sample(bool at_step_end) {
+  const bool with_resident = resident_reading_is_due(at_step_end);
+  if (with_resident) resident::read();
+  for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
+    const bool is_resident = slot == record::kRss || slot == record::kPrivate;
+    if (!is_active(slot) || (is_resident && !with_resident)) continue;
+    const record::ReadingEntry reading = ledger::take_reading(slot);
+    peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], std::int64_t{reading.peak});
+    record_writer::append(reading);
+  }
+  record_writer::append(
+      record::SampleEntry{.at_step_end = at_step_end, .steps = ledger::header().steps});
+}
+
+void end_stretch() {
+  ledger::AllShards all_shards;
+  const std::lock_guard hold(all_shards);
+  const record::Header& header = ledger::header();
+  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+    for (std::uint8_t age = 1; age < record::kCohorts && is_active(slot); ++age) {
+      const auto [bytes, blocks] = record::held(header.pools[slot], header.stretch, age);
+      if (blocks == 0) continue;
+      record_writer::append(
+          record::HeldEntry{.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
+    }
+  }
+  ledger::begin_stretch();
+}
+
+void restart_epoch_peaks() { peaks_in_epoch = {}; }
+
+int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity) {
+  int count = 0;
+  for (record::Slot slot = 0; slot < record::kSlotCount && count < capacity; ++slot) {
+    if (!is_active(slot) || (slot == record::kHeap && !ledger::header().heap_is_hooked)) continue;
+    peakgate_pool_peak_v1& entry = peaks[count++];
+    record::write_pool_name(slot, entry.pool, sizeof entry.pool);
+    entry.peak = peaks_in_epoch[slot];
+  }
+  return count;
+}
+
+}  // namespace peakgate::probe::sampler

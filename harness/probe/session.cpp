@@ -1,0 +1,122 @@
+// The probe's life in a process: start, fork and exit.
+#include "probe/session.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "probe/ledger.h"
+#include "probe/libtorch.h"
+#include "probe/record_writer.h"
+#include "probe/resident.h"
+#include "probe/sampler.h"
+
+namespace peakgate::probe {
+namespace {
+
+constinit SpinLock session_lock;
+constinit Timeline process_timeline;
+constinit bool is_started = false;
+[[gnu::tls_model("initial-exec")]] thread_local constinit bool holds_locks_for_fork = false;
+
+void start() {
+  is_started = true;
+  record_writer::open();
+  process_timeline.start();
+}
+
+void before_fork() {
+  // A signal handler that interrupted the probe may fork; this thread then holds a lock already.
+  holds_locks_for_fork = !thread_is_in_probe;
+  if (!holds_locks_for_fork) return;
+  thread_is_in_probe = true;
+  session_lock.lock();
+  ledger::AllShards::lock();
+  ledger::prepare_fork();
+  resident::note_fork();
+}
+
+void after_fork_in_parent() {
+  if (!holds_locks_for_fork) return;
+  ledger::AllShards::unlock();
+  session_lock.unlock();
+  thread_is_in_probe = false;
+}
+
+/// The child keeps the blocks that it inherited, and starts a timeline and a record of its own.
+void after_fork_in_child() {
+  if (!holds_locks_for_fork) return;
+  ledger::finish_fork_in_child();
+  record::Header& header = ledger::header();
+  header.steps = 0;
+  header.used_tensors = header.steps_are_marked = false;
+  header.exit = record::Exit::kNone;
+  process_timeline = {};
+  is_started = false;
+  after_fork_in_parent();
+  const Session session;
+}
+
+/// A program with its own malloc, or with a sanitizer's ahead of ours, goes past the hooks.
+bool malloc_reaches_the_ledger() {
+  void* volatile block = std::malloc(1);
+  const bool counted = static_cast<bool>(ledger::remove(block));
+  std::free(block);
+  return counted;
+}
+
+void finish(record::Exit exit, int status) {
+  // The child of a vfork shares this memory, and has no record of its own.
+  if (ledger::header().pid != getpid()) return;
+  if (exit == record::Exit::kOrderly) libtorch::note_runtime();
+  const Session session;
+  if (!session) return;
+  sampler::sample(/*at_step_end=*/false);
+  ledger::header().exit = exit;
+  ledger::header().exit_status = static_cast<std::uint8_t>(status);
+}
+
+[[gnu::constructor]] void on_load() {
+  const bool heap_is_hooked = malloc_reaches_the_ledger();
+  register_fork_handlers();
+  on_exit([](int status, void* /*unused*/) { ledger::header().exit_status = status; }, nullptr);
+  const Session session;
+  ledger::header().heap_is_hooked = heap_is_hooked;
+}
+
+// Runs before LibTorch's destructors and, since it is registered later, before the handler above.
+[[gnu::destructor]] void on_unload() { finish(record::Exit::kOrderly, 0); }
+
+}  // namespace
+
+Session::Session() {
+  if (!*this) return;
+  session_lock.lock();
+  if (!is_started) start();
+}
+
+Session::~Session() {
+  if (!*this) return;
+  record_writer::flush();
+  session_lock.unlock();
+}
+
+Timeline& Session::timeline() { return process_timeline; }
+
+void register_fork_handlers() {
+  static constinit std::atomic<bool> registered = false;
+  if (!registered.exchange(true)) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  }
+}
+
+}  // namespace peakgate::probe
+
+extern "C" [[gnu::visibility("default")]] void _exit(int status) {
+  peakgate::probe::finish(peakgate::record::Exit::kImmediate, status);
+  while (true) syscall(SYS_exit_group, status);  // No look-up: this may be a signal handler.
+}
+
+extern "C" [[gnu::visibility("default")]] void _Exit(int status) noexcept { _exit(status); }

@@ -1,0 +1,1 @@
+peakgate_library(record reader.cpp)

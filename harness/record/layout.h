@@ -1,0 +1,157 @@
+// The record: what the probe writes and the runner reads, one pair of files for each process.
+//
+//   PID-TIME.live  a Header that the process keeps mapped, so its counters survive SIGKILL
+//   PID-TIME.log   entries, appended at marks; the last may be torn
+//
+// A record lives only as long as one run, and both ends come from the same build, so it uses the
+// machine's own byte order and has no migrations.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+
+namespace peakgate::record {
+
+inline constexpr std::uint64_t kMagic = 0x3130'6574'6167'6b70;  // "pkgate01"
+inline constexpr const char* kFolderVariable = "PEAKGATE_RECORD";
+inline constexpr const char* kDeviceLimitVariable = "PEAKGATE_DEVICE_LIMIT";  // In bytes.
+inline constexpr const char* kHeaderSuffix = ".live";
+inline constexpr const char* kLogSuffix = ".log";
+inline constexpr std::int64_t kMaxLogBytes = std::int64_t{256} << 20;
+
+/// A pool's place in the header.
+using Slot = std::uint8_t;
+inline constexpr int kMaxCudaDevices = 16;
+inline constexpr Slot kCpu = 0;
+inline constexpr Slot kSim = 1;
+inline constexpr Slot kFirstCuda = 2;
+inline constexpr Slot kHeap = kFirstCuda + kMaxCudaDevices;
+inline constexpr Slot kRss = kHeap + 1;
+inline constexpr Slot kPrivate = kRss + 1;
+inline constexpr Slot kFirstCudaReserved = kPrivate + 1;
+inline constexpr Slot kSlotCount = kFirstCudaReserved + kMaxCudaDevices;
+
+/// Whether the pool is counted block by block. The others are levels that are read.
+constexpr bool counts_blocks(Slot slot) { return slot <= kHeap; }
+
+inline void write_pool_name(Slot slot, char* name, std::size_t size) {
+  if (slot >= kFirstCudaReserved) {
+    std::snprintf(name, size, "cuda:%d/reserved", slot - kFirstCudaReserved);
+  } else if (slot >= kHeap) {
+    std::snprintf(name, size, "%s", std::array{"heap", "rss", "private"}[slot - kHeap]);
+  } else if (slot >= kFirstCuda) {
+    std::snprintf(name, size, "cuda:%d", slot - kFirstCuda);
+  } else {
+    std::snprintf(name, size, "%s", slot == kCpu ? "cpu" : "sim:0");
+  }
+}
+
+struct Amount {
+  std::int64_t bytes = 0;
+  std::int64_t blocks = 0;
+};
+
+/// A stretch is the time between two epoch or phase marks. Live blocks are totalled by the stretch
+/// of their birth, this many stretches back.
+inline constexpr std::uint32_t kCohorts = 16;
+
+struct alignas(64) Pool {
+  Amount live;
+  std::int64_t peak = 0;                   // Since the last sample.
+  bool active = false;                     // False until the pool is measured.
+  Amount older;                            // The part of `live` born before this stretch.
+  std::array<Amount, kCohorts> cohorts{};  // Indexed by stretch % kCohorts.
+};
+
+enum class Exit : std::uint8_t {
+  kNone,       // Still running, killed, or replaced by exec.
+  kOrderly,    // exit(), or the return from main.
+  kImmediate,  // _exit(), as forked workers use.
+};
+
+struct GpuInfo {
+  std::array<char, 128> model{};  // Empty if the driver could not be asked.
+  std::int64_t memory = 0;
+};
+
+struct Header {
+  std::uint64_t magic = kMagic;
+  std::int32_t pid = 0;
+  std::int32_t parent_pid = 0;
+  std::int64_t started_ns = 0;  // CLOCK_MONOTONIC.
+  std::int64_t steps = 0;
+  std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.
+  std::uint32_t stretch = 0;
+  std::int32_t failure = 0;  // The errno that made this record incomplete.
+  std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.
+  bool heap_is_hooked = false;
+  bool used_tensors = false;  // Itself, as opposed to inheriting them through fork.
+  bool steps_are_marked = false;
+  Exit exit = Exit::kNone;
+  std::uint8_t exit_status = 0;
+  bool cuda_does_not_report = false;  // LibTorch has CUDA, with an allocator that stays silent.
+  std::array<char, 1024> libc10_path{};
+  std::array<GpuInfo, kMaxCudaDevices> gpus{};
+  std::array<Pool, kSlotCount> pools{};
+};
+
+enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory };
+
+using PhaseName = std::array<char, 64>;
+
+// Each entry starts with its kind, and is packed so that no byte of the log is padding.
+
+/// Says where the samples that follow belong.
+struct [[gnu::packed]] ContextEntry {
+  EntryKind kind = EntryKind::kContext;
+  bool setup = false;     // No mark has been seen yet.
+  bool in_epoch = false;  // Inside an Epoch scope.
+  std::uint32_t epoch = 0;
+  std::uint32_t stretch = 0;  // Unchanged by a phase that begins or ends inside a step.
+  PhaseName phase{};          // Empty outside any phase.
+};
+
+/// One pool's part of the sample that follows.
+struct [[gnu::packed]] ReadingEntry {
+  EntryKind kind = EntryKind::kReading;
+  Slot slot = 0;
+  std::int64_t peak = 0;
+  std::int64_t end = 0;
+  std::int64_t blocks = 0;
+  std::int64_t fresh = 0;  // The part of `end` born in this stretch.
+};
+
+/// Closes an interval. Readings with no sample after them are torn, and do not count.
+struct [[gnu::packed]] SampleEntry {
+  EntryKind kind = EntryKind::kSample;
+  bool at_step_end = false;
+  std::int64_t steps = 0;  // Finished in the whole process so far.
+};
+
+/// At the end of a stretch: what is still live of the blocks born `age` stretches earlier.
+struct [[gnu::packed]] HeldEntry {
+  EntryKind kind = EntryKind::kHeld;
+  Slot slot = 0;
+  std::uint8_t age = 0;
+  std::int64_t bytes = 0;
+  std::int64_t blocks = 0;
+};
+
+/// A device allocator refused a request, just after the sample before this.
+struct [[gnu::packed]] OutOfMemoryEntry {
+  EntryKind kind = EntryKind::kOutOfMemory;
+  Slot slot = 0;
+  std::int64_t steps = 0;
+  std::int64_t requested = 0;
+};
+
+/// What `pool` still holds of the blocks born `age` stretches before `stretch`.
+inline Amount held(const Pool& pool, std::uint32_t stretch, std::uint32_t age) {
+  if (age > stretch) return {};
+  if (age > 0) return pool.cohorts[(stretch - age) % kCohorts];
+  return {pool.live.bytes - pool.older.bytes, pool.live.blocks - pool.older.blocks};
+}
+
+}  // namespace peakgate::record
