@@ -1,0 +1,26 @@
+add_library(peakgate_scenario_loop OBJECT common/main.cpp common/training_loop.cpp)
+peakgate_target(peakgate_scenario_loop MEASURED)
+target_include_directories(peakgate_scenario_loop PUBLIC .)
+target_compile_definitions(peakgate_scenario_loop PUBLIC PEAKGATE_HAS_CUDA=$<BOOL:${PEAKGATE_CUDA}>)
+# The probe comes first, so that its hooks hide LibTorch's functions even when nothing preloads it.
+target_link_libraries(peakgate_scenario_loop PUBLIC
+  -Wl,--push-state,--no-as-needed peakgate_probe -Wl,--pop-state
+  peakgate::simdevice benchmark::benchmark)
+
+target_precompile_headers(peakgate_scenario_loop PRIVATE <ATen/ATen.h>)
+
+# Every source file in this folder is a scenario.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  peakgate_target(${name} MEASURED)
+  target_link_libraries(${name} PRIVATE peakgate_scenario_loop)
+  target_precompile_headers(${name} REUSE_FROM peakgate_scenario_loop)
+  # The precompiled header is a library's, and serves only code compiled with the same -fPIC.
+  target_compile_options(${name} PRIVATE -fPIC)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PEAKGATE_SCENARIO_DIRECTORY}")
+  add_custom_command(TARGET ${name} POST_BUILD
+    COMMAND ${name} --describe > "$<TARGET_FILE:${name}>.toml" VERBATIM)
+  add_dependencies(product ${name})
+endforeach()
