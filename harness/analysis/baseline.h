@@ -1,0 +1,62 @@
+// What the gate compares, and how several runs become one baseline.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/finding.h"
+#include "analysis/summary.h"
+#include "analysis/tolerance.h"
+
+namespace peakgate {
+
+/// A leak or accumulation, as far as the gate cares.
+struct Growth {
+  std::string pool;
+  std::string phase;
+  Shape shape = Shape::kNone;
+  Bytes bytes_per_step = 0;    // Rounded up.
+  double blocks_per_step = 0;  // To two decimals.
+
+  static Growth of(const Finding& finding);
+  bool operator==(const Growth&) const = default;
+};
+
+/// One process's gated figures.
+struct Profile {
+  std::string role;
+  std::vector<EpochSummary> epochs;  // As summarize_for_gate gives them.
+  std::vector<Growth> growth;
+  ByPool<Bytes> spread;  // The widest disagreement between the runs that made it.
+
+  [[nodiscard]] std::set<std::string> pools() const;
+  [[nodiscard]] Bytes spread_of(const std::string& pool) const;
+
+  /// The steepest growth here that covers `other`: a leak covers an accumulation too. Zero if none.
+  [[nodiscard]] Growth growth_like(const Growth& other) const;
+
+  bool operator==(const Profile&) const = default;
+};
+
+struct Baseline {
+  std::string name;
+  std::string device;
+  std::string variant;
+  Environment environment;
+  std::vector<Profile> processes;
+
+  [[nodiscard]] const Profile* find_process(const std::string& role) const;
+  bool operator==(const Baseline&) const = default;
+};
+
+/// Each figure's highest value over the runs, with the spread. What some run lacks is left out.
+/// Noisy figures are rounded up, so that they read well and seldom change. Needs one run.
+std::vector<Profile> merge_runs(const std::vector<std::vector<Profile>>& runs);
+
+/// Gives `fresh` the old figures of each pool that differs only by noise, so that recording again
+/// changes no file.
+void keep_old_where_only_noise_differs(Baseline& fresh, const Baseline& old,
+                                       const Tolerances& tolerances);
+
+}  // namespace peakgate

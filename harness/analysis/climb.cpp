@@ -1,0 +1,101 @@
+#include "analysis/climb.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+
+namespace peakgate {
+namespace {
+
+/// The rises in the later half of their time, and at least two if there are. Never the first, whose
+/// gap is only the wait for growth to begin.
+std::span<const Rise> later_half(std::span<const Rise> rises) {
+  const std::int64_t middle = (rises.front().at.step + rises.back().at.step) / 2;
+  const auto later =
+      std::ranges::count_if(rises, [&](const Rise& r) { return r.at.step > middle; });
+  return rises.last(std::min(std::max<std::size_t>(later, 2), rises.size() - 1));
+}
+
+}  // namespace
+
+std::vector<Rise> lasting_rises(Points points, std::int64_t quantum) {
+  std::vector<Point> floor(points.begin(), points.end());
+  for (std::size_t i = floor.size(); i-- > 1;) {
+    floor[i - 1].level = std::min(floor[i - 1].level, floor[i].level);
+    floor[i - 1].bytes = std::min(floor[i - 1].bytes, floor[i].bytes);
+    floor[i - 1].blocks = std::min(floor[i - 1].blocks, floor[i].blocks);
+  }
+  std::vector<Rise> rises;
+  for (std::size_t from = 0, to = 1; to < floor.size(); ++to) {
+    if (floor[to].level - floor[from].level < quantum) continue;
+    rises.push_back({.at = points[to],
+                     .gap = floor[to].step - floor[from].step,
+                     .bytes = floor[to].bytes - floor[from].bytes,
+                     .blocks = floor[to].blocks - floor[from].blocks,
+                     .within_stretch = floor[to].stretch == floor[to - 1].stretch});
+    from = to;
+  }
+  return rises;
+}
+
+std::vector<Points> split_at_releases(Points points) {
+  std::vector<Points> teeth;
+  std::size_t trough = 0;
+  std::size_t top = 0;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const std::int64_t height = points[top].level - points[trough].level;
+    const std::int64_t drop = points[top].level - points[i].level;
+    if (drop <= 0) {
+      top = i;
+    } else if (drop * 4 >= height) {
+      if (height > 0) teeth.push_back(points.subspan(trough, top + 1 - trough));
+      trough = top = i;
+    }
+  }
+  teeth.push_back(points.subspan(trough));
+  return teeth;
+}
+
+bool is_still_rising(std::span<const Rise> rises, Points series) {
+  constexpr std::size_t kManyRises = 8;
+  if (rises.size() < 2) return false;
+  const std::int64_t pause = series.back().step - rises.back().at.step;
+  const std::int64_t length = series.back().step - series.front().step;
+  if (rises.size() == 2) {
+    const bool are_equal = std::abs(rises[0].bytes - rises[1].bytes) * 10 <= rises[0].bytes;
+    return are_equal && pause <= rises[1].gap && rises[1].gap * 4 >= length;
+  }
+  std::vector<std::int64_t> gaps;
+  for (const Rise& rise : later_half(rises)) gaps.push_back(rise.gap);
+  std::ranges::partial_sort(gaps, gaps.begin() + 2, std::greater());
+  // The factors admit a container that doubles, whose every pause is twice the last.
+  const bool has_resumed_before = pause <= 2 * gaps[0] && pause <= 4 * gaps[1];
+  const bool is_habit = rises.size() >= kManyRises || gaps[1] * 16 >= length;
+  return has_resumed_before && is_habit;
+}
+
+bool is_doubling(std::span<const Rise> rises) {
+  if (rises.size() < 3) return false;
+  const auto last = rises.last(3);
+  const auto grew = [](const Rise& before, const Rise& after) {
+    return after.bytes * 10 >= before.bytes * 14 && after.gap > before.gap;
+  };
+  return grew(last[0], last[1]) && grew(last[1], last[2]);
+}
+
+Slope recent_slope(std::span<const Rise> rises) {
+  const auto later = later_half(rises);
+  std::vector<Rise> recent(later.begin(), later.end());
+  std::ranges::sort(recent, std::greater(), &Rise::bytes);
+  if (recent.size() > 2 && recent[0].bytes > 8 * recent[1].bytes) recent.erase(recent.begin());
+  Slope total;
+  double steps = 0;
+  for (const Rise& rise : recent) {
+    total.bytes += static_cast<double>(rise.bytes);
+    total.blocks += static_cast<double>(rise.blocks);
+    steps += static_cast<double>(rise.gap);
+  }
+  return {.bytes = total.bytes / steps, .blocks = total.blocks / steps};
+}
+
+}  // namespace peakgate

@@ -1,0 +1,55 @@
+// The geometry of one series of levels: where it climbs for good, and where it is released.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/measurement.h"
+
+namespace peakgate {
+
+/// A pool at the end of one step.
+struct Point {
+  std::int64_t step = 0;   // Counted within the series.
+  std::int64_t level = 0;  // What is being watched: `blocks` or `bytes`.
+  Bytes bytes = 0;
+  std::int64_t blocks = 0;
+  std::size_t interval = 0;
+  std::size_t stretch = 0;
+};
+using Points = std::span<const Point>;
+
+/// An increase that is never given back within the series.
+struct Rise {
+  Point at;
+  std::int64_t gap = 0;  // Steps since the rise before, or since the start.
+  Bytes bytes = 0;
+  std::int64_t blocks = 0;
+  bool within_stretch = false;  // Otherwise it came while some other phase ran.
+};
+
+struct Slope {
+  double bytes = 0;
+  double blocks = 0;
+};
+
+/// The increases, by at least `quantum`, of the lowest level that is still to come.
+std::vector<Rise> lasting_rises(Points points, std::int64_t quantum);
+
+/// Cuts the series into teeth, each from a trough to the last point before a release. A release
+/// gives back at least a quarter of the tooth's height. The last tooth is open.
+std::vector<Points> split_at_releases(Points points);
+
+/// Whether the rises are many or regular enough to be a habit, and the pause after the last is one
+/// that they have resumed from before. Three rises are the fewest, or two equal ones.
+bool is_still_rising(std::span<const Rise> rises, Points series);
+
+/// Whether each of the last rises is a good deal larger than the one before, as when a container
+/// doubles.
+bool is_doubling(std::span<const Rise> rises);
+
+/// The growth a step over the later half of the climb, leaving out a one-off jump. Needs two rises.
+Slope recent_slope(std::span<const Rise> rises);
+
+}  // namespace peakgate

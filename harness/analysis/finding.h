@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "analysis/measurement.h"
+
+namespace peakgate {
+
+enum class Shape : std::uint8_t { kNone, kLeak, kAccumulation, kCarryOver, kSpike, kPlateau };
+
+constexpr std::string_view name_of(Shape shape) {
+  constexpr std::array kNames{"", "leak", "accumulation", "carry_over", "spike", "plateau"};
+  return kNames[static_cast<std::size_t>(shape)];
+}
+
+/// Growth is a warning with no baseline. The other shapes are facts that only a baseline can judge.
+constexpr bool is_growth(Shape shape) {
+  return shape == Shape::kLeak || shape == Shape::kAccumulation;
+}
+
+/// A shape in one pool of one process.
+struct Finding {
+  Shape shape = Shape::kNone;
+  std::string pool;
+  std::string process;
+  int epoch = 0;      // Where it first shows.
+  std::string phase;  // Where the memory is born.
+  Bytes bytes = 0;
+  std::int64_t blocks = 0;
+  double bytes_per_step = 0;
+  double blocks_per_step = 0;
+  std::string held_through;  // For a carry-over: the phase that pays for it.
+  /// An accumulation that a side phase, such as validation, frees before it ends. That is the
+  /// phase's working memory: it is gated as growth, but not shown as a warning.
+  bool is_contained = false;
+};
+
+}  // namespace peakgate

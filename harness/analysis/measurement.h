@@ -1,0 +1,111 @@
+// What one run measured, as plain data: the runner's output and the analysis's input.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace peakgate {
+
+using Bytes = std::int64_t;
+template <typename T>
+using ByPool = std::map<std::string, T>;
+using Environment = std::map<std::string, std::string>;
+
+// The phases that a program gets without naming them.
+inline constexpr const char* kSetupPhase = "setup";        // Before the first mark.
+inline constexpr const char* kTrainPhase = "train";        // Steps outside any phase.
+inline constexpr const char* kWholeRunPhase = "run";       // A program with no marks at all.
+inline constexpr const char* kUnmarkedPhase = "unmarked";  // The rest; counts only for its epoch.
+
+struct Reading {
+  Bytes peak = 0;
+  Bytes end = 0;
+  std::int64_t blocks = 0;  // Live at the end; 0 in a pool that is not counted by block.
+  Bytes fresh = 0;          // The part of `end` born in this stretch.
+};
+
+struct Held {
+  Bytes bytes = 0;
+  std::int64_t blocks = 0;
+};
+
+/// The time between two samples: a step, several thinned steps, or what lies around them.
+struct Interval {
+  enum class Place : std::uint8_t {
+    kInside,
+    kBetweenEpochs,  // Counts for the peak of the epoch before, not for its end.
+    kTeardown,       // The same, and only in tensor pools.
+  };
+
+  std::size_t stretch = 0;
+  std::string phase;  // Its stretch's, unless a phase is open inside a step.
+  std::int64_t steps = 0;
+  bool at_step_end = false;
+  Place place = Place::kInside;
+};
+
+/// One unbroken visit to a phase: the intervals from `first` up to, not including, `last`.
+struct Stretch {
+  int epoch = 0;
+  std::string phase;
+  std::int64_t steps = 0;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  /// At its end: what is still live of the blocks born in each of the last few stretches.
+  ByPool<std::map<std::size_t, Held>> held;
+};
+
+/// One process through time. Every pool has a reading for every interval; no stretch is empty.
+struct Trace {
+  std::string role;
+  std::vector<Stretch> stretches;
+  std::vector<Interval> intervals;
+  ByPool<std::vector<Reading>> pools;
+
+  [[nodiscard]] int epoch_of(std::size_t interval) const {
+    return stretches[intervals[interval].stretch].epoch;
+  }
+};
+
+/// A point in training. All numbers count from 0.
+struct Moment {
+  int epoch = 0;
+  std::string phase;
+  std::int64_t step = 0;  // Among the phase's steps in that epoch.
+};
+
+struct OutOfMemoryEvent {
+  std::string pool;
+  std::string process;
+  Moment moment;
+  bool fatal = false;              // Otherwise the program caught the error and went on.
+  std::optional<Bytes> requested;  // A host limit is not reached by any one request.
+  std::optional<Bytes> limit;
+  ByPool<Held> live;
+};
+
+enum class Outcome : std::uint8_t { kCompleted, kOutOfMemory, kTimedOut, kFailed };
+
+struct Gpu {
+  std::string model;
+  Bytes memory = 0;
+};
+
+struct Measurement {
+  Outcome outcome = Outcome::kCompleted;
+  std::string reason;         // Why it did not complete.
+  std::string blind_spot;     // Why, even if it did, the figures cannot be trusted.
+  bool saw_training = false;  // Some process used LibTorch or made a mark.
+  std::vector<std::string> notes;
+  std::vector<Trace> processes;  // "main" first.
+  ByPool<std::string> unmeasured;
+  std::vector<OutOfMemoryEvent> out_of_memory;
+  ByPool<Gpu> gpus;
+  Environment environment;
+};
+
+}  // namespace peakgate

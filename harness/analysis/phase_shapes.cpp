@@ -1,0 +1,166 @@
+#include "analysis/phase_shapes.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "analysis/pools.h"
+#include "analysis/summary.h"
+
+namespace peakgate {
+namespace {
+
+/// The probe follows a block's birth for this many stretches.
+constexpr std::size_t kFollowedStretches = 15;
+
+Held held_at_end_of(const Stretch& observer, const std::string& pool, std::size_t birth) {
+  const auto cohorts = observer.held.find(pool);
+  if (cohorts == observer.held.end()) return {};
+  const auto cohort = cohorts->second.find(birth);
+  return cohort == cohorts->second.end() ? Held{} : cohort->second;
+}
+
+std::span<const Stretch> followers_of(const Trace& trace, std::size_t birth) {
+  const auto later = std::span(trace.stretches).subspan(birth + 1);
+  return later.first(std::min(later.size(), kFollowedStretches));
+}
+
+/// The next phase that works in steps, or in a program with no steps the next phase at all. A
+/// phase that the run died in counts.
+const Stretch* next_working_stretch(const Trace& trace, std::size_t birth, bool has_steps) {
+  for (const Stretch& stretch : followers_of(trace, birth)) {
+    const bool is_phase = stretch.phase != kUnmarkedPhase;
+    if (stretch.steps > 0 || (is_phase && (!has_steps || &stretch == &trace.stretches.back()))) {
+      return &stretch;
+    }
+  }
+  return nullptr;
+}
+
+Bytes left_by_first_step(const Trace& trace, const std::string& pool, const Stretch& stretch) {
+  for (std::size_t i = stretch.first; i < stretch.last; ++i) {
+    if (trace.intervals[i].at_step_end) return trace.pools.at(pool)[i].fresh;
+  }
+  return 0;
+}
+
+/// The peak that nine in ten of the main phase's steps stay under. The first step is left out.
+std::optional<Bytes> usual_step_peak(const Trace& trace, const std::string& pool) {
+  const std::string main = main_phase(trace);
+  std::vector<Bytes> peaks;
+  Bytes peak = 0;
+  for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
+    if (trace.stretches[trace.intervals[i].stretch].phase != main) continue;
+    peak = std::max(peak, trace.pools.at(pool)[i].peak);
+    if (trace.intervals[i].at_step_end) peaks.push_back(std::exchange(peak, 0));
+  }
+  if (peaks.size() < 2) return std::nullopt;
+  peaks.erase(peaks.begin());
+  std::ranges::sort(peaks);
+  return peaks[(peaks.size() - 1) * 9 / 10];
+}
+
+std::vector<Finding> values_of(const std::map<std::string, Finding>& by_phase) {
+  std::vector<Finding> findings;
+  findings.reserve(by_phase.size());
+  for (const auto& [phase, finding] : by_phase) findings.push_back(finding);
+  return findings;
+}
+
+}  // namespace
+
+std::vector<Finding> find_carry_overs(const Trace& trace, const std::string& pool) {
+  struct Tally {
+    int seen = 0;
+    int carried = 0;
+  };
+  const std::string main = main_phase(trace);
+  std::map<std::string, Tally> tallies;
+  std::map<std::string, Finding> largest;
+  bool main_has_warmed_up = false;
+  for (std::size_t birth = 0; birth < trace.stretches.size(); ++birth) {
+    const Stretch& born_in = trace.stretches[birth];
+    const Stretch* next = next_working_stretch(trace, birth, !main.empty());
+    const bool is_main = born_in.phase == main;
+    const bool is_warm_up = is_main ? !std::exchange(main_has_warmed_up, true)
+                                    : born_in.phase == kUnmarkedPhase && !main_has_warmed_up;
+    if (born_in.phase == kSetupPhase || is_warm_up || next == nullptr) continue;
+
+    Held held = held_at_end_of(*next, pool, birth);
+    if (is_main) held.bytes -= left_by_first_step(trace, pool, born_in);
+    // Unmarked time comes in several stretches an epoch, most of them empty.
+    if (held.bytes > 0 || born_in.phase != kUnmarkedPhase) ++tallies[born_in.phase].seen;
+    if (held.bytes <= 0) continue;
+    ++tallies[born_in.phase].carried;
+    Finding& finding = largest[born_in.phase];
+    if (held.bytes <= finding.bytes) continue;
+    finding = {.shape = Shape::kCarryOver,
+               .pool = pool,
+               .process = trace.role,
+               .epoch = born_in.epoch,
+               .phase = born_in.phase,
+               .bytes = held.bytes,
+               .blocks = is_main ? 0 : held.blocks,
+               .held_through = next->phase};
+  }
+  // What happens once in many epochs is lazy state.
+  std::erase_if(largest, [&](const auto& entry) {
+    const Tally& tally = tallies[entry.first];
+    return tally.carried * 2 <= tally.seen;
+  });
+  return values_of(largest);
+}
+
+std::vector<Finding> find_spikes(const Trace& trace, const std::string& pool) {
+  const std::optional<Bytes> usual = usual_step_peak(trace, pool);
+  if (!usual) return {};
+  const std::vector<Reading>& readings = trace.pools.at(pool);
+  const Bytes base = is_judged_above_start(pool) ? starting_levels(trace).at(pool) : 0;
+  const auto first_step = static_cast<std::size_t>(
+      std::ranges::find_if(trace.intervals, &Interval::at_step_end) - trace.intervals.begin());
+
+  std::map<std::string, Finding> largest;
+  for (const Stretch& stretch : trace.stretches) {
+    const std::size_t first = std::max(stretch.first, first_step + 1);
+    Bytes peak = 0;
+    for (std::size_t i = first; i < stretch.last; ++i) {
+      if (trace.intervals[i].place != Interval::Place::kTeardown) {
+        peak = std::max(peak, readings[i].peak);
+      }
+    }
+    if (peak == 0) continue;
+    const Bytes excess =
+        peak - std::max({*usual, readings[first - 1].end, readings[stretch.last - 1].end});
+    if (excess <= 0 || excess * 2 < *usual - base) continue;
+    Finding& finding = largest[stretch.phase];
+    if (excess <= finding.bytes) continue;
+    finding = {.shape = Shape::kSpike,
+               .pool = pool,
+               .process = trace.role,
+               .epoch = stretch.epoch,
+               .phase = stretch.phase,
+               .bytes = excess};
+  }
+  return values_of(largest);
+}
+
+std::string phase_that_keeps_most(const Trace& trace, const std::string& pool) {
+  std::map<std::string, Bytes> kept;
+  for (std::size_t birth = 0; birth < trace.stretches.size(); ++birth) {
+    const Stretch& born_in = trace.stretches[birth];
+    // The very last stretch is teardown, where everything goes.
+    const auto later = followers_of(trace, birth);
+    const std::size_t usable = later.size() - (birth + later.size() + 1 == trace.stretches.size());
+    if (born_in.epoch == 0 || later.empty() || usable == 0) continue;
+    const Stretch& furthest = later[usable - 1];
+    if (furthest.epoch > born_in.epoch) {
+      kept[born_in.phase] += held_at_end_of(furthest, pool, birth).bytes;
+    }
+  }
+  const auto most =
+      std::ranges::max_element(kept, {}, [](const auto& pair) { return pair.second; });
+  return most == kept.end() || most->second == 0 ? "" : most->first;
+}
+
+}  // namespace peakgate

@@ -1,0 +1,36 @@
+// What a pool's name says about how it is judged.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace peakgate {
+
+/// The name without its device number: cpu, sim, cuda, reserved, heap, rss or private.
+inline std::string pool_family(std::string_view pool) {
+  return std::string(pool.ends_with("/reserved") ? "reserved" : pool.substr(0, pool.find(':')));
+}
+
+/// Tensor storage, which repeats to the byte.
+inline bool is_tensor_pool(std::string_view pool) {
+  const std::string family = pool_family(pool);
+  return family == "cpu" || family == "sim" || family == "cuda";
+}
+
+inline bool is_device_pool(std::string_view pool) {
+  return pool.find(':') != std::string_view::npos;
+}
+
+inline bool is_simulated(std::string_view pool_or_device) {
+  return pool_family(pool_or_device) == "sim";
+}
+
+/// Counted block by block. These are where memory is held; the other pools only follow them.
+inline bool is_cause_pool(std::string_view pool) { return is_tensor_pool(pool) || pool == "heap"; }
+
+/// Their levels depend on the libraries that were loaded, so only the rise from the start counts.
+inline bool is_judged_above_start(std::string_view pool) {
+  return pool == "heap" || pool == "rss" || pool == "private";
+}
+
+}  // namespace peakgate

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/baseline.h"
+#include "analysis/shapes.h"
+
+namespace peakgate {
+
+/// A trace thinned for drawing. Merged points keep their highest peak.
+struct Curve {
+  struct Mark {
+    std::int64_t step = 0;  // Steps finished in the whole process.
+    int epoch = 0;
+    std::string phase;
+  };
+  std::vector<Mark> marks;
+  ByPool<std::vector<Reading>> pools;
+};
+
+/// All that is known of one process without a baseline.
+struct ProcessReport {
+  ByPool<Bytes> start;
+  std::vector<EpochSummary> epochs;
+  Profile profile;
+  Shapes shapes;
+  Curve curve;
+
+  [[nodiscard]] const std::string& role() const { return profile.role; }
+};
+
+ProcessReport analyse(const Trace& trace);
+
+}  // namespace peakgate

@@ -1,0 +1,71 @@
+// Everything that one call of peakgate found out. Exports read this, and judge nothing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/gate.h"
+
+namespace peakgate {
+
+enum class Verb : std::uint8_t { kRun, kUpdate, kCheck };
+
+constexpr std::string_view name_of(Verb verb) {
+  return std::array{"run", "update", "check"}[static_cast<std::size_t>(verb)];
+}
+
+constexpr std::string_view name_of(Outcome outcome) {
+  constexpr std::array kNames{"completed", "out_of_memory", "timed_out", "failed"};
+  return kNames[static_cast<std::size_t>(outcome)];
+}
+
+struct EnvironmentChange {
+  std::string key;
+  std::string baseline;  // Empty where the key is absent.
+  std::string measured;
+};
+
+struct RunResult {
+  std::string name;
+  std::string variant;
+  std::string device;
+  bool canary = false;
+  std::vector<std::string> command;    // The user's; empty for a scenario.
+  std::vector<std::string> selection;  // The arguments that pick this run out again.
+  Outcome outcome = Outcome::kFailed;
+  bool was_measured = false;  // It completed, and the probe saw all that it should.
+  Judgement judgement;
+  std::vector<std::string> notes;
+  std::vector<ProcessReport> processes;
+  ByPool<std::string> unmeasured;
+  std::vector<OutOfMemoryEvent> out_of_memory;
+  Environment environment;
+  std::vector<EnvironmentChange> environment_changes;
+
+  /// Every process's findings, in the order of sort_findings.
+  [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] bool is_simulated() const;
+};
+
+struct Result {
+  Verb verb = Verb::kRun;
+  std::vector<RunResult> runs;
+
+  /// A regression outranks an unjudged run. A canary must fail: any other end leaves it unjudged.
+  [[nodiscard]] Verdict verdict() const;
+
+  /// 0 passed, 1 regression, 3 could not judge. `run` gives 0 for whatever it could measure.
+  [[nodiscard]] int exit_code() const;
+};
+
+/// Analyses a measurement. The verdict is `regression` if it ran out of memory, else `unjudged`.
+RunResult describe_run(const Measurement& measurement);
+
+/// Gives a measured run its verdict, and any other run the comparisons that its curve allows.
+void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances);
+
+std::vector<EnvironmentChange> changes_between(const Environment& baseline,
+                                               const Environment& measured);
+
+}  // namespace peakgate

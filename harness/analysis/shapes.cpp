@@ -1,0 +1,133 @@
+#include "analysis/shapes.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "analysis/phase_shapes.h"
+#include "analysis/pools.h"
+#include "analysis/step_series.h"
+#include "analysis/summary.h"
+
+namespace peakgate {
+namespace {
+
+constexpr Bytes kKiB = 1024;
+constexpr Bytes kMiB = 1024 * kKiB;
+
+/// Below these sizes a shape is the pool's own noise, or too small to matter.
+bool is_significant(const Finding& finding) {
+  if (is_tensor_pool(finding.pool)) {
+    return finding.bytes >= (finding.shape == Shape::kSpike ? 64 * kKiB : 1);
+  }
+  if (finding.pool == "heap") {
+    if (is_growth(finding.shape)) return finding.bytes_per_step >= 64 && finding.bytes >= 2 * kKiB;
+    return finding.bytes >= (finding.shape == Shape::kSpike ? kMiB : 64 * kKiB);
+  }
+  // A healthy allocator drifts by up to 100 KiB a step as it fragments.
+  return finding.bytes >= 16 * kMiB &&
+         (!is_growth(finding.shape) || finding.bytes_per_step >= 256 * kKiB);
+}
+
+/// Two views of one series agree on what is there. Blocks are the surer view, so bytes replace them
+/// only when they show much more.
+std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Finding> by_bytes) {
+  if (by_blocks && !is_significant(*by_blocks)) by_blocks.reset();
+  if (by_bytes && !is_significant(*by_bytes)) by_bytes.reset();
+  const bool bytes_show_more =
+      !by_blocks || (by_bytes && by_bytes->bytes_per_step > 2 * by_blocks->bytes_per_step);
+  return bytes_show_more ? by_bytes : by_blocks;
+}
+
+std::vector<Finding> find_along_steps(const Trace& trace, const std::string& pool) {
+  const std::string main = main_phase(trace);
+  std::set<std::string> phases;
+  for (const Stretch& stretch : trace.stretches) {
+    if (stretch.steps > 0 && stretch.phase != kSetupPhase) phases.insert(stretch.phase);
+  }
+  std::vector<Finding> findings;
+  std::optional<Finding> leak_between_steps;
+  std::optional<Finding> plateau;
+  for (const std::string& phase : phases) {
+    const StepSeries blocks(trace, pool, phase, StepSeries::Watch::kBlocks);
+    const StepSeries bytes(trace, pool, phase, StepSeries::Watch::kBytes);
+    if (auto leak = surer(blocks.own_leak(), bytes.own_leak())) findings.push_back(*leak);
+    if (auto pile = surer(blocks.accumulation(), bytes.accumulation())) {
+      pile->is_contained = pile->is_contained && phase != main;
+      findings.push_back(*pile);
+    }
+    if (phase != main) continue;
+    leak_between_steps = surer(blocks.any_leak(), bytes.any_leak());
+    plateau = surer(blocks.plateau(), is_tensor_pool(pool) ? std::nullopt : bytes.plateau());
+  }
+  if (std::ranges::count(findings, Shape::kLeak, &Finding::shape) > 0) return findings;
+  if (leak_between_steps) {
+    const std::string keeper = phase_that_keeps_most(trace, pool);
+    if (!keeper.empty()) leak_between_steps->phase = keeper;
+    findings.push_back(*leak_between_steps);
+  } else if (plateau) {
+    findings.push_back(*plateau);
+  }
+  return findings;
+}
+
+/// The same memory often makes two shapes; the one that says more stands for both.
+bool is_explained_by(const Finding& finding, const Finding& other) {
+  if (other.bytes * 2 < finding.bytes) return false;
+  const bool same_phase = finding.phase == other.phase;
+  switch (finding.shape) {
+    case Shape::kCarryOver:
+      return same_phase && (other.shape == Shape::kLeak ||
+                            (other.shape == Shape::kAccumulation && other.held_through.empty()));
+    case Shape::kPlateau:
+      return other.shape == Shape::kCarryOver;
+    case Shape::kSpike:
+      return is_growth(other.shape) && !other.is_contained && same_phase;
+    default:
+      return false;
+  }
+}
+
+std::vector<Finding> find_in_pool(const Trace& trace, const std::string& pool) {
+  std::vector<Finding> found = find_along_steps(trace, pool);
+  const std::string main = main_phase(trace);
+  for (const Finding& carry_over : find_carry_overs(trace, pool)) {
+    // A side phase's pile that the main phase pays for is above all a carry-over.
+    for (Finding& pile : found) {
+      if (pile.shape == Shape::kAccumulation && pile.phase == carry_over.phase &&
+          pile.phase != main && carry_over.held_through == main) {
+        pile.held_through = main;
+      }
+    }
+    if (is_significant(carry_over)) found.push_back(carry_over);
+  }
+  std::ranges::copy_if(find_spikes(trace, pool), std::back_inserter(found), is_significant);
+  return found;
+}
+
+}  // namespace
+
+Shapes find_shapes(const Trace& trace) {
+  Shapes shapes;
+  for (const auto& [pool, readings] : trace.pools) {
+    const std::vector<Finding> found = find_in_pool(trace, pool);
+    for (const Finding& finding : found) {
+      if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);
+      const bool is_explained = std::ranges::any_of(
+          found, [&](const Finding& other) { return is_explained_by(finding, other); });
+      const bool is_carried_pile = is_growth(finding.shape) && !finding.held_through.empty();
+      if (!finding.is_contained && !is_carried_pile && !is_explained)
+        shapes.findings.push_back(finding);
+    }
+  }
+  sort_findings(shapes.findings);
+  return shapes;
+}
+
+void sort_findings(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(!is_cause_pool(finding.pool), !is_growth(finding.shape), -finding.bytes);
+  });
+}
+
+}  // namespace peakgate

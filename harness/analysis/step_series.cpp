@@ -1,0 +1,193 @@
+#include "analysis/step_series.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/pools.h"
+
+namespace peakgate {
+namespace {
+
+/// The least increase that is not the pool's own jitter.
+std::int64_t quantum_of(const std::string& pool, StepSeries::Watch watch) {
+  if (watch == StepSeries::Watch::kBlocks || is_tensor_pool(pool)) return 1;
+  return pool == "heap" ? 1024 : 256 * 1024;
+}
+
+std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
+
+std::int64_t times(double slope, std::int64_t steps) {
+  return std::llround(slope * static_cast<double>(steps));
+}
+
+}  // namespace
+
+StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch)
+    : trace_(trace),
+      pool_(std::move(pool)),
+      phase_(std::move(phase)),
+      watch_(watch),
+      quantum_(quantum_of(pool_, watch)) {
+  const std::vector<Reading>& readings = trace.pools.at(pool_);
+  std::int64_t step = 0;
+  for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
+    const Interval& interval = trace.intervals[i];
+    if (trace.stretches[interval.stretch].phase != phase_) continue;
+    step += interval.steps;
+    if (!interval.at_step_end) continue;
+    points_.push_back({.step = step,
+                       .level = level_of(readings[i]),
+                       .bytes = readings[i].end,
+                       .blocks = readings[i].blocks,
+                       .interval = i,
+                       .stretch = interval.stretch});
+  }
+  if (points_.empty()) return;
+  released_teeth_ = split_at_releases(points_);
+  settle_last_tooth();
+  rises_ = lasting_rises(lasting_points_, quantum_);
+}
+
+/// No later step shows whether the last tooth is released, so that is inferred: from the rest of
+/// its epoch, or from its being just one more of a row.
+void StepSeries::settle_last_tooth() {
+  const Points last = released_teeth_.back();
+  std::int64_t longest_before = 0;
+  for (const Points tooth : std::span(released_teeth_).first(released_teeth_.size() - 1)) {
+    longest_before = std::max(longest_before, length_of(tooth));
+  }
+  const bool is_one_of_a_row = released_teeth_.size() > 1 && length_of(last) <= 2 * longest_before;
+  if (is_one_of_a_row || is_released_in_its_epoch(last)) {
+    for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
+    // Troughs that sink as well as rise are noise, and a rise must be more than that.
+    for (std::size_t i = 1; i < lasting_points_.size(); ++i) {
+      quantum_ = std::max(quantum_, lasting_points_[i - 1].level - lasting_points_[i].level);
+    }
+  } else {
+    released_teeth_.pop_back();
+    lasting_points_ = points_;
+  }
+}
+
+std::optional<Finding> StepSeries::accumulation() const {
+  std::vector<Pile> piles;
+  std::map<int, std::int64_t> climbing_steps;
+  for (const Points tooth : released_teeth_) {
+    if (const std::optional<Pile> pile = as_pile(tooth)) {
+      piles.push_back(*pile);
+      climbing_steps[trace_.epoch_of(tooth.back().interval)] += pile->steps;
+    }
+  }
+  // A climb through less than half of an epoch's steps is a bounded window, or chance.
+  std::map<int, std::int64_t> steps;
+  for (const Stretch& stretch : trace_.stretches) {
+    if (stretch.phase == phase_) steps[stretch.epoch] += stretch.steps;
+  }
+  std::erase_if(piles, [&](const Pile& pile) {
+    const int epoch = trace_.epoch_of(pile.points.back().interval);
+    return climbing_steps[epoch] * 2 < steps[epoch];
+  });
+  // The last tooth may only be inferred to be released, from teeth that were no piles.
+  const bool only_inferred = piles.size() == 1 && &piles[0].points.back() == &points_.back() &&
+                             !is_released_in_its_epoch(piles[0].points);
+  if (piles.empty() || only_inferred) return std::nullopt;
+
+  Finding result = finding(Shape::kAccumulation, piles.front().points.back());
+  result.is_contained = std::ranges::all_of(piles, [&](const Pile& pile) {
+    return is_released_before(pile.points, trace_.stretches[pile.points.back().stretch].last);
+  });
+  std::ranges::stable_sort(piles, {}, [](const Pile& pile) { return pile.slope.bytes; });
+  const Slope slope = piles[(piles.size() - 1) / 2].slope;
+  const std::int64_t most_steps = std::ranges::max(piles, {}, &Pile::steps).steps;
+  result.bytes_per_step = slope.bytes;
+  result.blocks_per_step = slope.blocks;
+  result.bytes = times(slope.bytes, most_steps);
+  result.blocks = times(slope.blocks, most_steps);
+  return result;
+}
+
+std::optional<StepSeries::Pile> StepSeries::as_pile(Points tooth) const {
+  const std::vector<Rise> rises = lasting_rises(tooth, quantum_of(pool_, watch_));
+  if (rises.size() < 3) return std::nullopt;
+  if (watch_ == Watch::kBytes && !(pool_ == "heap" && is_doubling(rises))) return std::nullopt;
+  // The trough is read after a step, so it already holds that step's share.
+  const std::int64_t began = std::max(tooth.front().step - 1, rises[0].at.step - rises[1].gap - 1);
+  // A pile stays a pile between its last rise and its release only if more could have come.
+  const std::int64_t ended =
+      std::min(tooth.back().step, rises.back().at.step + 2 * rises.back().gap);
+  return Pile{.points = tooth, .slope = recent_slope(rises), .steps = ended - began};
+}
+
+bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) const {
+  const std::int64_t height = tooth.back().level - tooth.front().level;
+  for (std::size_t i = tooth.back().interval + 1; i < end_interval; ++i) {
+    const std::int64_t drop = tooth.back().level - level_of(trace_.pools.at(pool_)[i]);
+    if (trace_.intervals[i].place == Interval::Place::kInside && drop * 2 >= height) return true;
+  }
+  return false;
+}
+
+bool StepSeries::is_released_in_its_epoch(Points tooth) const {
+  const int epoch = trace_.epoch_of(tooth.back().interval);
+  if (trace_.epoch_of(tooth.front().interval) != epoch) return false;
+  std::size_t end = tooth.back().interval;
+  while (end < trace_.intervals.size() && trace_.epoch_of(end) == epoch) ++end;
+  return is_released_before(tooth, end);
+}
+
+std::optional<Finding> StepSeries::own_leak() const {
+  std::vector<Rise> own = rises_;
+  std::erase_if(own, [](const Rise& rise) { return !rise.within_stretch; });
+  return leak_from(own);
+}
+
+std::optional<Finding> StepSeries::any_leak() const { return leak_from(rises_); }
+
+std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) const {
+  if (!is_still_rising(rises, lasting_points_)) return std::nullopt;
+  if (watch_ == Watch::kBytes && is_cause_pool(pool_) && !is_doubling(rises)) {
+    // Batches that get longer once an epoch are a curriculum, not a leak.
+    const auto own = static_cast<std::size_t>(std::ranges::count_if(rises, &Rise::within_stretch));
+    const bool crosses_epochs =
+        trace_.epoch_of(rises.front().at.interval) != trace_.epoch_of(rises.back().at.interval);
+    if (!crosses_epochs || (is_tensor_pool(pool_) && own * 2 < rises.size())) return std::nullopt;
+  }
+  const Slope slope = recent_slope(rises);
+  const std::int64_t steps = rises.back().at.step - rises[0].at.step + rises[1].gap;
+  // A leak from the very first step has that step's share in the first point.
+  const std::int64_t first_share = rises[0].at.step == 2 ? 1 : 0;
+  Finding result = finding(Shape::kLeak, rises.front().at);
+  result.bytes_per_step = slope.bytes;
+  result.blocks_per_step = slope.blocks;
+  const Point& first = lasting_points_.front();
+  const Point& last = lasting_points_.back();
+  result.bytes = std::min(times(slope.bytes, steps), std::max<Bytes>(0, last.bytes - first.bytes)) +
+                 times(slope.bytes, first_share);
+  result.blocks = times(slope.blocks, steps + first_share);
+  return result;
+}
+
+std::optional<Finding> StepSeries::plateau() const {
+  if (rises_.empty()) return std::nullopt;
+  Finding result = finding(Shape::kPlateau, std::ranges::max(rises_, {}, &Rise::bytes).at);
+  for (const Rise& rise : rises_) {
+    result.bytes += rise.bytes;
+    result.blocks += rise.blocks;
+  }
+  return result;
+}
+
+Finding StepSeries::finding(Shape shape, const Point& first) const {
+  return {.shape = shape,
+          .pool = pool_,
+          .process = trace_.role,
+          .epoch = trace_.epoch_of(first.interval),
+          .phase = phase_};
+}
+
+std::int64_t StepSeries::level_of(const Reading& reading) const {
+  return watch_ == Watch::kBlocks ? reading.blocks : reading.end;
+}
+
+}  // namespace peakgate

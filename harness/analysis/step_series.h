@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/climb.h"
+#include "analysis/finding.h"
+
+namespace peakgate {
+
+/// One pool at the ends of one phase's steps, through all epochs, and the growth that it shows.
+///
+/// Bytes alone cannot tell kept blocks from batches that get longer, so the count of live blocks is
+/// the first evidence. Bytes count only where they could not be batches: a container that doubles,
+/// or a climb that goes on from one epoch into the next.
+class StepSeries {
+ public:
+  enum class Watch : std::uint8_t { kBlocks, kBytes };
+
+  /// The trace must outlive the series, and have a step in `phase`.
+  StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch);
+  StepSeries(const StepSeries&) = delete;
+  StepSeries& operator=(const StepSeries&) = delete;
+
+  [[nodiscard]] std::optional<Finding> accumulation() const;
+
+  /// A leak made by this phase's own steps.
+  [[nodiscard]] std::optional<Finding> own_leak() const;
+
+  /// A leak that shows in this series, wherever it is made.
+  [[nodiscard]] std::optional<Finding> any_leak() const;
+
+  /// The lasting growth, for a series with no leak.
+  [[nodiscard]] std::optional<Finding> plateau() const;
+
+ private:
+  struct Pile {
+    Points points;
+    Slope slope;
+    std::int64_t steps = 0;
+  };
+
+  [[nodiscard]] std::optional<Pile> as_pile(Points tooth) const;
+  [[nodiscard]] bool is_released_before(Points tooth, std::size_t end_interval) const;
+  [[nodiscard]] bool is_released_in_its_epoch(Points tooth) const;
+  [[nodiscard]] std::optional<Finding> leak_from(const std::vector<Rise>& rises) const;
+  [[nodiscard]] Finding finding(Shape shape, const Point& first) const;
+  [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
+  void settle_last_tooth();
+
+  const Trace& trace_;
+  std::string pool_;
+  std::string phase_;
+  Watch watch_;
+  std::int64_t quantum_;
+  std::vector<Point> points_;
+  std::vector<Points> released_teeth_;
+  std::vector<Point> lasting_points_;  // The points whose level says what is never released.
+  std::vector<Rise> rises_;
+};
+
+}  // namespace peakgate

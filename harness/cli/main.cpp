@@ -1,0 +1,39 @@
+#include <csignal>
+#include <cstdio>
+#include <map>
+
+#include "cli/verbs.h"
+#include "support/error.h"
+
+namespace {
+
+constexpr int kBadInput = 2;
+constexpr int kCouldNotJudge = 3;
+
+int dispatch(const std::vector<std::string>& arguments) {
+  namespace verbs = peakgate::verbs;
+  const std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
+  if (!options) return 0;
+  const std::map<std::string, int (*)(const peakgate::Options&)> by_name{{"list", verbs::list},
+                                                                         {"run", verbs::run},
+                                                                         {"update", verbs::update},
+                                                                         {"check", verbs::check}};
+  return by_name.at(options->verb)(*options);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // A file-size limit or a closed pipe should fail a write, not end peakgate with its work unsaved.
+  // A handler, unlike SIG_IGN, is not inherited by the measured program.
+  for (const int signal : {SIGXFSZ, SIGPIPE}) {
+    if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  try {
+    return dispatch({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "peakgate: %s\n", error.what());
+    return dynamic_cast<const peakgate::InputError*>(&error) != nullptr ? kBadInput
+                                                                        : kCouldNotJudge;
+  }
+}

@@ -1,0 +1,142 @@
+#include "cli/options.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace peakgate {
+namespace {
+
+/// Adds an option whose text goes to `take`, and names the option in any complaint.
+template <typename Take>
+void add_value(CLI::App& app, const std::string& option, const std::string& placeholder,
+               const std::string& help, Take take) {
+  const auto receive = [=](const std::string& text) {
+    try {
+      if (text.empty()) throw InputError("it is empty");
+      take(text);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", option, error.what()));
+    }
+  };
+  app.add_option_function<std::string>(option, receive, help)->type_name(placeholder);
+}
+
+void add_list(CLI::App& app, const std::string& option, const std::string& placeholder,
+              const std::string& help, std::vector<std::string>& values) {
+  app.add_option(option, values, help)
+      ->type_name(placeholder)
+      ->allow_extra_args(false)
+      ->delimiter(',');
+}
+
+Bytes parse_limit(const std::string& text) {
+  const Bytes bytes = parse_size(text);
+  if (bytes == 0) throw InputError(fmt::format("'{}' is zero, and must be more", printable(text)));
+  return bytes;
+}
+
+std::string checked_name(const std::string& name) {
+  constexpr std::size_t kLongest = 100;
+  if (name != printable(name) || name.find('/') != std::string::npos || name.starts_with('.') ||
+      name.size() > kLongest) {
+    throw InputError(fmt::format(
+        "'{}' cannot name a file: use up to {} printable characters, no '/', and no leading '.'",
+        printable(name), kLongest));
+  }
+  return name;
+}
+
+void add_suite_option(CLI::App& app, Options& options) {
+  add_value(app, "--suite", "FILE",
+            "Scenarios, settings and tolerances [./peakgate.toml, else the bundled one]",
+            [&](const std::string& text) { options.suite = text; });
+}
+
+void add_measuring_verb(CLI::App& parent, Options& options, const std::string& verb,
+                        const std::string& summary) {
+  CLI::App& app = *parent.add_subcommand(verb, summary);
+  app.footer(
+      fmt::format("Examples:\n  peakgate {0} profiler_leak --device cpu\n"
+                  "  peakgate {0} --name train -- ./train --epochs 4",
+                  verb));
+  app.add_option("SCENARIO", options.scenarios, "Scenarios to run [all]")->type_name("");
+  add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
+  add_list(app, "--device", "D", "cpu, sim (simulated) or cuda[:N] [all there are]",
+           options.devices);
+  add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
+  add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
+            [&](const std::string& text) { options.name = checked_name(text); });
+  add_value(app, "--out", "DIR", "Where the result and plots go [./peakgate-out]",
+            [&](const std::string& text) { options.out = text; });
+  add_value(app, "--baselines", "DIR", "[baselines beside the suite; ./baselines for a command]",
+            [&](const std::string& text) { options.baselines = text; });
+  add_suite_option(app, options);
+  add_value(app, "--timeout", "TIME", "End a run after this long, as in 90s or 10m",
+            [&](const std::string& text) { options.limits.time = parse_duration(text); });
+  add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
+            [&](const std::string& text) { options.limits.memory = parse_limit(text); });
+  add_value(app, "--device-limit", "SIZE", "Bound the memory of each sim or cuda device",
+            [&](const std::string& text) { options.limits.device = parse_limit(text); });
+  app.add_option_function<int>(
+         "--repeat", [&](int count) { options.repeat = count; },
+         "Runs of each program [3 for update, else 1]")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1000).description(""));
+  app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
+  app.add_flag("--no-report", options.no_report, "Skip the plots");
+}
+
+void refuse_unknown_verb(CLI::App& app, const std::vector<std::string>& arguments) {
+  if (arguments.empty() || arguments.front().starts_with('-')) return;
+  std::vector<std::string> verbs;
+  for (const CLI::App* verb : app.get_subcommands({})) verbs.push_back(verb->get_name());
+  if (std::ranges::count(verbs, arguments.front()) == 0) {
+    throw InputError(unknown_name("verb", arguments.front(), verbs));
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(std::vector<std::string> arguments) {
+  Options options;
+  CLI::App app("Measures the memory of LibTorch training, and gates it against baselines.",
+               "peakgate");
+  app.set_version_flag("--version", "peakgate " PEAKGATE_VERSION);
+  app.footer(
+      "Exit codes: 0 passed, 1 regression or out of memory, 2 bad input, 3 could not judge.");
+  app.require_subcommand(0, 1);
+  CLI::App& list = *app.add_subcommand("list", "Show the scenarios, their variants and settings");
+  list.footer("Example:\n  peakgate list cached_eval_outputs");
+  list.add_option("SCENARIO", options.scenarios, "Show these with their settings")->type_name("");
+  add_suite_option(list, options);
+  add_measuring_verb(app, options, "check", "Gate against the baselines");
+  add_measuring_verb(app, options, "update", "Record the baselines");
+  add_measuring_verb(app, options, "run", "Measure; needs no baseline");
+
+  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+    options.command.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    if (options.command.empty()) throw InputError("there is no command after --");
+  }
+  refuse_unknown_verb(app, arguments);
+  std::ranges::reverse(arguments);  // As CLI11 takes them.
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(printable(error.what()) + "; see --help");
+  }
+  if (app.get_subcommands().empty()) throw InputError("no verb was given\n\n" + app.help());
+  options.verb = app.get_subcommands().front()->get_name();
+  return options;
+}
+
+}  // namespace peakgate

@@ -1,0 +1,33 @@
+// The command line, parsed.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/collect.h"
+
+namespace peakgate {
+
+struct Options {
+  std::string verb;
+  std::vector<std::string> scenarios;
+  std::vector<std::string> variants;
+  std::vector<std::string> devices;
+  std::vector<std::string> settings;  // NAME=VALUE
+  std::optional<std::string> name;
+  std::vector<std::string> command;  // What follows "--".
+  std::filesystem::path out = "peakgate-out";
+  std::optional<std::filesystem::path> baselines;
+  std::optional<std::filesystem::path> suite;
+  Limits limits;
+  std::optional<int> repeat;
+  bool no_rerun = false;
+  bool no_report = false;
+};
+
+/// Empty if it has printed help or the version. Throws InputError.
+std::optional<Options> parse_options(std::vector<std::string> arguments);
+
+}  // namespace peakgate

@@ -1,0 +1,37 @@
+// From the options and the suite to the list of runs.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "analysis/tolerance.h"
+#include "cli/options.h"
+#include "runner/measure.h"
+#include "storage/suite.h"
+
+namespace peakgate {
+
+inline constexpr const char* kFixedVariant = "fixed";
+
+struct Job {
+  std::string name;
+  std::string variant = kFixedVariant;
+  std::string device = "cpu";  // For a command, until it is seen to use a GPU.
+  std::string device_pool;     // What a scenario must be seen to use, if anything.
+  bool is_scenario = false;
+  bool canary = false;
+  Program program;
+  Environment settings;
+  Tolerances tolerances;
+  std::filesystem::path baselines;
+  std::vector<std::string> selection;  // The arguments for `update` that record its baseline.
+};
+
+/// The scenarios that are named, in that order, or else all. Throws InputError.
+std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std::string>& names);
+
+/// Throws InputError.
+std::vector<Job> plan(const Options& options);
+
+}  // namespace peakgate

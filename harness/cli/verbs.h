@@ -1,0 +1,13 @@
+// Each verb returns the exit code, and throws InputError for bad input.
+#pragma once
+
+#include "cli/options.h"
+
+namespace peakgate::verbs {
+
+int list(const Options& options);
+int run(const Options& options);
+int update(const Options& options);
+int check(const Options& options);
+
+}  // namespace peakgate::verbs

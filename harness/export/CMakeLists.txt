@@ -1,0 +1,2 @@
+peakgate_library(export phrases.cpp result_json.cpp run_details.cpp table.cpp terminal.cpp
+  LINK peakgate_storage)

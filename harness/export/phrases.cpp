@@ -1,0 +1,76 @@
+#include "export/phrases.h"
+
+#include <fmt/format.h>
+
+#include "support/text.h"
+#include "support/units.h"
+
+namespace peakgate {
+namespace {
+
+std::string total_of(const Finding& finding) {
+  const std::string size = format_size(finding.bytes);
+  if (finding.blocks <= 0) return size;
+  return size + " in " +
+         count_of(finding.blocks, is_tensor_pool(finding.pool) ? "tensor" : "block");
+}
+
+std::string details_of(const Finding& finding) {
+  const std::string rate = format_size(Growth::of(finding).bytes_per_step);
+  switch (finding.shape) {
+    case Shape::kLeak:
+      return fmt::format("{} a step, from {}; {} by the end", rate, finding.phase,
+                         total_of(finding));
+    case Shape::kAccumulation:
+      return fmt::format("{} a step in {}, up to {}", rate, finding.phase, total_of(finding));
+    case Shape::kCarryOver:
+      return fmt::format("{} from {}, held through {}", total_of(finding), finding.phase,
+                         finding.held_through);
+    case Shape::kSpike:
+      return fmt::format("{} above a usual step, in {}", total_of(finding), finding.phase);
+    default:
+      return fmt::format("grew by {}, most in epoch {}, and stopped", total_of(finding),
+                         finding.epoch);
+  }
+}
+
+}  // namespace
+
+std::string labelled(const std::string& pool_or_device) {
+  return pool_or_device + (is_simulated(pool_or_device) ? " (simulated)" : "");
+}
+
+std::string title_of(const RunResult& run) {
+  if (!run.command.empty()) return fmt::format("{} on {}", run.name, labelled(run.device));
+  return fmt::format("{}, {}, on {}", run.name, run.variant, labelled(run.device));
+}
+
+std::string describe(const Finding& finding) {
+  return fmt::format("{} in {}{}: {}", name_of(finding.shape), labelled(finding.pool),
+                     finding.process == "main" ? "" : " of " + finding.process,
+                     details_of(finding));
+}
+
+std::string amount(const Comparison& comparison, Bytes bytes) {
+  return format_size(bytes) + (comparison.measure == Measure::kGrowth ? "/step" : "");
+}
+
+std::string hint_for(Shape shape) {
+  switch (shape) {
+    case Shape::kLeak:
+      return "look for what is kept again and again, and never released";
+    case Shape::kAccumulation:
+      return "look for what each step keeps until the epoch or phase ends";
+    case Shape::kCarryOver:
+      return "look for what one phase makes, and could release before the next begins";
+    case Shape::kSpike:
+      return "look for what that phase holds all at once";
+    case Shape::kPlateau:
+      return "look for a new cache or lazily made state";
+    case Shape::kNone:
+      break;
+  }
+  return "look for what is larger, or lives longer, in that phase";
+}
+
+}  // namespace peakgate

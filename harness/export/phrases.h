@@ -1,0 +1,25 @@
+// How results are put into words, for every export that people read.
+#pragma once
+
+#include <string>
+
+#include "analysis/result.h"
+
+namespace peakgate {
+
+/// A pool or device, with "(simulated)" after it if it is.
+std::string labelled(const std::string& pool_or_device);
+
+/// "cached_eval_outputs, reported, on sim (simulated)".
+std::string title_of(const RunResult& run);
+
+/// "leak in heap: 6.10 KiB a step in train, 1.19 MiB in all".
+std::string describe(const Finding& finding);
+
+/// A comparison's figure, with "/step" for growth.
+std::string amount(const Comparison& comparison, Bytes bytes);
+
+/// Where to look for a shape's cause.
+std::string hint_for(Shape shape);
+
+}  // namespace peakgate

@@ -1,0 +1,139 @@
+#include "export/result_json.h"
+
+#include <cmath>
+
+#include "storage/epoch_json.h"
+
+namespace peakgate {
+namespace {
+
+constexpr int kFormat = 1;
+
+template <typename Range, typename Convert>
+Json array_of(const Range& range, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : range) array.push_back(convert(item));
+  return array;
+}
+
+Json optional_to_json(const std::optional<Bytes>& bytes) { return bytes ? Json(*bytes) : Json(); }
+
+Json finding_to_json(const Finding& finding) {
+  Json json{{"shape", name_of(finding.shape)},
+            {"pool", finding.pool},
+            {"process", finding.process},
+            {"epoch", finding.epoch},
+            {"phase", finding.phase},
+            {"bytes", finding.bytes},
+            {"bytes_per_step", Growth::of(finding).bytes_per_step},
+            {"blocks", finding.blocks}};
+  if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
+  json["sites"] = Json::array();
+  json["holder"] = "";
+  return json;
+}
+
+Json comparison_to_json(const Comparison& comparison) {
+  return {{"pool", comparison.pool},
+          {"process", comparison.process},
+          {"epoch", comparison.epoch},
+          {"phase", comparison.phase},
+          {"measure", name_of(comparison.measure)},
+          {"shape", name_of(comparison.shape)},
+          {"baseline", comparison.baseline},
+          {"measured", comparison.measured},
+          {"allowed", comparison.allowed}};
+}
+
+Json regression_to_json(const Comparison& regression) {
+  Json json = comparison_to_json(regression);
+  json["sites"] = Json::array();
+  json["holder"] = "";
+  return json;
+}
+
+Json curve_to_json(const Curve& curve) {
+  Json pools = Json::object();
+  for (const auto& [pool, readings] : curve.pools) {
+    pools[pool] = {{"peak", array_of(readings, [](const Reading& r) { return r.peak; })},
+                   {"end", array_of(readings, [](const Reading& r) { return r.end; })}};
+    if (is_cause_pool(pool)) {
+      pools[pool]["blocks"] = array_of(readings, [](const Reading& r) { return r.blocks; });
+    }
+  }
+  return {{"step", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.step; })},
+          {"epoch", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.epoch; })},
+          {"phase", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.phase; })},
+          {"pools", pools}};
+}
+
+Json epoch_peaks_to_json(const RunResult& run, const std::string& role) {
+  Json pools = Json::object();
+  for (const Comparison& peak : run.judgement.epoch_peaks) {
+    if (peak.process != role) continue;
+    pools[peak.pool].push_back({{"epoch", peak.epoch},
+                                {"baseline", peak.baseline},
+                                {"measured", peak.measured},
+                                {"allowed", peak.allowed}});
+  }
+  return pools;
+}
+
+Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
+  Json live = Json::object();
+  for (const auto& [pool, held] : event.live) {
+    live[pool] = {{"bytes", held.bytes}};
+    if (is_cause_pool(pool)) live[pool]["blocks"] = held.blocks;
+  }
+  return {{"pool", event.pool},
+          {"process", event.process},
+          {"epoch", event.moment.epoch},
+          {"phase", event.moment.phase},
+          {"step", event.moment.step},
+          {"fatal", event.fatal},
+          {"requested", optional_to_json(event.requested)},
+          {"limit", optional_to_json(event.limit)},
+          {"live", live}};
+}
+
+Json run_to_json(const RunResult& run) {
+  const auto process_to_json = [&](const ProcessReport& process) {
+    return Json{{"role", process.role()},
+                {"start", process.start},
+                {"epochs", epochs_to_json(process.epochs)},
+                {"epoch_peaks", epoch_peaks_to_json(run, process.role())},
+                {"curve", curve_to_json(process.curve)}};
+  };
+  const auto change_to_json = [](const EnvironmentChange& change) {
+    return Json{{"key", change.key}, {"baseline", change.baseline}, {"measured", change.measured}};
+  };
+  return {{"name", run.name},
+          {"variant", run.variant},
+          {"device", run.device},
+          {"simulated", run.is_simulated()},
+          {"verdict", name_of(run.judgement.verdict)},
+          {"outcome", name_of(run.outcome)},
+          {"reason", run.judgement.reason},
+          {"canary", run.canary},
+          {"command", run.command},
+          {"notes", run.notes},
+          {"environment", run.environment},
+          {"environment_changes", array_of(run.environment_changes, change_to_json)},
+          {"unmeasured", run.unmeasured},
+          {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
+          {"findings", array_of(run.findings(), finding_to_json)},
+          {"regressions", array_of(run.judgement.regressions, regression_to_json)},
+          {"improvements", array_of(run.judgement.improvements, comparison_to_json)},
+          {"processes", array_of(run.processes, process_to_json)}};
+}
+
+}  // namespace
+
+std::string result_to_json(const Result& result) {
+  return to_readable_text({{"format", kFormat},
+                           {"verb", name_of(result.verb)},
+                           {"verdict", name_of(result.verdict())},
+                           {"runs", array_of(result.runs, run_to_json)}});
+}
+
+}  // namespace peakgate

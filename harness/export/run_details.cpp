@@ -1,0 +1,129 @@
+#include "export/run_details.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "export/phrases.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace peakgate {
+namespace {
+
+std::string line(std::string_view label, const std::string& text) {
+  return fmt::format("  {:<9}{}\n", label, text);
+}
+
+/// One fault fails many epochs and phases; the worst level and the growth of each pool say it all.
+std::string regression_table(const RunResult& run, const Palette& palette) {
+  Table table({"pool", "process", "shape", ">epoch", "phase", "measure", ">baseline", ">measured",
+               ">grew by", ">allowance"});
+  std::set<std::tuple<std::string, std::string, bool>> shown;
+  for (const Comparison& regression : run.judgement.regressions) {
+    const bool is_growth = regression.measure == Measure::kGrowth;
+    if (!shown.emplace(regression.process, regression.pool, is_growth).second) continue;
+    table.add({labelled(regression.pool),
+               run.processes.size() > 1 ? regression.process : "",
+               std::string(name_of(regression.shape)),
+               std::to_string(regression.epoch),
+               regression.phase,
+               std::string(name_of(regression.measure)),
+               amount(regression, regression.baseline),
+               amount(regression, regression.measured),
+               {amount(regression, regression.measured - regression.baseline), Colour::kBad},
+               amount(regression, regression.allowed - regression.baseline)});
+  }
+  const std::size_t more = run.judgement.regressions.size() - shown.size();
+  return table.render(palette, "  ") +
+         (more == 0 ? "" : fmt::format("  and {} more in these pools; see result.json\n", more));
+}
+
+std::string finding_lines(const RunResult& run, Verb verb) {
+  const std::vector<Finding> findings = run.findings();
+  const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
+  std::string text;
+  for (const Finding& finding : findings) {
+    const bool is_behind_a_regression =
+        std::ranges::any_of(run.judgement.regressions, [&](const Comparison& regression) {
+          return regression.pool == finding.pool && regression.shape == finding.shape;
+        });
+    if (has_cause && !is_cause_pool(finding.pool) && verb != Verb::kRun) continue;
+    if (is_growth(finding.shape) && !is_behind_a_regression) {
+      text += line("warning", describe(finding));
+    } else if (is_behind_a_regression || verb == Verb::kRun) {
+      text += line("found", describe(finding));
+    }
+  }
+  return text;
+}
+
+std::string remark_lines(const RunResult& run) {
+  std::string text;
+  const auto caught = std::ranges::count(run.out_of_memory, false, &OutOfMemoryEvent::fatal);
+  if (caught > 0) {
+    const OutOfMemoryEvent& first = run.out_of_memory.front();
+    text += line("note", fmt::format("the program caught {} on {} and went on; the first was a "
+                                     "request for {} in epoch {}, {}",
+                                     count_of(caught, "out-of-memory error"), labelled(first.pool),
+                                     format_size(first.requested.value_or(0)), first.moment.epoch,
+                                     first.moment.phase));
+  }
+  for (const auto& [pool, reason] : run.unmeasured) {
+    text += line("absent", fmt::format("pool {}: {}", pool, reason));
+  }
+  for (const Comparison& better : run.judgement.improvements) {
+    text += line("better",
+                 fmt::format("{} {} in {}: {}, down from {}", labelled(better.pool),
+                             name_of(better.measure), better.phase, amount(better, better.measured),
+                             amount(better, better.baseline)));
+  }
+  if (run.judgement.verdict != Verdict::kPass) {
+    const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
+    for (const auto& [key, baseline, measured] : run.environment_changes) {
+      text += line("differs", fmt::format("{} is {}, and was {} for the baseline", key,
+                                          shown(measured), shown(baseline)));
+    }
+  }
+  for (const std::string& note : run.notes) text += line("note", note);
+  return text;
+}
+
+std::string next_step(const RunResult& run, Verb verb, const std::string& program) {
+  if (verb != Verb::kCheck) return "";
+  const std::string update = fmt::format("{} update {}", program, shell_line(run.selection));
+  const Judgement& judgement = run.judgement;
+  if (run.canary) {
+    if (judgement.verdict != Verdict::kPass) return "";
+    return line("next",
+                "the known bug passed: check the tolerances, and record `fixed` again with") +
+           line("", update);
+  }
+  // A scenario's baseline is that of `fixed`, which a look at another variant should not replace.
+  const bool may_record = run.was_measured && run.variant == "fixed";
+  if (!judgement.regressions.empty() && judgement.verdict == Verdict::kRegression) {
+    return line("next", hint_for(judgement.regressions.front().shape)) +
+           (may_record ? line("", "or, if the change is meant: " + update) : "");
+  }
+  if (judgement.verdict == Verdict::kUnjudged && run.was_measured) {
+    return line("next", "to record a baseline: " + update);
+  }
+  if (may_record && !judgement.improvements.empty())
+    return line("next", "to keep the gain: " + update);
+  return "";
+}
+
+}  // namespace
+
+std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
+                       const std::string& program) {
+  if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
+  std::string text;
+  if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
+  if (!run.judgement.regressions.empty()) text += regression_table(run, palette);
+  return text + finding_lines(run, verb) + remark_lines(run) + next_step(run, verb, program);
+}
+
+}  // namespace peakgate

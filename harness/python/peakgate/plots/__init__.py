@@ -1,0 +1,1 @@
+"""Draws the curves of a result.json. It judges nothing: every verdict and limit is read."""

@@ -1,0 +1,42 @@
+"""Colours and units. The palette is Okabe and Ito's, which colour-blind readers can tell apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+ALARM = "#b00020"
+BASELINE = "#222222"
+ALLOWANCE = "#bfe3d3"
+PHASE_SHADES = ("#f6edc3", "#e4d7ee", "#d5eaf5", "#dfe8d0")
+UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
+
+
+@dataclass(frozen=True)
+class Pen:
+    colour: str
+    marker: str
+
+
+def pen_for(variant: str, position: int) -> Pen:
+    named = {"fixed": Pen("#0072b2", "o"), "reported": Pen("#d55e00", "^")}
+    others = (Pen("#cc79a7", "s"), Pen("#009e73", "D"), Pen("#e69f00", "v"))
+    return named.get(variant, others[position % len(others)])
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    size: int
+
+    @staticmethod
+    def fitting(largest: float) -> Unit:
+        power = 0
+        while largest >= 2 * 1024 ** (power + 1) and power + 1 < len(UNITS):
+            power += 1
+        return Unit(UNITS[power], 1024**power)
+
+
+def format_size(size: float) -> str:
+    unit = Unit.fitting(2 * size)
+    value = size / unit.size
+    return f"{value:.0f} {unit.name}" if value >= 100 else f"{value:.3g} {unit.name}"

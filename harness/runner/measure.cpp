@@ -1,0 +1,43 @@
+#include "runner/measure.h"
+
+#include <cstdlib>
+
+#include "record/layout.h"
+#include "support/files.h"
+
+namespace peakgate {
+namespace fs = std::filesystem;
+
+Measurement measure(Supervisor& supervisor, const Program& program, const fs::path& libraries) {
+  const TemporaryFolder folder;
+  // Through links, since the library's own path may hold a space.
+  const auto linked = [&](const char* library) {
+    if (!fs::exists(libraries / library)) {
+      throw std::runtime_error((libraries / library).string() +
+                               " is missing; build peakgate again");
+    }
+    fs::create_symlink(libraries / library, folder.path() / library);
+    return (folder.path() / library).string();
+  };
+  // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
+  std::string preload = linked("libpeakgate_probe.so");
+  if (const char* own = std::getenv("LD_PRELOAD"); own != nullptr && own[0] != '\0') {
+    preload += std::string(":") + own;
+  }
+
+  Launch launch{.command = program.command,
+                .environment = {{"LD_PRELOAD", preload},
+                                {record::kFolderVariable, folder.path()},
+                                {record::kDeviceLimitVariable, std::nullopt}},
+                .log = program.log,
+                .timeout = program.limits.time,
+                .memory_limit = program.limits.memory};
+  if (program.limits.device) {
+    launch.environment[record::kDeviceLimitVariable] = std::to_string(*program.limits.device);
+  }
+  const Ending ending =
+      supervisor.run(launch, [&] { return foreign_resident_bytes(folder.path()); });
+  return collect(folder.path(), ending, program.limits);
+}
+
+}  // namespace peakgate

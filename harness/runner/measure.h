@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runner/collect.h"
+#include "runner/supervisor.h"
+
+namespace peakgate {
+
+struct Program {
+  std::vector<std::string> command;
+  std::filesystem::path log;  // For its output; empty to share peakgate's streams.
+  Limits limits;
+};
+
+/// Runs the program in a fresh process under the probe, which is in the folder `libraries`.
+/// Throws InputError if it cannot be started.
+Measurement measure(Supervisor& supervisor, const Program& program,
+                    const std::filesystem::path& libraries);
+
+}  // namespace peakgate

@@ -1,0 +1,129 @@
+#include "runner/outcome.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "analysis/pools.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace peakgate {
+namespace {
+
+using Kind = Ending::Kind;
+
+std::string reason_for(const Ending& ending, const Limits& limits) {
+  switch (ending.kind) {
+    case Kind::kExited:
+      return ending.code == 0 ? "" : fmt::format("the program exited with status {}", ending.code);
+    case Kind::kSignalled:
+      return fmt::format("the program was killed by signal {} ({}){}", ending.code,
+                         strsignal(ending.code),
+                         ending.code == SIGKILL ? ", as the kernel does when memory runs out" : "");
+    case Kind::kTimedOut:
+      return fmt::format(
+          "the program timed out after {:g} s",
+          std::chrono::duration<double>(limits.time.value_or(std::chrono::seconds(0))).count());
+    case Kind::kInterrupted:
+      return "peakgate was interrupted";
+    case Kind::kOverMemoryLimit:
+      break;
+  }
+  return "the program reached the memory limit";
+}
+
+OutOfMemoryEvent limit_reached(const Trace& trace, const std::string& pool, std::size_t interval) {
+  return {.pool = pool,
+          .process = trace.role,
+          .moment = moment_of(trace, interval),
+          .fatal = true,
+          .live = live_after(trace, interval)};
+}
+
+std::optional<Bytes> limit_on(const std::string& pool, const Limits& limits) {
+  if (pool == "rss") return limits.memory;
+  return is_device_pool(pool) ? limits.device : std::nullopt;
+}
+
+/// The kernel's mark and the allocator's reports show even the briefest peak afterwards.
+std::optional<OutOfMemoryEvent> first_peak_over_a_limit(const Measurement& measurement,
+                                                        const Limits& limits) {
+  for (const Trace& trace : measurement.processes) {
+    for (const auto& [pool, readings] : trace.pools) {
+      const std::optional<Bytes> limit = limit_on(pool, limits);
+      if (!limit) continue;
+      const auto over = std::ranges::find_if(readings, [&](auto& r) { return r.peak > *limit; });
+      if (over != readings.end()) return limit_reached(trace, pool, over - readings.begin());
+    }
+  }
+  return std::nullopt;
+}
+
+OutOfMemoryEvent end_of_largest_process(const Measurement& measurement) {
+  const Trace& largest = *std::ranges::max_element(measurement.processes, {}, [](const Trace& t) {
+    return t.pools.contains("rss") ? t.pools.at("rss").back().end : 0;
+  });
+  return limit_reached(largest, "rss", largest.intervals.size() - 1);
+}
+
+std::string describe(const OutOfMemoryEvent& event) {
+  std::string text = fmt::format("out of {} memory{} in epoch {}, {} step {}",
+                                 is_device_pool(event.pool) ? event.pool : "host",
+                                 is_simulated(event.pool) ? " (simulated)" : "", event.moment.epoch,
+                                 event.moment.phase, event.moment.step);
+  if (event.requested) {
+    const Held& live = event.live.at(event.pool);
+    text += fmt::format(": {} was asked for, with {} live in {}", format_size(*event.requested),
+                        format_size(live.bytes), count_of(live.blocks, "tensor"));
+  }
+  if (event.limit) text += fmt::format("; the limit is {}", format_size(*event.limit));
+  return text;
+}
+
+}  // namespace
+
+void set_outcome(Measurement& measurement, const Ending& ending, const Limits& limits,
+                 std::vector<ProcessRecord>& records) {
+  measurement.reason = reason_for(ending, limits);
+  const bool ended_by_itself = ending.kind == Kind::kExited || ending.kind == Kind::kSignalled;
+  // A wrapper script can hide its program's crash behind an exit status of 0.
+  if (measurement.reason.empty() && !records.empty() && records.front().is_training() &&
+      !records.front().ended_well()) {
+    measurement.reason = "the training process failed or was cut short, though the command gave 0";
+  }
+  if (ended_by_itself && ending.left_running > 0) {
+    measurement.notes.push_back(
+        fmt::format("killed {} of its children, which outlived the command", ending.left_running));
+  }
+  if (measurement.reason.empty()) return;
+
+  measurement.outcome = ending.kind == Kind::kTimedOut ? Outcome::kTimedOut : Outcome::kFailed;
+  if (ending.kind == Kind::kOverMemoryLimit) measurement.outcome = Outcome::kOutOfMemory;
+  for (ProcessRecord& record : records) {
+    if (ended_by_itself && record.ended_at_device_error()) {
+      record.cut_at_device_error();
+      measurement.outcome = Outcome::kOutOfMemory;
+    }
+    const auto resident = ending.resident.find(record.header().pid);
+    if (resident != ending.resident.end()) record.set_last_resident(resident->second);
+  }
+}
+
+void account_for_limits(Measurement& measurement, const Ending& ending, const Limits& limits) {
+  std::vector<OutOfMemoryEvent>& events = measurement.out_of_memory;
+  if (ending.kind == Kind::kOverMemoryLimit) {
+    events.push_back(end_of_largest_process(measurement));
+  } else if (measurement.outcome != Outcome::kOutOfMemory) {
+    if (auto event = first_peak_over_a_limit(measurement, limits)) events.push_back(*event);
+  }
+  for (OutOfMemoryEvent& event : events) {
+    event.limit = limit_on(event.pool, limits);
+    if (!event.fatal) continue;
+    measurement.outcome = Outcome::kOutOfMemory;
+    measurement.reason = describe(event);
+  }
+}
+
+}  // namespace peakgate

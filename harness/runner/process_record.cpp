@@ -1,0 +1,229 @@
+#include "runner/process_record.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/text.h"
+
+namespace peakgate {
+namespace {
+
+std::string phase_of(const record::ContextEntry& context) {
+  if (context.setup) return kSetupPhase;
+  const record::PhaseName name = context.phase;
+  return printable({name.data(), strnlen(name.data(), name.size())});
+}
+
+}  // namespace
+
+ProcessRecord::ProcessRecord(const record::Header& header, const std::filesystem::path& log)
+    : header_(header) {
+  const bool is_whole = record::read_log(log, [this](const record::Entry& entry) {
+    if (contexts_.empty() && !std::holds_alternative<record::ContextEntry>(entry))
+      is_damaged_ = true;
+    if (!is_damaged_) std::visit([this](const auto& known) { add(known); }, entry);
+  });
+  is_damaged_ |= !is_whole;
+  if (contexts_.empty()) contexts_.push_back({.setup = true, .stretch = header_.stretch});
+  if (header_.exit == record::Exit::kNone || samples_.empty()) close_from_header();
+  if (!header_.heap_is_hooked) readings_.erase(record::kHeap);
+}
+
+void ProcessRecord::add(const record::ContextEntry& entry) {
+  if (!contexts_.empty()) {
+    const record::ContextEntry& before = contexts_.back();
+    // Unsigned, so that going backwards is a large difference too.
+    is_damaged_ = entry.epoch - before.epoch > 1 || entry.stretch - before.stretch > 1 ||
+                  samples_.empty() || samples_.back().context + 1 != contexts_.size();
+  } else {
+    is_damaged_ = entry.epoch != 0;
+  }
+  if (!is_damaged_) contexts_.push_back(entry);
+}
+
+void ProcessRecord::add(const record::ReadingEntry& entry) {
+  Reading& reading = pending_[entry.slot];
+  reading = {.peak = std::max(reading.peak, Bytes{entry.peak}),
+             .end = entry.end,
+             .blocks = entry.blocks,
+             .fresh = entry.fresh};
+}
+
+void ProcessRecord::add(const record::SampleEntry& entry) {
+  // A pool that appears late held nothing before; one that was not read this time has not moved.
+  for (const auto& [slot, reading] : pending_) readings_[slot].resize(samples_.size());
+  for (auto& [slot, series] : readings_) {
+    const auto fresh = pending_.find(slot);
+    series.push_back(fresh != pending_.end() ? fresh->second
+                                             : Reading{series.back().end, series.back().end});
+  }
+  pending_.clear();
+  samples_.push_back({.context = contexts_.size() - 1, .entry = entry});
+}
+
+void ProcessRecord::add(const record::HeldEntry& entry) {
+  held_[contexts_.back().stretch].push_back(entry);
+}
+
+void ProcessRecord::add(const record::OutOfMemoryEntry& entry) {
+  if (!samples_.empty()) device_errors_.push_back({.sample = samples_.size() - 1, .entry = entry});
+}
+
+void ProcessRecord::close_from_header() {
+  for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
+    const record::Pool& pool = header_.pools[slot];
+    if (!pool.active) continue;
+    add(record::ReadingEntry{.slot = slot,
+                             .peak = std::max(pool.peak, pool.live.bytes),
+                             .end = pool.live.bytes,
+                             .blocks = pool.live.blocks,
+                             .fresh = record::held(pool, header_.stretch, 0).bytes});
+    for (std::uint8_t age = 1; age < record::kCohorts && record::counts_blocks(slot); ++age) {
+      const auto [bytes, blocks] = record::held(pool, header_.stretch, age);
+      if (blocks == 0) continue;
+      held_[header_.stretch].push_back(
+          {.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
+    }
+  }
+  add(record::SampleEntry{.steps = header_.steps});
+}
+
+bool ProcessRecord::ended_well() const {
+  const bool left_in_mid_epoch =
+      header_.exit == record::Exit::kImmediate && contexts_.back().in_epoch;
+  return header_.exit != record::Exit::kNone && header_.exit_status == 0 && !left_in_mid_epoch;
+}
+
+bool ProcessRecord::ended_at_device_error() const {
+  if (device_errors_.empty()) return false;
+  const DeviceError& last = device_errors_.back();
+  return header_.steps - last.entry.steps <= 1 &&
+         contexts_.back().epoch == contexts_[samples_[last.sample].context].epoch;
+}
+
+void ProcessRecord::cut_at_device_error() {
+  is_cut_ = true;
+  samples_.resize(device_errors_.back().sample + 1);
+  for (auto& [slot, series] : readings_) series.resize(samples_.size());
+}
+
+void ProcessRecord::set_last_resident(Bytes bytes) {
+  if (!readings_.contains(record::kRss)) return;
+  const Bytes rise = bytes - readings_[record::kRss].back().end;
+  for (const record::Slot slot : {record::kRss, record::kPrivate}) {
+    Reading& last = readings_[slot].back();
+    last.end = std::max<Bytes>(0, last.end + rise);
+    last.peak = std::max(last.peak, last.end);
+  }
+}
+
+Trace ProcessRecord::to_trace(const std::string& role, bool completed) const {
+  Trace trace{.role = role};
+  for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
+  lay_out(trace);
+  place_unnamed_intervals(trace, completed && !is_cut_);
+
+  const std::uint32_t first_stretch = contexts_.front().stretch;
+  for (const auto& [number, entries] : held_) {
+    const std::size_t index = number - first_stretch;
+    if (!has_marks() || index >= trace.stretches.size()) continue;
+    for (const record::HeldEntry& entry : entries) {
+      if (entry.age > index) continue;  // Born before a fork.
+      trace.stretches[index].held[pool_name(entry.slot)][index - entry.age] = {entry.bytes,
+                                                                               entry.blocks};
+    }
+  }
+  return trace;
+}
+
+void ProcessRecord::lay_out(Trace& trace) const {
+  for (std::size_t i = 0; i < samples_.size(); ++i) {
+    const record::ContextEntry& context = contexts_[samples_[i].context];
+    // With no marks, only the loading of libraries is set-up.
+    const std::string phase = !has_marks() && i > 0 ? kWholeRunPhase : phase_of(context);
+    if (i == 0 || context.stretch != contexts_[samples_[i - 1].context].stretch ||
+        (!has_marks() && i == 1)) {
+      trace.stretches.push_back(
+          {.epoch = static_cast<int>(context.epoch), .phase = phase, .first = i});
+    }
+    const std::int64_t steps = samples_[i].entry.steps - (i == 0 ? 0 : samples_[i - 1].entry.steps);
+    trace.intervals.push_back({.stretch = trace.stretches.size() - 1,
+                               .phase = phase,
+                               .steps = steps,
+                               .at_step_end = samples_[i].entry.at_step_end});
+    trace.stretches.back().steps += steps;
+    trace.stretches.back().last = i + 1;
+  }
+}
+
+void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const {
+  const bool has_epochs = std::ranges::any_of(contexts_, [](const auto& c) { return c.in_epoch; });
+  bool is_tail = completed;
+  bool steps_follow = !completed;  // A run that was cut short was in the middle of one.
+  for (std::size_t i = trace.intervals.size(); i-- > 0;) {
+    Interval& interval = trace.intervals[i];
+    const Stretch& stretch = trace.stretches[interval.stretch];
+    const bool in_epoch = contexts_[samples_[i].context].in_epoch;
+    if (i + 1 == stretch.last && i + 1 != trace.intervals.size()) steps_follow = false;
+    steps_follow |= interval.steps > 0;
+    is_tail &= interval.phase.empty() && !in_epoch && !interval.at_step_end;
+    if (!interval.phase.empty()) continue;
+
+    interval.phase = steps_follow && stretch.steps > 0 ? kTrainPhase : kUnmarkedPhase;
+    const bool is_where_it_died = !completed && i + 1 == trace.intervals.size();
+    if (is_tail) {
+      interval.place =
+          interval.steps > 0 ? Interval::Place::kBetweenEpochs : Interval::Place::kTeardown;
+    } else if (has_epochs && !in_epoch && interval.phase == kUnmarkedPhase && !is_where_it_died) {
+      interval.place = Interval::Place::kBetweenEpochs;
+    }
+  }
+  for (Stretch& stretch : trace.stretches) {
+    if (stretch.phase.empty()) stretch.phase = stretch.steps > 0 ? kTrainPhase : kUnmarkedPhase;
+  }
+}
+
+std::vector<OutOfMemoryEvent> ProcessRecord::device_errors(const Trace& trace) const {
+  // A program may retry without end; the first errors and the last say all there is to say.
+  constexpr std::size_t kMostListed = 100;
+  std::vector<OutOfMemoryEvent> events;
+  for (const DeviceError& error : device_errors_) {
+    const bool is_last = &error == &device_errors_.back();
+    if (events.size() + 1 >= kMostListed && !is_last) continue;
+    events.push_back({.pool = pool_name(error.entry.slot),
+                      .process = trace.role,
+                      .moment = moment_of(trace, error.sample),
+                      .fatal = is_cut_ && is_last,
+                      .requested = Bytes{error.entry.requested},
+                      .live = live_after(trace, error.sample)});
+  }
+  return events;
+}
+
+std::string pool_name(record::Slot slot) {
+  std::array<char, 32> name{};
+  record::write_pool_name(slot, name.data(), name.size());
+  return name.data();
+}
+
+Moment moment_of(const Trace& trace, std::size_t interval) {
+  const Stretch& stretch = trace.stretches[trace.intervals[interval].stretch];
+  Moment moment{.epoch = stretch.epoch, .phase = stretch.phase};
+  for (std::size_t i = interval + 1; i-- > 0 && trace.epoch_of(i) == stretch.epoch;) {
+    const Interval& earlier = trace.intervals[i];
+    if (trace.stretches[earlier.stretch].phase == stretch.phase) moment.step += earlier.steps;
+  }
+  if (trace.intervals[interval].at_step_end) --moment.step;
+  return moment;
+}
+
+ByPool<Held> live_after(const Trace& trace, std::size_t interval) {
+  ByPool<Held> live;
+  for (const auto& [pool, readings] : trace.pools) {
+    live[pool] = {.bytes = readings[interval].end, .blocks = readings[interval].blocks};
+  }
+  return live;
+}
+
+}  // namespace peakgate

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "analysis/measurement.h"
+#include "record/reader.h"
+
+namespace peakgate {
+
+/// One process's record, read and turned into a trace.
+class ProcessRecord {
+ public:
+  /// For a process that did not reach its exit, the header's counters close the last interval.
+  ProcessRecord(const record::Header& header, const std::filesystem::path& log);
+
+  [[nodiscard]] const record::Header& header() const { return header_; }
+  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
+  [[nodiscard]] bool has_marks() const { return contexts_.size() > 1; }
+  [[nodiscard]] bool is_training() const { return has_marks() || header_.used_tensors; }
+
+  /// It exited with 0, and not through _exit in the middle of an epoch.
+  [[nodiscard]] bool ended_well() const;
+
+  /// Whether no further step was finished after the last device error, but for the one that
+  /// unwinding the stack closes.
+  [[nodiscard]] bool ended_at_device_error() const;
+
+  /// Drops all that followed the last device error, and marks that as fatal.
+  void cut_at_device_error();
+
+  /// Gives the last interval the `rss` that the runner saw before it killed the process.
+  void set_last_resident(Bytes bytes);
+
+  /// `completed` says that what follows the last mark is teardown.
+  [[nodiscard]] Trace to_trace(const std::string& role, bool completed) const;
+
+  /// `trace` is this record's.
+  [[nodiscard]] std::vector<OutOfMemoryEvent> device_errors(const Trace& trace) const;
+
+ private:
+  struct Sample {
+    std::size_t context = 0;
+    record::SampleEntry entry;
+  };
+  struct DeviceError {
+    std::size_t sample = 0;
+    record::OutOfMemoryEntry entry;
+  };
+
+  void add(const record::ContextEntry& entry);
+  void add(const record::ReadingEntry& entry);
+  void add(const record::SampleEntry& entry);
+  void add(const record::HeldEntry& entry);
+  void add(const record::OutOfMemoryEntry& entry);
+  void close_from_header();
+  void lay_out(Trace& trace) const;
+  void place_unnamed_intervals(Trace& trace, bool completed) const;
+
+  record::Header header_;
+  bool is_damaged_ = false;
+  bool is_cut_ = false;
+  std::vector<record::ContextEntry> contexts_;
+  std::vector<Sample> samples_;
+  std::map<record::Slot, Reading> pending_;
+  std::map<record::Slot, std::vector<Reading>> readings_;
+  std::map<std::uint32_t, std::vector<record::HeldEntry>> held_;  // By the probe's stretch number.
+  std::vector<DeviceError> device_errors_;
+};
+
+std::string pool_name(record::Slot slot);
+
+/// Where in training an interval lies.
+Moment moment_of(const Trace& trace, std::size_t interval);
+
+/// What each pool held at the end of an interval.
+ByPool<Held> live_after(const Trace& trace, std::size_t interval);
+
+}  // namespace peakgate

@@ -1,0 +1,107 @@
+#include "runner/process_tree.h"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "record/proc_file.h"
+
+namespace peakgate {
+namespace fs = std::filesystem;
+namespace {
+
+/// Processes come and go while /proc is read, so errors only end the listing.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error); !error && it != fs::end(it); it.increment(error)) {
+    entries.push_back(it->path());
+  }
+  return entries;
+}
+
+std::vector<pid_t> listed_children(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const fs::path& task : entries_of(fmt::format("/proc/{}/task", parent))) {
+    std::ifstream list(task / "children");
+    for (pid_t child = 0; list >> child;) children.push_back(child);
+  }
+  return children;
+}
+
+/// For kernels that do not list children.
+std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const fs::path& folder : entries_of("/proc")) {
+    if (std::isdigit(folder.filename().c_str()[0]) == 0) continue;
+    std::string line;
+    std::getline(std::ifstream(folder / "stat"), line, '\0');
+    // "PID (NAME) STATE PARENT", where the name may hold anything.
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    char state = 0;
+    pid_t parent = 0;
+    if (fields >> state >> parent) children[parent].push_back(std::stoi(line));
+  }
+  return children;
+}
+
+Bytes read_proc(pid_t pid, const char* file, const char* label) {
+  const std::string path = fmt::format("/proc/{}/{}", pid, file);
+  return std::max<Bytes>(0, record::ProcFile(path.c_str()).bytes(label));
+}
+
+}  // namespace
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+std::vector<pid_t> descendants() {
+  static const bool kernel_lists_children = access("/proc/thread-self/children", R_OK) == 0;
+  std::map<pid_t, std::vector<pid_t>> scanned;
+  if (!kernel_lists_children) scanned = scan_all_processes();
+  std::vector<pid_t> tree{getpid()};
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    const std::vector<pid_t> children =
+        kernel_lists_children ? listed_children(tree[i]) : scanned[tree[i]];
+    tree.insert(tree.end(), children.begin(), children.end());
+  }
+  tree.erase(tree.begin());
+  return tree;
+}
+
+Bytes resident_bytes(pid_t pid) { return read_proc(pid, "status", "\nVmRSS:"); }
+
+Bytes proportional_bytes(pid_t pid) {
+  const Bytes bytes = read_proc(pid, "smaps_rollup", "\nPss:");
+  return bytes > 0 ? bytes : resident_bytes(pid);
+}
+
+int kill_descendants() {
+  using std::chrono::steady_clock;
+  // One that cannot be killed, being another user's or stuck in a driver, must not hang peakgate.
+  const auto give_up = steady_clock::now() + std::chrono::seconds(30);
+  std::set<pid_t> killed;
+  while (steady_clock::now() < give_up) {
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
+    }
+    if (reaped < 0) break;  // No child is left.
+    for (const pid_t pid : descendants()) {
+      if (kill(pid, SIGKILL) == 0) killed.insert(pid);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return static_cast<int>(killed.size());
+}
+
+}  // namespace peakgate

@@ -1,0 +1,193 @@
+#include "runner/supervisor.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "runner/process_tree.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace peakgate {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// In the child. Returns only if it fails.
+void become(const Launch& launch, int log) {
+  if (log >= 0) {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+  }
+  if (!launch.folder.empty() && chdir(launch.folder.c_str()) != 0) return;
+  for (const auto& [name, value] : launch.environment) {
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  std::vector<char*> arguments;
+  arguments.reserve(launch.command.size() + 1);
+  for (const std::string& word : launch.command)
+    arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+}
+
+int open_log(const std::filesystem::path& path) {
+  if (path.empty()) return -1;
+  const int log = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (log >= 0) return log;
+  throw InputError(fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
+}
+
+/// Reaps every child that has ended, and returns the wait status of `pid` if it is one of them.
+std::optional<int> reap(pid_t pid) {
+  std::optional<int> found;
+  int status = 0;
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (ended == pid) found = status;
+  }
+  return found;
+}
+
+struct TreeMemory {
+  Bytes total = 0;
+  std::map<pid_t, Bytes> by_process;
+};
+
+/// The cheap sum is an upper bound, so the costly one is needed only once that is over the limit.
+TreeMemory tree_memory(Bytes limit, const Supervisor::Uncounted& uncounted) {
+  TreeMemory memory;
+  for (const pid_t pid : descendants())
+    memory.total += memory.by_process[pid] = resident_bytes(pid);
+  if (memory.total <= limit) return memory;
+  std::map<pid_t, Bytes> left_out = uncounted ? uncounted() : std::map<pid_t, Bytes>();
+  const bool may_share = memory.by_process.size() > 1;
+  memory.total = 0;
+  for (auto& [pid, bytes] : memory.by_process) {
+    // Read again: the figure to leave out must not be newer than the one that it is taken from.
+    memory.total += std::max<Bytes>(
+        0,
+        std::min(bytes, may_share ? proportional_bytes(pid) : resident_bytes(pid)) - left_out[pid]);
+    bytes = std::max<Bytes>(0, bytes - left_out[pid]);
+  }
+  return memory;
+}
+
+/// Looks again before even a program that touches pages at full speed could use the headroom.
+std::chrono::nanoseconds pause_for(Bytes headroom) {
+  constexpr Bytes kFastestBytesPerNanosecond = 16;
+  return std::clamp<std::chrono::nanoseconds>(
+      std::chrono::nanoseconds(headroom / kFastestBytesPerNanosecond), 1ms, 100ms);
+}
+
+}  // namespace
+
+Supervisor::Supervisor() {
+  adopt_orphans();
+  std::signal(SIGCHLD, SIG_DFL);  // If inherited as ignored, children would have no exit status.
+  sigemptyset(&watched_);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&watched_, signal);  // As under nohup.
+  }
+  sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
+}
+
+Supervisor::~Supervisor() { sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
+
+Ending Supervisor::run(const Launch& launch, const Uncounted& uncounted) {
+  const pid_t pid = start(launch);
+  Ending ending = watch(pid, launch, uncounted);
+  ending.pid = pid;
+  if (ending.kind == Ending::Kind::kInterrupted && !terminal_sent_it_) kill(pid, ending.code);
+  if (ending.kind == Ending::Kind::kTimedOut) kill(pid, SIGTERM);
+  // A moment for clean-up, and for helpers that end by themselves once their parent has.
+  if (ending.kind != Ending::Kind::kOverMemoryLimit) wait_for_children(2s);
+  ending.left_running = kill_descendants();
+  return ending;
+}
+
+bool Supervisor::was_interrupted() {
+  // One pending signal is taken at a time, and the first may be SIGCHLD.
+  wait_for_signal(0ns);
+  wait_for_signal(0ns);
+  return interrupting_signal_ != 0;
+}
+
+pid_t Supervisor::start(const Launch& launch) const {
+  const int log = open_log(launch.log);
+  std::array<int, 2> failure{};  // Closed unwritten by a successful exec.
+  const pid_t pid = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (pid == 0) {
+    // It stays in our process group, so that it keeps the terminal; this covers our being killed.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+    become(launch, log);
+    const int error = errno;
+    _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
+  }
+  if (log >= 0) close(log);
+  close(failure[1]);
+  int error = 0;
+  const bool failed = read(failure[0], &error, sizeof error) > 0;
+  close(failure[0]);
+  if (!failed) return pid;
+  waitpid(pid, nullptr, 0);
+  throw InputError(fmt::format("cannot run '{}': {}", printable(launch.command.front()),
+                               error == ENOENT ? "command not found" : std::strerror(error)));
+}
+
+Ending Supervisor::watch(pid_t pid, const Launch& launch, const Uncounted& uncounted) {
+  const auto deadline = launch.timeout ? Clock::now() + *launch.timeout : Clock::time_point::max();
+  while (true) {
+    const std::optional<int> status = reap(pid);
+    if (was_interrupted()) {
+      terminal_sent_it_ |= status.has_value();  // It is gone, and its id may be another's.
+      return {.kind = Ending::Kind::kInterrupted, .code = interrupting_signal_};
+    }
+    if (status && WIFEXITED(*status)) return {.code = WEXITSTATUS(*status)};
+    if (status) return {.kind = Ending::Kind::kSignalled, .code = WTERMSIG(*status)};
+    if (Clock::now() >= deadline) return {.kind = Ending::Kind::kTimedOut};
+
+    std::chrono::nanoseconds pause = std::min<Clock::duration>(deadline - Clock::now(), 100ms);
+    if (launch.memory_limit) {
+      TreeMemory memory = tree_memory(*launch.memory_limit, uncounted);
+      if (memory.total > *launch.memory_limit) {
+        return {.kind = Ending::Kind::kOverMemoryLimit, .resident = std::move(memory.by_process)};
+      }
+      pause = std::min(pause, pause_for(*launch.memory_limit - memory.total));
+    }
+    wait_for_signal(pause);
+  }
+}
+
+void Supervisor::wait_for_signal(std::chrono::nanoseconds longest) {
+  const std::int64_t nanoseconds = std::max<std::int64_t>(0, longest.count());
+  const timespec limit{.tv_sec = nanoseconds / 1'000'000'000,
+                       .tv_nsec = nanoseconds % 1'000'000'000};
+  siginfo_t information{};
+  const int signal = sigtimedwait(&watched_, &information, &limit);
+  if (signal <= 0 || signal == SIGCHLD) return;
+  interrupting_signal_ = signal;
+  terminal_sent_it_ = information.si_code == SI_KERNEL;  // Then the command got it too.
+}
+
+void Supervisor::wait_for_children(std::chrono::milliseconds longest) {
+  const auto deadline = Clock::now() + longest;
+  while (Clock::now() < deadline) {
+    const pid_t ended = waitpid(-1, nullptr, WNOHANG);
+    if (ended < 0) return;
+    if (ended == 0) wait_for_signal(10ms);
+  }
+}
+
+}  // namespace peakgate

@@ -1,0 +1,68 @@
+// Starts a command, watches its process tree, and leaves nothing of it running.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/measurement.h"
+
+namespace peakgate {
+
+struct Launch {
+  std::vector<std::string> command;
+  /// Changes to peakgate's own environment; an empty value unsets.
+  std::map<std::string, std::optional<std::string>> environment;
+  std::filesystem::path folder;  // Empty for the caller's.
+  std::filesystem::path log;     // For its output; empty to share peakgate's streams.
+  std::optional<std::chrono::milliseconds> timeout;
+  std::optional<Bytes> memory_limit;
+};
+
+struct Ending {
+  enum class Kind : std::uint8_t { kExited, kSignalled, kTimedOut, kOverMemoryLimit, kInterrupted };
+
+  Kind kind = Kind::kExited;
+  int code = 0;  // The exit status or the signal.
+  pid_t pid = 0;
+  std::map<pid_t, Bytes> resident;  // Of each process, when the memory limit was reached.
+  int left_running = 0;             // Children that outlived the command, and were killed.
+};
+
+/// While it lives, SIGINT, SIGTERM and SIGHUP do not end peakgate. They end the running command
+/// instead, so that what was measured can be kept. peakgate must have one thread and one of these.
+class Supervisor {
+ public:
+  /// The resident bytes of each process that the memory limit leaves out.
+  using Uncounted = std::function<std::map<pid_t, Bytes>()>;
+
+  Supervisor();
+  ~Supervisor();
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+
+  /// Throws InputError if the command cannot be started.
+  Ending run(const Launch& launch, const Uncounted& uncounted = {});
+
+  [[nodiscard]] bool was_interrupted();
+
+ private:
+  [[nodiscard]] pid_t start(const Launch& launch) const;
+  Ending watch(pid_t pid, const Launch& launch, const Uncounted& uncounted);
+  void wait_for_signal(std::chrono::nanoseconds longest);
+  void wait_for_children(std::chrono::milliseconds longest);
+
+  sigset_t watched_{};
+  sigset_t original_mask_{};
+  int interrupting_signal_ = 0;
+  bool terminal_sent_it_ = false;
+};
+
+}  // namespace peakgate

@@ -1,0 +1,29 @@
+// Baselines on disk: FOLDER/DEVICE/NAME.json. docs/formats.md describes the format.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "analysis/baseline.h"
+#include "support/error.h"
+
+namespace peakgate {
+
+/// The file is a later release's: unlike a damaged one, it must not be replaced.
+class NewerFormatError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// `device` may be a GPU's model; its folder keeps only letters, digits, "." and "-".
+std::filesystem::path baseline_path(const std::filesystem::path& folder, const std::string& device,
+                                    const std::string& name);
+
+/// Empty if there is no such file. Throws InputError, naming the file and the cause, for a bad one.
+std::optional<Baseline> read_baseline(const std::filesystem::path& path);
+
+/// Replaces the file whole or not at all.
+void write_baseline(const std::filesystem::path& path, const Baseline& baseline);
+
+}  // namespace peakgate

@@ -1,0 +1,41 @@
+#include "storage/json_text.h"
+
+#include <algorithm>
+
+namespace peakgate {
+namespace {
+
+std::string plain(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as our own formats.
+void append(std::string& text, const Json& value, std::size_t depth) {
+  constexpr std::size_t kMostKeysOnALine = 5;
+  if (!value.is_structured() || value.empty()) {
+    text += plain(value);
+    return;
+  }
+  const bool on_one_line =
+      std::none_of(value.begin(), value.end(), [](const Json& v) { return v.is_structured(); }) &&
+      (value.is_array() || value.size() <= kMostKeysOnALine);
+  text += value.is_object() ? '{' : '[';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    if (item != value.begin()) text += on_one_line ? ", " : ",";
+    if (!on_one_line) text += '\n' + std::string((depth + 1) * 2, ' ');
+    if (value.is_object()) text += plain(item.key()) + ": ";
+    append(text, *item, depth + 1);
+  }
+  if (!on_one_line) text += '\n' + std::string(depth * 2, ' ');
+  text += value.is_object() ? '}' : ']';
+}
+
+}  // namespace
+
+std::string to_readable_text(const Json& value) {
+  std::string text;
+  append(text, value, 0);
+  return text + '\n';
+}
+
+}  // namespace peakgate

@@ -1,0 +1,24 @@
+// Quantities as people type and read them. The parsers throw InputError.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace peakgate {
+
+/// A bare number is bytes; K, M, G, T and KiB... are binary; kB, MB, GB and TB are decimal. Case
+/// does not matter, and a space may come before the unit. Zero is allowed.
+std::int64_t parse_size(std::string_view text);
+
+/// A bare number is seconds; the units are ms, s, m or min, and h. Must be more than zero.
+std::chrono::milliseconds parse_duration(std::string_view text);
+
+/// "5%" is 0.05. A bare number is refused, since "1" could mean either.
+double parse_share(std::string_view text);
+
+/// "512 B", "1.50 KiB", "32.0 MiB".
+std::string format_size(std::int64_t bytes);
+
+}  // namespace peakgate
