@@ -1,4 +1,5 @@
-# Defines LibTorch::LibTorch from conda's libtorch, an unpacked LibTorch or an installed wheel.
+# Defines LibTorch::LibTorch and its core alone, LibTorch::c10,
+# from conda's libtorch, an unpacked LibTorch or an installed wheel.
 #
 #   PEAKGATE_LIBTORCH  the folder that has include/ and lib/; else CMAKE_PREFIX_PATH is searched
 #   PEAKGATE_CUDA      also link LibTorch's CUDA libraries
@@ -30,12 +31,15 @@ find_package_handle_standard_args(LibTorch REQUIRED_VARS ${required} REASON_FAIL
   "Set PEAKGATE_LIBTORCH to a folder with LibTorch's include/ and lib/ (for PEAKGATE_CUDA, a CUDA build)")
 
 if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
-  add_library(LibTorch::LibTorch INTERFACE IMPORTED)
-  target_include_directories(LibTorch::LibTorch INTERFACE
+  add_library(LibTorch::c10 INTERFACE IMPORTED)
+  target_include_directories(LibTorch::c10 INTERFACE
     "${LibTorch_INCLUDE_DIR}" "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
-  target_link_libraries(LibTorch::LibTorch INTERFACE "${LibTorch_torch_cpu}" "${LibTorch_c10}")
+  target_link_libraries(LibTorch::c10 INTERFACE "${LibTorch_c10}")
   # LibTorch's own dependencies are the loader's business, and may be newer than the linker's libc.
-  target_link_options(LibTorch::LibTorch INTERFACE LINKER:--allow-shlib-undefined)
+  target_link_options(LibTorch::c10 INTERFACE LINKER:--allow-shlib-undefined)
+
+  add_library(LibTorch::LibTorch INTERFACE IMPORTED)
+  target_link_libraries(LibTorch::LibTorch INTERFACE "${LibTorch_torch_cpu}" LibTorch::c10)
   if(PEAKGATE_CUDA)
     # Nothing calls into it; loading it registers the CUDA kernels.
     target_link_libraries(LibTorch::LibTorch INTERFACE

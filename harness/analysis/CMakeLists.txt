@@ -2,3 +2,4 @@ peakgate_library(analysis
   baseline.cpp climb.cpp coverage.cpp gate.cpp phase_shapes.cpp process_report.cpp result.cpp
   shapes.cpp step_series.cpp summary.cpp
   LINK peakgate_support)
+peakgate_test(analysis gate_test.cpp shapes_test.cpp LINK peakgate_analysis)

@@ -47,7 +47,7 @@ std::vector<Points> split_at_releases(Points points) {
     const std::int64_t drop = points[top].level - points[i].level;
     if (drop <= 0) {
       top = i;
-    } else if (drop * 4 >= height) {
+    } else if (drop * 2 >= height) {
       if (height > 0) teeth.push_back(points.subspan(trough, top + 1 - trough));
       trough = top = i;
     }
@@ -57,13 +57,13 @@ std::vector<Points> split_at_releases(Points points) {
 }
 
 bool is_still_rising(std::span<const Rise> rises, Points series) {
-  constexpr std::size_t kManyRises = 8;
   if (rises.size() < 2) return false;
   const std::int64_t pause = series.back().step - rises.back().at.step;
   const std::int64_t length = series.back().step - series.front().step;
   if (rises.size() == 2) {
     const bool are_equal = std::abs(rises[0].bytes - rises[1].bytes) * 10 <= rises[0].bytes;
-    return are_equal && pause <= rises[1].gap && rises[1].gap * 4 >= length;
+    const bool are_regular = rises[0].gap * 2 >= rises[1].gap && pause <= rises[1].gap;
+    return are_equal && are_regular && rises[1].gap * 4 >= length;
   }
   std::vector<std::int64_t> gaps;
   for (const Rise& rise : later_half(rises)) gaps.push_back(rise.gap);

@@ -20,6 +20,9 @@ struct Point {
 };
 using Points = std::span<const Point>;
 
+/// So many rises do not come by chance from a level that only fluctuates.
+inline constexpr std::size_t kManyRises = 8;
+
 /// An increase that is never given back within the series.
 struct Rise {
   Point at;
@@ -38,7 +41,7 @@ struct Slope {
 std::vector<Rise> lasting_rises(Points points, std::int64_t quantum);
 
 /// Cuts the series into teeth, each from a trough to the last point before a release. A release
-/// gives back at least a quarter of the tooth's height. The last tooth is open.
+/// gives back at least half of the tooth's height. The last tooth is open.
 std::vector<Points> split_at_releases(Points points);
 
 /// Whether the rises are many or regular enough to be a habit, and the pause after the last is one

@@ -1,7 +1,7 @@
 #include "analysis/gate.h"
 
 #include <algorithm>
-#include <cmath>
+#include <optional>
 #include <tuple>
 
 #include "analysis/coverage.h"
@@ -55,19 +55,16 @@ class ProcessGate {
       allowed += Tolerance{.share = tolerance.share}.allowance(accepted.bytes_per_step);
     }
     if (measured.bytes_per_step <= allowed) return;
-    const double share_in_excess = 1 - (static_cast<double>(allowed) / finding.bytes_per_step);
     new_growth_.push_back(finding);
-    judgement_.regressions.push_back(
-        {.pool = finding.pool,
-         .process = process_.role(),
-         .epoch = finding.epoch,
-         .phase = finding.phase,
-         .measure = Measure::kGrowth,
-         .shape = finding.shape,
-         .baseline = accepted.bytes_per_step,
-         .measured = measured.bytes_per_step,
-         .allowed = allowed,
-         .excess = std::llround(static_cast<double>(finding.bytes) * share_in_excess)});
+    judgement_.regressions.push_back({.pool = finding.pool,
+                                      .process = process_.role(),
+                                      .epoch = finding.epoch,
+                                      .phase = finding.phase,
+                                      .measure = Measure::kGrowth,
+                                      .shape = finding.shape,
+                                      .baseline = accepted.bytes_per_step,
+                                      .measured = measured.bytes_per_step,
+                                      .allowed = allowed});
   }
 
   void look_for_ended_growth(const Growth& accepted) {
@@ -119,13 +116,12 @@ class ProcessGate {
                       .measure = measure,
                       .baseline = base + before,
                       .measured = base + now,
-                      .allowed = base + allowed,
-                      .excess = now - allowed};
+                      .allowed = base + allowed};
   }
 
   /// Files a comparison as a regression, an improvement or neither. Returns true for the first.
   bool file(Comparison comparison) {
-    if (comparison.excess > 0) {
+    if (comparison.excess() > 0) {
       comparison.shape = shape_behind(comparison);
       judgement_.regressions.push_back(comparison);
       return true;
@@ -185,7 +181,7 @@ Judgement judge(const std::vector<ProcessReport>& processes, const Baseline& bas
     }
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
-    return std::pair(!is_cause_pool(regression.pool), -regression.excess);
+    return std::pair(!is_cause_pool(regression.pool), -regression.excess());
   });
 
   judgement.reason = missing_from_run(processes, baseline);

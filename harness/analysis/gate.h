@@ -33,7 +33,8 @@ struct Comparison {
   Bytes baseline = 0;
   Bytes measured = 0;
   Bytes allowed = 0;  // The highest figure that passes.
-  Bytes excess = 0;   // Over `allowed`, and for growth over all its steps. For ranking.
+
+  [[nodiscard]] Bytes excess() const { return measured - allowed; }
 };
 
 struct Judgement {

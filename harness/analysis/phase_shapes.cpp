@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -61,23 +62,11 @@ std::optional<Bytes> usual_step_peak(const Trace& trace, const std::string& pool
   return peaks[(peaks.size() - 1) * 9 / 10];
 }
 
-std::vector<Finding> values_of(const std::map<std::string, Finding>& by_phase) {
-  std::vector<Finding> findings;
-  findings.reserve(by_phase.size());
-  for (const auto& [phase, finding] : by_phase) findings.push_back(finding);
-  return findings;
-}
-
 }  // namespace
 
 std::vector<Finding> find_carry_overs(const Trace& trace, const std::string& pool) {
-  struct Tally {
-    int seen = 0;
-    int carried = 0;
-  };
   const std::string main = main_phase(trace);
-  std::map<std::string, Tally> tallies;
-  std::map<std::string, Finding> largest;
+  std::map<std::string, std::vector<Finding>> visits_by_phase;
   bool main_has_warmed_up = false;
   for (std::size_t birth = 0; birth < trace.stretches.size(); ++birth) {
     const Stretch& born_in = trace.stretches[birth];
@@ -90,26 +79,25 @@ std::vector<Finding> find_carry_overs(const Trace& trace, const std::string& poo
     Held held = held_at_end_of(*next, pool, birth);
     if (is_main) held.bytes -= left_by_first_step(trace, pool, born_in);
     // Unmarked time comes in several stretches an epoch, most of them empty.
-    if (held.bytes > 0 || born_in.phase != kUnmarkedPhase) ++tallies[born_in.phase].seen;
-    if (held.bytes <= 0) continue;
-    ++tallies[born_in.phase].carried;
-    Finding& finding = largest[born_in.phase];
-    if (held.bytes <= finding.bytes) continue;
-    finding = {.shape = Shape::kCarryOver,
-               .pool = pool,
-               .process = trace.role,
-               .epoch = born_in.epoch,
-               .phase = born_in.phase,
-               .bytes = held.bytes,
-               .blocks = is_main ? 0 : held.blocks,
-               .held_through = next->phase};
+    if (held.bytes <= 0 && born_in.phase == kUnmarkedPhase) continue;
+    visits_by_phase[born_in.phase].push_back({.shape = Shape::kCarryOver,
+                                              .pool = pool,
+                                              .process = trace.role,
+                                              .epoch = born_in.epoch,
+                                              .phase = born_in.phase,
+                                              .bytes = held.bytes,
+                                              .blocks = is_main ? 0 : held.blocks,
+                                              .held_through = next->phase});
   }
-  // What happens once in many epochs is lazy state.
-  std::erase_if(largest, [&](const auto& entry) {
-    const Tally& tally = tallies[entry.first];
-    return tally.carried * 2 <= tally.seen;
-  });
-  return values_of(largest);
+  // The typical visit speaks for its phase: what happens once in many epochs is lazy state.
+  std::vector<Finding> findings;
+  for (const auto& [phase, visits] : visits_by_phase) {
+    std::vector<Finding> by_size = visits;
+    std::ranges::sort(by_size, {}, &Finding::bytes);
+    const Bytes typical = by_size[(by_size.size() - 1) / 2].bytes;
+    if (typical > 0) findings.push_back(*std::ranges::find(visits, typical, &Finding::bytes));
+  }
+  return findings;
 }
 
 std::vector<Finding> find_spikes(const Trace& trace, const std::string& pool) {
@@ -142,7 +130,8 @@ std::vector<Finding> find_spikes(const Trace& trace, const std::string& pool) {
                .phase = stretch.phase,
                .bytes = excess};
   }
-  return values_of(largest);
+  const auto findings = largest | std::views::values;
+  return {findings.begin(), findings.end()};
 }
 
 std::string phase_that_keeps_most(const Trace& trace, const std::string& pool) {

@@ -17,6 +17,18 @@ std::int64_t quantum_of(const std::string& pool, StepSeries::Watch watch) {
 
 std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
 
+/// The second deepest fall from one point to the next; the deepest may be a one-off release.
+std::int64_t recurring_fall(Points points) {
+  std::int64_t deepest = 0;
+  std::int64_t second = 0;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const std::int64_t fall = points[i - 1].level - points[i].level;
+    second = std::max(second, std::min(deepest, fall));
+    deepest = std::max(deepest, fall);
+  }
+  return second;
+}
+
 std::int64_t times(double slope, std::int64_t steps) {
   return std::llround(slope * static_cast<double>(steps));
 }
@@ -24,11 +36,7 @@ std::int64_t times(double slope, std::int64_t steps) {
 }  // namespace
 
 StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch)
-    : trace_(trace),
-      pool_(std::move(pool)),
-      phase_(std::move(phase)),
-      watch_(watch),
-      quantum_(quantum_of(pool_, watch)) {
+    : trace_(trace), pool_(std::move(pool)), phase_(std::move(phase)), watch_(watch) {
   const std::vector<Reading>& readings = trace.pools.at(pool_);
   std::int64_t step = 0;
   for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
@@ -46,7 +54,10 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
   if (points_.empty()) return;
   released_teeth_ = split_at_releases(points_);
   settle_last_tooth();
-  rises_ = lasting_rises(lasting_points_, quantum_);
+  rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
+  // A level that keeps sinking as well as rising has to climb well clear of that.
+  const std::int64_t lowest = std::ranges::min(lasting_points_, {}, &Point::level).level;
+  if (lasting_points_.back().level - lowest <= 4 * recurring_fall(lasting_points_)) rises_.clear();
 }
 
 /// No later step shows whether the last tooth is released, so that is inferred: from the rest of
@@ -58,26 +69,27 @@ void StepSeries::settle_last_tooth() {
     longest_before = std::max(longest_before, length_of(tooth));
   }
   const bool is_one_of_a_row = released_teeth_.size() > 1 && length_of(last) <= 2 * longest_before;
-  if (is_one_of_a_row || is_released_in_its_epoch(last)) {
-    for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
-    // Troughs that sink as well as rise are noise, and a rise must be more than that.
-    for (std::size_t i = 1; i < lasting_points_.size(); ++i) {
-      quantum_ = std::max(quantum_, lasting_points_[i - 1].level - lasting_points_[i].level);
-    }
-  } else {
+  for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
+  if (!is_one_of_a_row && !is_released_in_its_epoch(last)) {
     released_teeth_.pop_back();
-    lasting_points_ = points_;
+    lasting_points_.insert(lasting_points_.end(), last.begin() + 1, last.end());
   }
 }
 
 std::optional<Finding> StepSeries::accumulation() const {
   std::vector<Pile> piles;
-  std::map<int, std::int64_t> climbing_steps;
   for (const Points tooth : released_teeth_) {
-    if (const std::optional<Pile> pile = as_pile(tooth)) {
-      piles.push_back(*pile);
-      climbing_steps[trace_.epoch_of(tooth.back().interval)] += pile->steps;
-    }
+    if (const std::optional<Pile> pile = as_pile(tooth)) piles.push_back(*pile);
+  }
+  // A short pile is evidence only in a series that falls nowhere but after its piles.
+  std::size_t falls = 0;
+  for (std::size_t i = 1; i < points_.size(); ++i) falls += points_[i].level < points_[i - 1].level;
+  if (falls > piles.size()) {
+    std::erase_if(piles, [](const Pile& pile) { return pile.rises < kManyRises && !pile.doubles; });
+  }
+  std::map<int, std::int64_t> climbing_steps;
+  for (const Pile& pile : piles) {
+    climbing_steps[trace_.epoch_of(pile.points.back().interval)] += pile.steps;
   }
   // A climb through less than half of an epoch's steps is a bounded window, or chance.
   std::map<int, std::int64_t> steps;
@@ -116,7 +128,11 @@ std::optional<StepSeries::Pile> StepSeries::as_pile(Points tooth) const {
   // A pile stays a pile between its last rise and its release only if more could have come.
   const std::int64_t ended =
       std::min(tooth.back().step, rises.back().at.step + 2 * rises.back().gap);
-  return Pile{.points = tooth, .slope = recent_slope(rises), .steps = ended - began};
+  return Pile{.points = tooth,
+              .slope = recent_slope(rises),
+              .steps = ended - began,
+              .rises = rises.size(),
+              .doubles = watch_ == Watch::kBytes};
 }
 
 bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) const {
@@ -169,7 +185,7 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
 }
 
 std::optional<Finding> StepSeries::plateau() const {
-  if (rises_.empty()) return std::nullopt;
+  if (rises_.empty() || is_still_rising(rises_, lasting_points_)) return std::nullopt;
   Finding result = finding(Shape::kPlateau, std::ranges::max(rises_, {}, &Rise::bytes).at);
   for (const Rise& rise : rises_) {
     result.bytes += rise.bytes;

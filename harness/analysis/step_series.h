@@ -31,7 +31,7 @@ class StepSeries {
   /// A leak that shows in this series, wherever it is made.
   [[nodiscard]] std::optional<Finding> any_leak() const;
 
-  /// The lasting growth, for a series with no leak.
+  /// Lasting growth that has stopped.
   [[nodiscard]] std::optional<Finding> plateau() const;
 
  private:
@@ -39,6 +39,8 @@ class StepSeries {
     Points points;
     Slope slope;
     std::int64_t steps = 0;
+    std::size_t rises = 0;
+    bool doubles = false;
   };
 
   [[nodiscard]] std::optional<Pile> as_pile(Points tooth) const;
@@ -53,7 +55,6 @@ class StepSeries {
   std::string pool_;
   std::string phase_;
   Watch watch_;
-  std::int64_t quantum_;
   std::vector<Point> points_;
   std::vector<Points> released_teeth_;
   std::vector<Point> lasting_points_;  // The points whose level says what is never released.

@@ -16,3 +16,5 @@ target_compile_options(peakgate_probe PRIVATE
   -fno-builtin-realloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS)
 target_link_options(peakgate_probe PRIVATE -nodefaultlibs LINKER:-z,defs LINKER:-z,now)
 target_link_libraries(peakgate_probe PRIVATE -lc -ldl -lpthread -lgcc)
+
+peakgate_test(probe block_table.cpp block_table_test.cpp)

@@ -14,17 +14,15 @@ thread_local bool scratch_is_active = false;
 
 void release_device_block(void* block) { DeviceMemory::instance().release(block); }
 
-c10::DataPtr scratch_block(std::size_t bytes, c10::Device device) {
-  void* block = bytes == 0 ? nullptr : DeviceMemory::instance().allocate_scratch(bytes);
+c10::DataPtr device_block(std::size_t bytes, DeviceMemory::Use use, c10::Device device) {
+  void* block = bytes == 0 ? nullptr : DeviceMemory::instance().allocate(bytes, use);
   return {block, block, release_device_block, device};
 }
 
 class DeviceAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
-    c10::DataPtr block = scratch_block(bytes, {c10::DeviceType::PrivateUse1, 0});
-    if (block) DeviceMemory::instance().charge(block.get());
-    return block;
+    return device_block(bytes, DeviceMemory::Use::kTensor, {c10::DeviceType::PrivateUse1, 0});
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return release_device_block; }
   void copy_data(void* target, const void* source, std::size_t bytes) const override {
@@ -35,7 +33,7 @@ class DeviceAllocator final : public c10::Allocator {
 class HostAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
-    if (scratch_is_active) return scratch_block(bytes, c10::DeviceType::CPU);
+    if (scratch_is_active) return device_block(bytes, DeviceMemory::Use::kScratch, c10::kCPU);
     return c10::GetDefaultCPUAllocator()->allocate(bytes);
   }
   [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override {

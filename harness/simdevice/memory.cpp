@@ -73,12 +73,14 @@ DeviceMemory& DeviceMemory::instance() {
   return *memory;
 }
 
-void* DeviceMemory::allocate_scratch(std::size_t bytes) {
+void* DeviceMemory::allocate(std::size_t bytes, Use use) {
   const std::int64_t rounded = round_up(bytes, kBlockRounding);
+  const bool is_charged = use == Use::kTensor;
   const std::scoped_lock hold(mutex_);
-  require_room(rounded);
+  if (is_charged || rounded > capacity_) require_room(rounded);
   void* block = pool_.allocate(rounded, kAlignment);
-  blocks_[block] = {.bytes = rounded};
+  blocks_[block] = {.bytes = rounded, .is_charged = is_charged};
+  if (is_charged) report(block, rounded);
   return block;
 }
 

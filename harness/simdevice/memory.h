@@ -17,8 +17,11 @@ class DeviceMemory {
  public:
   static DeviceMemory& instance();
 
-  /// Throws c10::OutOfMemoryError if the block would not fit were it charged. `bytes` is not 0.
-  void* allocate_scratch(std::size_t bytes);
+  enum class Use : std::uint8_t { kTensor, kScratch };
+
+  /// Throws c10::OutOfMemoryError if a tensor does not fit, or scratch is larger than the whole
+  /// device. `bytes` is not 0.
+  void* allocate(std::size_t bytes, Use use);
 
   /// Counts a scratch block from now on. Throws c10::OutOfMemoryError if it does not fit.
   void charge(void* block);

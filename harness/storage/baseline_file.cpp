@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
 #include "storage/epoch_json.h"
 #include "storage/json_field.h"
@@ -37,6 +36,22 @@ EpochSummary read_epoch(const JsonField& field, std::size_t index) {
   return epoch;
 }
 
+/// A figure that has been edited away would go unjudged.
+void refuse_missing_figures(const Profile& profile, const std::vector<JsonField>& epochs) {
+  const std::set<std::string> pools = profile.pools();
+  for (std::size_t i = 0; i < epochs.size(); ++i) {
+    for (const std::string& pool : pools) {
+      const std::string complaint = fmt::format("has no '{}'", pool);
+      if (!profile.epochs[i].pools.contains(pool)) epochs[i]["pools"].refuse(complaint);
+      for (const PhaseSummary& phase : profile.epochs[i].phases) {
+        if (phase.pools.contains(pool) || (phase.name == kSetupPhase && !is_tensor_pool(pool)))
+          continue;
+        epochs[i]["phases"][phase.name]["pools"].refuse(complaint);
+      }
+    }
+  }
+}
+
 Profile read_profile(const JsonField& field) {
   Profile profile{.role = field["role"].text()};
   for (const auto& [pool, bytes] : field["spread"].members()) profile.spread[pool] = bytes.count();
@@ -55,13 +70,7 @@ Profile read_profile(const JsonField& field) {
     profile.epochs.push_back(read_epoch(epoch, profile.epochs.size()));
   }
   if (profile.epochs.empty()) field["epochs"].refuse("is empty, so nothing could be judged");
-  // A figure that has been edited away would go unjudged.
-  for (std::size_t i = 0; i < profile.epochs.size(); ++i) {
-    for (const std::string& pool : profile.epochs.front().pools | std::views::keys) {
-      if (profile.epochs[i].pools.contains(pool)) continue;
-      field["epochs"].items()[i]["pools"].refuse(fmt::format("has no '{}'", pool));
-    }
-  }
+  refuse_missing_figures(profile, field["epochs"].items());
   return profile;
 }
 

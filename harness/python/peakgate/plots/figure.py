@@ -119,7 +119,7 @@ def heading(column: Column) -> str:
 def legend(columns: list[tuple[Column, Pen]], shades: dict[str, str]) -> list[Artist]:
     keys: list[Artist] = [
         Line2D([], [], color="#555555", label="peak in the step"),
-        Patch(color="#555555", alpha=0.3, linewidth=0, label="held after it"),
+        Patch(color=style.tint("#555555"), label="held after it"),
     ]
     keys += [Patch(color=shade, label=phase) for phase, shade in list(shades.items())[:6]]
     for column, pen in columns:

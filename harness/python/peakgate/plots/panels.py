@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from peakgate.plots import style
-from peakgate.plots.sheets import ABOVE_START, Column
+from peakgate.plots.sheets import Column
 from peakgate.plots.style import Pen, Unit
 
 
-def levels(column: Column, pool: str, key: str) -> list[int]:
-    """The curve's `peak` or `end`, as the gate sees it: `setup` counts only for tensors."""
+class Point(NamedTuple):
+    step: int
+    peak: int
+    end: int
+
+
+def points_of(column: Column, pool: str) -> list[Point]:
+    """The curve as the gate sees it.
+
+    What lies between two steps has no width, and is drawn only if it rises above the step before.
+    `setup` would set the scale for a line that cannot be seen, so it is drawn only if it matters.
+    """
     curve = column.process["curve"]
+    series = curve["pools"][pool]
     base = column.base(pool)
-    return [
-        0 if pool in ABOVE_START and phase == "setup" else max(0, level - base)
-        for level, phase in zip(curve["pools"][pool][key], curve["phase"])
-    ]
+    setup_matters = set(curve["phase"]) == {"setup"} or any(
+        regression["phase"] == "setup" for regression in column.own("regressions", pool)
+    )
+    points = [Point(0, 0, 0)]
+    for step, phase, peak, end in zip(curve["step"], curve["phase"], series["peak"], series["end"]):
+        point = Point(step, max(0, peak - base), max(0, end - base))
+        is_visible = step > points[-1].step or point.peak > points[-1].peak or not curve["step"][-1]
+        if is_visible and (phase != "setup" or setup_matters):
+            points.append(point)
+    return points
 
 
 def epoch_peaks(column: Column, pool: str) -> list[dict[str, int]]:
@@ -38,9 +55,10 @@ def epoch_peaks(column: Column, pool: str) -> list[dict[str, int]]:
 
 def highest_level(column: Column, pool: str) -> int:
     """Of all that the panels draw."""
-    allowed = [peak.get("allowed", 0) for peak in epoch_peaks(column, pool)]
-    limits = [limit for event in fatal_events(column, pool) if (limit := event["limit"])]
-    return max(*levels(column, pool, "peak"), *allowed, *(x - column.base(pool) for x in limits), 1)
+    peaks = [point.peak for point in points_of(column, pool)]
+    peaks += [max(peak["measured"], peak.get("allowed", 0)) for peak in epoch_peaks(column, pool)]
+    limits = [e["limit"] - column.base(pool) for e in fatal_events(column, pool) if e["limit"]]
+    return max(1, *peaks, *limits)
 
 
 def fatal_events(column: Column, pool: str) -> list[dict[str, Any]]:
@@ -48,13 +66,16 @@ def fatal_events(column: Column, pool: str) -> list[dict[str, Any]]:
 
 
 def draw_curve(axes: Axes, column: Column, pool: str, pen: Pen, unit: Unit) -> None:
-    steps = column.process["curve"]["step"]
-    peaks = [level / unit.size for level in levels(column, pool, "peak")]
-    ends = [level / unit.size for level in levels(column, pool, "end")]
+    points = points_of(column, pool)
+    steps: list[float] = [point.step for point in points]
+    peaks = [point.peak / unit.size for point in points]
+    ends = [point.end / unit.size for point in points]
     if steps[-1] == 0:
         steps = [i / max(1, len(steps) - 1) for i in range(len(steps))]
         axes.set_xticks([0, 1], ["start", "end"])
-    axes.fill_between(steps, ends, step="pre", color=pen.colour, alpha=0.3, linewidth=0)
+    axes.fill_between(
+        steps, ends, step="pre", color=style.tint(pen.colour), linewidth=0, zorder=0.5
+    )
     axes.plot(steps, peaks, drawstyle="steps-pre", color=pen.colour, linewidth=1.2)
     axes.set_xlim(0, max(1, steps[-1]))
     for event in fatal_events(column, pool):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from matplotlib.colors import to_rgb
+
 ALARM = "#b00020"
 BASELINE = "#222222"
 ALLOWANCE = "#bfe3d3"
@@ -21,6 +23,12 @@ def pen_for(variant: str, position: int) -> Pen:
     named = {"fixed": Pen("#0072b2", "o"), "reported": Pen("#d55e00", "^")}
     others = (Pen("#cc79a7", "s"), Pen("#009e73", "D"), Pen("#e69f00", "v"))
     return named.get(variant, others[position % len(others)])
+
+
+def tint(colour: str) -> tuple[float, float, float]:
+    """A light, opaque form of the colour, which looks the same over any phase's shade."""
+    red, green, blue = (0.7 + 0.3 * part for part in to_rgb(colour))
+    return red, green, blue
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,172 @@
+#include "analysis/gate.h"
+
+#include <gmock/gmock.h>
+
+#include "analysis/result.h"
+#include "analysis/test_traces.h"
+
+namespace peakgate::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+Baseline record(const std::vector<Loop>& loops) {
+  std::vector<std::vector<Profile>> runs;
+  runs.reserve(loops.size());
+  for (const Loop& loop : loops) runs.push_back({analyse(loop.trace()).profile});
+  return {.processes = merge_runs(runs)};
+}
+
+Judgement gate(const Loop& before, const Loop& now) {
+  return judge({analyse(now.trace())}, record({before}), {});
+}
+
+TEST(Gate, ATensorPeakGetsOnePercentToTheByte) {
+  constexpr Bytes kPeak = 8 * kMiB;
+  const Bytes at_limit = (4 * kMiB) + (kPeak / 100);
+  EXPECT_EQ(gate({}, {.train_step = flashes(at_limit)}).verdict, Verdict::kPass);
+
+  const Judgement over = gate({}, {.train_step = flashes(at_limit + 1)});
+  ASSERT_EQ(over.verdict, Verdict::kRegression);
+  ASSERT_EQ(over.regressions.size(),
+            4);  // One for each epoch, and none again for the epoch itself.
+  const Comparison& first = over.regressions[0];
+  EXPECT_EQ(first.phase, "train");
+  EXPECT_EQ(first.measure, Measure::kPeak);
+  EXPECT_EQ(first.baseline, kPeak);
+  EXPECT_EQ(first.allowed, kPeak + (kPeak / 100));
+  EXPECT_EQ(first.measured, first.allowed + 1);
+}
+
+TEST(Gate, APhaseFailsEvenUnderItsEpochsPeak) {
+  const Judgement judgement = gate({}, {.epoch_end = flashes(kMiB)});
+  ASSERT_EQ(judgement.verdict, Verdict::kRegression);
+  EXPECT_EQ(judgement.regressions[0].phase, "epoch_end");
+}
+
+TEST(Gate, NewGrowthFailsInsideTheTolerance) {
+  const Judgement judgement = gate({}, {.train_step = keeps(4)});
+  ASSERT_EQ(judgement.regressions.size(), 1);
+  EXPECT_EQ(judgement.regressions[0].measure, Measure::kGrowth);
+  EXPECT_EQ(judgement.regressions[0].shape, Shape::kLeak);
+  EXPECT_EQ(judgement.regressions[0].measured, 4);
+}
+
+TEST(Gate, ABaselineAcceptsItsOwnGrowthButNotOneTensorMore) {
+  const Loop accepted{.train_step = keeps(kMiB), .epoch_end = releases()};
+  EXPECT_EQ(gate(accepted, accepted).verdict, Verdict::kPass);
+  Loop more = accepted;
+  more.train_step = [](Memory& memory, int /*call*/) {
+    memory.keep("kept", kMiB);
+    memory.keep("kept", 4);
+  };
+  EXPECT_EQ(gate(accepted, more).verdict, Verdict::kRegression);
+}
+
+TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {
+  for (const Bytes slope : {0, 100, 1000}) {
+    const Loop before{.pool = "heap", .train_step = keeps(slope)};
+    EXPECT_EQ(gate(before, {.pool = "heap", .train_step = keeps(slope + 128)}).verdict,
+              Verdict::kPass);
+    EXPECT_EQ(gate(before, {.pool = "heap", .train_step = keeps(slope + 256)}).verdict,
+              Verdict::kRegression);
+  }
+}
+
+TEST(Gate, SetUpIsGatedForTensorsOnly) {
+  EXPECT_EQ(gate({.pool = "heap"}, {.pool = "heap", .setup = keeps(500 * kMiB)}).verdict,
+            Verdict::kPass);
+  const Judgement judgement = gate({}, {.setup = flashes(kMiB)});
+  ASSERT_EQ(judgement.regressions.size(), 1);
+  EXPECT_EQ(judgement.regressions[0].phase, "setup");
+}
+
+TEST(Gate, ARegressionCarriesTheShapeBehindIt) {
+  const Loop fixed{.validation_step = keeps(kMiB), .validation_end = releases()};
+  const Loop reported{.validation_begin = releases(), .validation_step = keeps(kMiB)};
+  EXPECT_EQ(gate(fixed, reported).regressions.at(0).shape, Shape::kCarryOver);
+  EXPECT_EQ(gate({}, fixed).regressions.at(0).shape, Shape::kSpike);
+  EXPECT_EQ(gate({}, {.train_step = keeps(kMiB)}).regressions.at(0).shape, Shape::kLeak);
+}
+
+TEST(Gate, CausesComeBeforeLargerSymptoms) {
+  Trace before = Loop{}.trace();
+  before.pools["rss"] = Loop{.pool = "rss"}.trace().pools["rss"];
+  Trace now = Loop{.train_step = keeps(4)}.trace();
+  now.pools["rss"] = Loop{.pool = "rss", .train_step = keeps(kMiB)}.trace().pools["rss"];
+  const Judgement judgement = judge({analyse(now)}, {.processes = {analyse(before).profile}}, {});
+  EXPECT_EQ(judgement.regressions.front().pool, "cpu");
+  EXPECT_EQ(judgement.regressions.back().pool, "rss");
+}
+
+TEST(Gate, AnImprovementPassesAndIsReported) {
+  const Judgement judgement = gate({.epoch_end = flashes(20 * kMiB)}, {});
+  EXPECT_EQ(judgement.verdict, Verdict::kPass);
+  ASSERT_EQ(judgement.improvements.size(), 1);
+  EXPECT_EQ(judgement.improvements[0].baseline - judgement.improvements[0].measured, 20 * kMiB);
+}
+
+TEST(Gate, ARunThatCoversLessThanItsBaselineIsUnjudged) {
+  for (const auto& [loop, reason] :
+       std::vector<std::pair<Loop, const char*>>{{{.epochs = 3}, "fewer epochs"},
+                                                 {{.steps = 29}, "cut short"},
+                                                 {{.validation_steps = 0}, "no phase 'validation'"},
+                                                 {{.pool = "heap"}, "pool cpu"}}) {
+    const Judgement judgement = gate({}, loop);
+    EXPECT_EQ(judgement.verdict, Verdict::kUnjudged);
+    EXPECT_THAT(judgement.reason, HasSubstr(reason));
+    EXPECT_THAT(judgement.improvements, IsEmpty());
+  }
+  EXPECT_EQ(judge({}, record({{}}), {}).verdict, Verdict::kUnjudged);
+}
+
+TEST(Gate, APoolThatTheBaselineLacksIsUnjudged) {
+  Trace now = Loop{}.trace();
+  now.pools["sim:0"] = now.pools["cpu"];
+  EXPECT_EQ(judge({analyse(now)}, record({{}}), {}).verdict, Verdict::kUnjudged);
+}
+
+TEST(Gate, ExtraEpochsAreHeldToTheLast) {
+  EXPECT_EQ(gate({}, {.epochs = 6}).verdict, Verdict::kPass);
+  const auto late = [](Memory& memory, int epoch) { memory.flash(epoch == 5 ? 20 * kMiB : 0); };
+  EXPECT_EQ(gate({}, {.epochs = 6, .epoch_end = late}).regressions.at(0).epoch, 5);
+}
+
+TEST(Baseline, HoldsTheHighestRunAndTheSpread) {
+  const Baseline baseline = record({{.epoch_end = flashes(100)}, {.epoch_end = flashes(300)}});
+  const Profile& profile = baseline.processes.at(0);
+  EXPECT_EQ(profile.epochs[0].find_phase("epoch_end")->pools.at("cpu").peak, (4 * kMiB) + 300);
+  EXPECT_EQ(profile.spread.at("cpu"), 200);
+}
+
+TEST(Baseline, KeepsItsOldFiguresOnlyForNoise) {
+  const auto is_unchanged = [](const char* pool, Bytes more) {
+    const Baseline old = record({{.pool = pool}});
+    Baseline fresh = record({{.pool = pool, .epoch_end = flashes(more)}});
+    keep_old_where_only_noise_differs(fresh, old, {});
+    return fresh == old;
+  };
+  EXPECT_TRUE(is_unchanged("heap", 20'000));
+  EXPECT_FALSE(is_unchanged("heap", 100'000));
+  EXPECT_FALSE(is_unchanged("cpu", 1));
+}
+
+TEST(Result, ARegressionOutranksUnjudgedAndACanaryMustFail) {
+  const auto exit_code = [](const std::vector<std::pair<Verdict, bool>>& runs) {
+    Result result{.verb = Verb::kCheck};
+    for (const auto& [verdict, canary] : runs) {
+      result.runs.push_back({.canary = canary, .judgement = {.verdict = verdict}});
+    }
+    return result.exit_code();
+  };
+  using enum Verdict;
+  EXPECT_EQ(exit_code({{kPass, false}, {kRegression, true}}), 0);
+  EXPECT_EQ(exit_code({{kUnjudged, false}, {kRegression, false}}), 1);
+  EXPECT_EQ(exit_code({{kPass, false}, {kPass, true}}), 3);
+  EXPECT_EQ(exit_code({{kPass, false}, {kUnjudged, true}}), 3);
+  EXPECT_EQ(exit_code({}), 3);
+}
+
+}  // namespace
+}  // namespace peakgate::test

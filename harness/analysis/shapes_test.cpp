@@ -1,0 +1,193 @@
+#include "analysis/shapes.h"
+
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include "analysis/test_traces.h"
+
+namespace peakgate::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAre;
+
+/// Each as "SHAPE PHASE BYTES BYTES_PER_STEP".
+std::vector<std::string> findings_of(const Loop& loop) {
+  std::vector<std::string> lines;
+  for (const Finding& finding : find_shapes(loop.trace()).findings) {
+    lines.push_back(std::string(name_of(finding.shape)) + " " + finding.phase + " " +
+                    std::to_string(finding.bytes) + " " +
+                    std::to_string(std::llround(finding.bytes_per_step)));
+  }
+  return lines;
+}
+
+std::vector<Shape> growth_of(const Loop& loop) {
+  std::vector<Shape> shapes;
+  for (const Finding& finding : find_shapes(loop.trace()).growth) shapes.push_back(finding.shape);
+  return shapes;
+}
+
+Loop::Hook keeps_when(const std::function<bool(int)>& condition, Bytes bytes, int count = 1) {
+  return [=](Memory& memory, int call) {
+    if (condition(call)) memory.keep("kept", bytes, count);
+  };
+}
+
+TEST(Shapes, AHealthyLoopHasNone) { EXPECT_THAT(findings_of({}), IsEmpty()); }
+
+TEST(Shapes, OneSmallTensorAStepIsALeakOfExactlyThatSize) {
+  EXPECT_THAT(findings_of({.train_step = keeps(4)}), ElementsAre("leak train 480 4"));
+  EXPECT_THAT(findings_of({.epochs = 1, .steps = 5, .train_step = keeps(4)}),
+              ElementsAre("leak train 20 4"));
+}
+
+TEST(Shapes, ALeakIsNamedByThePhaseThatMakesIt) {
+  EXPECT_THAT(findings_of({.validation_step = keeps(100)}),
+              ElementsAre("leak validation 4000 100"));
+  for (const int epochs : {3, 4, 10}) {
+    const Shapes shapes = find_shapes(Loop{.epochs = epochs, .epoch_end = keeps(3000)}.trace());
+    ASSERT_EQ(shapes.findings.size(), 1);
+    EXPECT_EQ(shapes.findings[0].shape, Shape::kLeak);
+    EXPECT_EQ(shapes.findings[0].phase, "epoch_end");
+    EXPECT_EQ(shapes.findings[0].bytes_per_step, 100);
+  }
+}
+
+TEST(Shapes, ALeakMayBeSparseOrBeginLate) {
+  EXPECT_THAT(
+      findings_of({.train_step = keeps_when([](int step) { return step % 10 == 3; }, 1000)}),
+      ElementsAre("leak train 12000 100"));
+  EXPECT_THAT(findings_of({.train_step = keeps_when([](int step) { return step >= 100; }, 8)}),
+              ElementsAre("leak train 160 8"));
+}
+
+TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
+  const auto step = [](Memory& memory, int call) {
+    memory.keep("kept", 4);
+    if (call == 100) memory.keep("state", kMiB, 8);
+  };
+  EXPECT_THAT(findings_of({.train_step = step}), ElementsAre("leak train 480 4"));
+}
+
+TEST(Shapes, AOneOffReleaseDoesNotHideALeak) {
+  const auto step = [](Memory& memory, int call) {
+    memory.keep("kept", 4);
+    memory.replace("warm-up", 1000, call < 3 ? 600 : 0);
+  };
+  EXPECT_THAT(growth_of({.train_step = step}), ElementsAre(Shape::kLeak));
+}
+
+TEST(Shapes, ATensorThatIsConcatenatedOntoForEverIsALeak) {
+  const auto step = [](Memory& memory, int call) { memory.replace("history", 64L * (call + 1)); };
+  EXPECT_THAT(growth_of({.train_step = step}), ElementsAre(Shape::kLeak));
+}
+
+TEST(Shapes, AContainerThatDoublesIsALeakWhereverTheRunStops) {
+  const auto step = [](Memory& memory, int call) {
+    memory.replace("vector", 1024L * std::bit_ceil(static_cast<unsigned>(call + 1)));
+  };
+  for (const int steps : {65, 100, 128}) {
+    EXPECT_THAT(growth_of({.pool = "heap", .epochs = 1, .steps = steps, .train_step = step}),
+                ElementsAre(Shape::kLeak));
+  }
+}
+
+TEST(Shapes, WhatIsFreedAtTheEpochsEndIsAnAccumulation) {
+  for (const int epochs : {1, 2, 4}) {
+    EXPECT_THAT(findings_of({.epochs = epochs, .train_step = keeps(512), .epoch_end = releases()}),
+                ElementsAre("accumulation train 15360 512"));
+  }
+}
+
+TEST(Shapes, AReleaseAtTheNextEpochsStartMakesAnAccumulationToo) {
+  const auto step = [](Memory& memory, int call) {
+    if (call % 30 == 0) memory.release("kept");
+    memory.keep("kept", 512);
+  };
+  EXPECT_THAT(findings_of({.train_step = step}), ElementsAre("accumulation train 15360 512"));
+}
+
+TEST(Shapes, ALeakShowsUnderAnAccumulation) {
+  const auto step = [](Memory& memory, int /*call*/) {
+    memory.keep("kept", 1000, 3);
+    memory.keep("leaked", 400);
+  };
+  EXPECT_THAT(growth_of({.train_step = step, .epoch_end = releases()}),
+              UnorderedElementsAre(Shape::kLeak, Shape::kAccumulation));
+}
+
+TEST(Shapes, BatchesThatGetLongerAreNoGrowth) {
+  const auto sorted = [](Memory& m, int call) { m.replace("batch", 10'000L * ((call % 30) + 1)); };
+  const auto by_epoch = [](Memory& m, int call) {
+    m.replace("batch", 10'000L * ((call / 30) + 1));
+  };
+  for (const char* pool : {"cpu", "heap"}) {
+    EXPECT_THAT(growth_of({.pool = pool, .train_step = sorted}), IsEmpty());
+    EXPECT_THAT(growth_of({.pool = pool, .epochs = 1, .train_step = sorted}), IsEmpty());
+  }
+  EXPECT_THAT(growth_of({.train_step = by_epoch}), IsEmpty());
+}
+
+TEST(Shapes, ABufferThatFillsAndLazyStateArePlateaus) {
+  for (const int size : {10, 50, 100}) {
+    const Loop loop{.train_step = keeps_when([=](int step) { return step < size; }, 1000)};
+    EXPECT_THAT(growth_of(loop), IsEmpty());
+    EXPECT_EQ(find_shapes(loop.trace()).findings.at(0).shape, Shape::kPlateau);
+  }
+  for (const int unfrozen : {60, 119}) {
+    const auto when = [=](int step) { return step == 1 || step == unfrozen; };
+    EXPECT_THAT(growth_of({.train_step = keeps_when(when, 1000, unfrozen)}), IsEmpty());
+  }
+}
+
+TEST(Shapes, ACountThatOnlyFluctuatesIsNoGrowth) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const unsigned most = 2 + (seed % 20);
+    const auto step = [&](Memory& m, int) {
+      m.replace("some", 4096, static_cast<int>(random() % most));
+    };
+    ASSERT_THAT(growth_of({.train_step = step, .validation_step = step}), IsEmpty()) << seed;
+  }
+}
+
+TEST(Shapes, ALeakShowsThroughACountThatFluctuates) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    std::mt19937 random(seed);
+    const auto step = [&](Memory& memory, int /*call*/) {
+      memory.replace("some", 4, static_cast<int>(random() % (2 + (seed % 10))));
+      memory.keep("kept", 4);
+    };
+    ASSERT_THAT(growth_of({.train_step = step}), ElementsAre(Shape::kLeak)) << seed;
+  }
+}
+
+TEST(Shapes, ValidationOutputsHeldThroughTrainingAreACarryOver) {
+  const Loop loop{.validation_begin = releases(), .validation_step = keeps(kMiB)};
+  EXPECT_THAT(findings_of(loop), ElementsAre("carry_over validation 10485760 0"));
+  EXPECT_EQ(find_shapes(loop.trace()).findings[0].held_through, "train");
+}
+
+TEST(Shapes, ValidationOutputsFreedInTimeAreASpikeThatIsStillGated) {
+  const Loop loop{.validation_step = keeps(kMiB), .validation_end = releases()};
+  EXPECT_THAT(findings_of(loop), ElementsAre("spike validation 9437184 0"));
+  EXPECT_THAT(growth_of(loop), ElementsAre(Shape::kAccumulation));
+}
+
+TEST(Shapes, ASpikeIsFarAboveAStep) {
+  EXPECT_THAT(findings_of({.epoch_end = flashes(20 * kMiB)}),
+              ElementsAre("spike epoch_end 16777216 0"));
+  EXPECT_THAT(findings_of({.epoch_end = flashes(5 * kMiB)}), IsEmpty());
+}
+
+TEST(Shapes, ASlowClimbIsNeverCalledAPlateau) {
+  EXPECT_THAT(findings_of({.pool = "rss", .steps = 100, .train_step = keeps(100'000)}), IsEmpty());
+}
+
+}  // namespace
+}  // namespace peakgate::test

@@ -1,0 +1,88 @@
+"""Runs the built peakgate as a user would, and reads its result."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
+PEAKGATE = BUILD / "bin/peakgate"
+TOY = BUILD / "tests/toy"
+MIB = 1 << 20
+
+
+def program(name):
+    return BUILD / "tests" / name
+
+
+@dataclass
+class Reply:
+    code: int
+    out: str
+    err: str
+    result: dict
+
+    @property
+    def run(self):
+        (run,) = self.result["runs"]
+        return run
+
+    @property
+    def epochs(self):
+        return self.run["processes"][0]["epochs"]
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}\n{self.err}"
+
+
+class Driver:
+    """peakgate in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.out = folder / "peakgate-out"
+        self.baseline = folder / "baselines/cpu/toy.json"
+
+    def start(self, *arguments, env=None, report=False, **options):
+        words = [str(argument) for argument in arguments]
+        if not report and words and words[0] in ("run", "update", "check"):
+            words.insert(1, "--no-report")
+        return subprocess.Popen(
+            [PEAKGATE, *words],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    def finish(self, process, text=None):
+        out, err = process.communicate(text, timeout=600)
+        file = self.out / "result.json"
+        return Reply(process.returncode, out, err, file.exists() and json.loads(file.read_text()))
+
+    def __call__(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def toy(self, verb, script="", *arguments, **options):
+        return self(verb, "--name", "toy", *arguments, "--", TOY, *script.split(), **options)
+
+
+def peaks(epochs, pool, phase=None):
+    return [(e["phases"][phase] if phase else e)["pools"][pool]["peak"] for e in epochs]
+
+
+def growth(run):
+    """The bytes a step of each leak and accumulation, by pool and shape."""
+    return {
+        (f["pool"], f["shape"]): f["bytes_per_step"]
+        for f in reversed(run["findings"])
+        if f["shape"] in ("leak", "accumulation")
+    }
+
+
+def is_running(pid):
+    return Path(f"/proc/{pid}").exists()
