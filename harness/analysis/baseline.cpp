@@ -96,23 +96,26 @@ bool have_same_structure(const Profile& a, const Profile& b) {
   return common_a == a && common_b == b;
 }
 
-/// Within half of what the gate allows, so the old figures still pass with room to spare.
+/// A noisy pool may use half its tolerance, so that the old figures still pass with room to spare.
+/// A tensor pool may use none.
 bool differs_only_by_noise(const Profile& fresh, const Profile& old, const std::string& pool,
-                           const Tolerance& tolerance) {
+                           const Tolerances& tolerances) {
+  const Allowances allowances(old, tolerances);
   bool is_near = true;
   for_each_pair(fresh, old, [&](const ByPool<Levels>& pools, const ByPool<Levels>& old_pools) {
     if (!pools.contains(pool)) return;
     for (const auto measure : {&Levels::peak, &Levels::end}) {
       const Bytes before = old_pools.at(pool).*measure;
-      const Bytes noise = is_tensor_pool(pool) ? 0 : tolerance.allowance(before) / 2;
-      is_near &= std::abs(pools.at(pool).*measure - before) <= noise + old.spread_of(pool);
+      const Bytes margin = tolerances.of(pool).allowance(before) / (is_tensor_pool(pool) ? 1 : 2);
+      const Bytes noise = allowances.of(old_pools, pool, measure) - margin;
+      is_near &= std::abs(pools.at(pool).*measure - before) <= noise;
     }
   });
   const auto is_matched_in = [&](const Profile& profile, const Profile& other) {
     return std::ranges::all_of(profile.growth, [&](const Growth& growth) {
       const Growth twin = other.growth_like(growth);
       const Bytes change = std::abs(growth.bytes_per_step - twin.bytes_per_step);
-      return growth.pool != pool || change <= tolerance.growth / 2;
+      return growth.pool != pool || change <= tolerances.of(pool).growth / 2;
     });
   };
   return is_near && is_matched_in(fresh, old) && is_matched_in(old, fresh);
@@ -129,7 +132,31 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
   sort_growth(fresh.growth);
 }
 
+Bytes from_malloc(const ByPool<Levels>& pools, Bytes Levels::* figure) {
+  const auto in = [&](const char* pool) {
+    return pools.contains(pool) ? pools.at(pool).*figure : 0;
+  };
+  return in("cpu") + in("heap");
+}
+
 }  // namespace
+
+Allowances::Allowances(const Profile& baseline, const Tolerances& tolerances)
+    : baseline_(baseline), tolerances_(tolerances) {
+  for (const EpochSummary& epoch : baseline.epochs) {
+    most_from_malloc_ = std::max(most_from_malloc_, from_malloc(epoch.pools, &Levels::peak));
+  }
+}
+
+Bytes Allowances::of(const ByPool<Levels>& pools, const std::string& pool,
+                     Bytes Levels::* figure) const {
+  // Whether freed memory goes back to the kernel turns on the heap's layout, which any change of
+  // build or input can flip. The live bytes behind it are gated exactly in their own pools.
+  const bool is_resident = pool == "rss" || pool == "private";
+  const Bytes kept_by_malloc = is_resident ? most_from_malloc_ - from_malloc(pools, figure) : 0;
+  return tolerances_.of(pool).allowance(pools.at(pool).*figure) + baseline_.spread_of(pool) +
+         kept_by_malloc;
+}
 
 Growth Growth::of(const Finding& finding) {
   return {.pool = finding.pool,
@@ -186,7 +213,7 @@ void keep_old_where_only_noise_differs(Baseline& fresh, const Baseline& old,
     const Profile* before = old.find_process(profile.role);
     if (before == nullptr || !have_same_structure(profile, *before)) continue;
     for (const std::string& pool : profile.pools()) {
-      if (differs_only_by_noise(profile, *before, pool, tolerances.of(pool))) {
+      if (differs_only_by_noise(profile, *before, pool, tolerances)) {
         copy_pool(profile, *before, pool);
       }
     }

@@ -39,6 +39,23 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
+/// How far a profile's levels may be exceeded.
+class Allowances {
+ public:
+  /// Both must outlive this.
+  Allowances(const Profile& baseline, const Tolerances& tolerances);
+
+  /// For `pool`'s figure among the `pools` of one of the baseline's epochs or phases: the
+  /// tolerance, the spread and, in resident pools, what malloc may have kept of an earlier peak.
+  [[nodiscard]] Bytes of(const ByPool<Levels>& pools, const std::string& pool,
+                         Bytes Levels::* figure) const;
+
+ private:
+  const Profile& baseline_;
+  const Tolerances& tolerances_;
+  Bytes most_from_malloc_ = 0;
+};
+
 struct Baseline {
   std::string name;
   std::string device;

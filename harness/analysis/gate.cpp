@@ -109,8 +109,7 @@ class ProcessGate {
     const Bytes base = is_judged_above_start(pool) ? process_.start.at(pool) : 0;
     const Bytes before = expected.at(pool).*figure;
     const Bytes now = measured.at(pool).*figure;
-    const Bytes allowed =
-        before + tolerances_.of(pool).allowance(before) + baseline_.spread_of(pool);
+    const Bytes allowed = before + allowances_.of(expected, pool, figure);
     return Comparison{.pool = pool,
                       .process = process_.role(),
                       .measure = measure,
@@ -166,6 +165,7 @@ class ProcessGate {
   const Profile& baseline_;
   const Tolerances& tolerances_;
   Judgement& judgement_;
+  Allowances allowances_{baseline_, tolerances_};
   std::vector<Finding> new_growth_;
   ByPool<Comparison> improvements_;
 };

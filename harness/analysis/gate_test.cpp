@@ -100,6 +100,19 @@ TEST(Gate, CausesComeBeforeLargerSymptoms) {
   EXPECT_EQ(judgement.regressions.back().pool, "rss");
 }
 
+TEST(Gate, ResidentMemoryMayStayAtAnEarlierPeakButNotPassIt) {
+  const auto with_rss = [](const Loop::Hook& epoch_end) {
+    Loop loop{.validation_end = flashes(100 * kMiB)};
+    Trace trace = loop.trace();
+    loop.epoch_end = epoch_end;
+    trace.pools["rss"] = loop.trace().pools["cpu"];
+    return analyse(trace);
+  };
+  const Baseline baseline{.processes = {with_rss({}).profile}};
+  EXPECT_EQ(judge({with_rss(flashes(100 * kMiB))}, baseline, {}).verdict, Verdict::kPass);
+  EXPECT_EQ(judge({with_rss(flashes(130 * kMiB))}, baseline, {}).verdict, Verdict::kRegression);
+}
+
 TEST(Gate, AnImprovementPassesAndIsReported) {
   const Judgement judgement = gate({.epoch_end = flashes(20 * kMiB)}, {});
   EXPECT_EQ(judgement.verdict, Verdict::kPass);

@@ -17,16 +17,17 @@ std::int64_t quantum_of(const std::string& pool, StepSeries::Watch watch) {
 
 std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
 
-/// The second deepest fall from one point to the next; the deepest may be a one-off release.
+/// The deepest fall from one point to the next, but for one early release of warm-up state.
 std::int64_t recurring_fall(Points points) {
-  std::int64_t deepest = 0;
-  std::int64_t second = 0;
+  std::int64_t early = 0;
+  std::int64_t recurring = 0;
   for (std::size_t i = 1; i < points.size(); ++i) {
     const std::int64_t fall = points[i - 1].level - points[i].level;
-    second = std::max(second, std::min(deepest, fall));
-    deepest = std::max(deepest, fall);
+    const bool is_early = (points[i].step - points.front().step) * 4 <= length_of(points);
+    recurring = std::max(recurring, is_early ? std::min(early, fall) : fall);
+    if (is_early) early = std::max(early, fall);
   }
-  return second;
+  return recurring;
 }
 
 std::int64_t times(double slope, std::int64_t steps) {
@@ -176,10 +177,9 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
   Finding result = finding(Shape::kLeak, rises.front().at);
   result.bytes_per_step = slope.bytes;
   result.blocks_per_step = slope.blocks;
-  const Point& first = lasting_points_.front();
-  const Point& last = lasting_points_.back();
-  result.bytes = std::min(times(slope.bytes, steps), std::max<Bytes>(0, last.bytes - first.bytes)) +
-                 times(slope.bytes, first_share);
+  const Bytes gained =
+      lasting_points_.back().bytes - std::ranges::min(lasting_points_, {}, &Point::bytes).bytes;
+  result.bytes = std::min(times(slope.bytes, steps), gained) + times(slope.bytes, first_share);
   result.blocks = times(slope.blocks, steps + first_share);
   return result;
 }
