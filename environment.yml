@@ -18,6 +18,7 @@ dependencies:
   - ccache
   - python>=3.11
   - matplotlib-base>=3.6
+  - pip
   - pytest
   # Pinned, because each release formats and warns a little differently.
   - clang-format=22.1.0

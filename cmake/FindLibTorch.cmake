@@ -1,48 +1,77 @@
-# Defines LibTorch::LibTorch and its core alone, LibTorch::c10,
-# from conda's libtorch, an unpacked LibTorch or an installed wheel.
+# Defines LibTorch::LibTorch, and its core alone as LibTorch::c10.
 #
-#   PEAKGATE_LIBTORCH  the folder that has include/ and lib/; else CMAKE_PREFIX_PATH is searched
-#   PEAKGATE_CUDA      also link LibTorch's CUDA libraries
+#   PEAKGATE_LIBTORCH  an unpacked LibTorch, an installed wheel's torch folder, or a Python (or its
+#                      environment's folder) that has PyTorch; else CMAKE_PREFIX_PATH is searched
+#   PEAKGATE_CUDA      ON, OFF, or AUTO to link LibTorch's CUDA half if it is there and can load
 #
 # LibTorch's own TorchConfig.cmake is not used: for a CUDA build it demands the CUDA toolkit, and
-# nothing here compiles CUDA.
+# nothing here compiles CUDA. Nothing found is cached, so that a changed setting takes effect.
 
-set(PEAKGATE_LIBTORCH "" CACHE PATH "LibTorch's folder, which has include/ and lib/")
+set(PEAKGATE_LIBTORCH "" CACHE PATH "LibTorch's folder, or a Python that has PyTorch")
+set(PEAKGATE_CUDA AUTO CACHE STRING "Link LibTorch's CUDA libraries: ON, OFF or AUTO")
 
 set(where "")
 if(PEAKGATE_LIBTORCH)
-  set(where PATHS "${PEAKGATE_LIBTORCH}" NO_DEFAULT_PATH)
+  set(root "${PEAKGATE_LIBTORCH}")
+  if(NOT EXISTS "${root}/lib/libc10.so" AND EXISTS "${root}/bin/python")
+    set(root "${root}/bin/python")
+  endif()
+  if(EXISTS "${root}" AND NOT IS_DIRECTORY "${root}")
+    execute_process(
+      COMMAND "${root}" -c "import importlib.util as u; print(u.find_spec('torch').origin[:-12])"
+      OUTPUT_VARIABLE root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
+  set(where PATHS "${root}" NO_DEFAULT_PATH)
 endif()
 
-# Nothing is cached, so that a changed setting takes effect.
 find_path(LibTorch_INCLUDE_DIR c10/core/Allocator.h ${where} PATH_SUFFIXES include NO_CACHE)
-set(names c10 torch_cpu)
-if(PEAKGATE_CUDA)
-  list(APPEND names c10_cuda torch_cuda)
-endif()
-set(required LibTorch_INCLUDE_DIR)
-foreach(name IN LISTS names)
-  find_library(LibTorch_${name} ${name} ${where} PATH_SUFFIXES lib NO_CACHE)
-  list(APPEND required LibTorch_${name})
+find_library(LibTorch_c10 c10 ${where} PATH_SUFFIXES lib NO_CACHE)
+get_filename_component(LibTorch_LIBRARY_DIR "${LibTorch_c10}" DIRECTORY)
+foreach(name torch_cpu torch_cuda c10_cuda)
+  find_library(LibTorch_${name} ${name} PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH NO_CACHE)
 endforeach()
 
 include(FindPackageHandleStandardArgs)
-find_package_handle_standard_args(LibTorch REQUIRED_VARS ${required} REASON_FAILURE_MESSAGE
-  "Set PEAKGATE_LIBTORCH to a folder with LibTorch's include/ and lib/ (for PEAKGATE_CUDA, a CUDA build)")
+find_package_handle_standard_args(LibTorch
+  REQUIRED_VARS LibTorch_c10 LibTorch_torch_cpu LibTorch_INCLUDE_DIR
+  REASON_FAILURE_MESSAGE
+    "PEAKGATE_LIBTORCH ('${PEAKGATE_LIBTORCH}') must be LibTorch's folder, or a Python with PyTorch")
+if(NOT LibTorch_FOUND OR TARGET LibTorch::LibTorch)
+  return()
+endif()
 
-if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
-  add_library(LibTorch::c10 INTERFACE IMPORTED)
-  target_include_directories(LibTorch::c10 INTERFACE
-    "${LibTorch_INCLUDE_DIR}" "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
-  target_link_libraries(LibTorch::c10 INTERFACE "${LibTorch_c10}")
-  # LibTorch's own dependencies are the loader's business, and may be newer than the linker's libc.
-  target_link_options(LibTorch::c10 INTERFACE LINKER:--allow-shlib-undefined)
+file(STRINGS "${LibTorch_c10}" new_strings REGEX "__cxx11" LIMIT_COUNT 1)
+if(NOT new_strings)
+  message(FATAL_ERROR "${LibTorch_c10} has the pre-C++11 ABI, which Google Benchmark cannot be "
+    "linked with. Use a cxx11-abi LibTorch, or a PyTorch wheel from 2.7 on.")
+endif()
 
-  add_library(LibTorch::LibTorch INTERFACE IMPORTED)
-  target_link_libraries(LibTorch::LibTorch INTERFACE "${LibTorch_torch_cpu}" LibTorch::c10)
-  if(PEAKGATE_CUDA)
-    # Nothing calls into it; loading it registers the CUDA kernels.
-    target_link_libraries(LibTorch::LibTorch INTERFACE
-      -Wl,--push-state,--no-as-needed "${LibTorch_torch_cuda}" -Wl,--pop-state)
+add_library(LibTorch::c10 INTERFACE IMPORTED)
+target_include_directories(LibTorch::c10 INTERFACE
+  "${LibTorch_INCLUDE_DIR}" "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
+target_link_libraries(LibTorch::c10 INTERFACE "${LibTorch_c10}")
+# LibTorch's own dependencies are the loader's business, and may be newer than the linker's libc.
+target_link_options(LibTorch::c10 INTERFACE LINKER:--allow-shlib-undefined)
+# Ahead of any other LibTorch that sits among the other dependencies.
+list(PREPEND CMAKE_BUILD_RPATH "${LibTorch_LIBRARY_DIR}")
+
+add_library(LibTorch::LibTorch INTERFACE IMPORTED)
+target_link_libraries(LibTorch::LibTorch INTERFACE "${LibTorch_torch_cpu}" LibTorch::c10)
+
+set(cuda_problem "")
+if(LibTorch_torch_cuda)
+  execute_process(COMMAND ldd "${LibTorch_torch_cuda}" OUTPUT_VARIABLE needs ERROR_QUIET)
+  if(needs MATCHES "([^ \t]+) => not found")
+    set(cuda_problem "${LibTorch_torch_cuda} needs ${CMAKE_MATCH_1}, which is missing")
   endif()
+else()
+  set(cuda_problem "${LibTorch_LIBRARY_DIR} is a build for the CPU only")
+endif()
+if(PEAKGATE_CUDA AND NOT cuda_problem)
+  # Nothing calls into it; loading it registers the CUDA kernels.
+  target_link_libraries(LibTorch::LibTorch INTERFACE
+    -Wl,--push-state,--no-as-needed "${LibTorch_torch_cuda}" -Wl,--pop-state)
+elseif(PEAKGATE_CUDA AND NOT PEAKGATE_CUDA STREQUAL "AUTO")
+  message(FATAL_ERROR "CUDA was asked for, but ${cuda_problem}. Set PEAKGATE_LIBTORCH to a "
+    "CUDA build of LibTorch or PyTorch.")
 endif()

@@ -1,7 +1,6 @@
 add_library(peakgate_scenario_loop OBJECT common/main.cpp common/training_loop.cpp)
 peakgate_target(peakgate_scenario_loop MEASURED)
 target_include_directories(peakgate_scenario_loop PUBLIC .)
-target_compile_definitions(peakgate_scenario_loop PUBLIC PEAKGATE_HAS_CUDA=$<BOOL:${PEAKGATE_CUDA}>)
 # The probe comes first, so that its hooks hide LibTorch's functions even when nothing preloads it.
 target_link_libraries(peakgate_scenario_loop PUBLIC
   -Wl,--push-state,--no-as-needed peakgate_probe -Wl,--pop-state

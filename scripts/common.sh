@@ -35,17 +35,20 @@ use_tools() {
   PATH=$deps/$(cat "$deps/kind")/bin:$PATH
   unset LD_PRELOAD PYTHONHOME PYTHONPATH
   [ "$(cat "$deps/kind")" != conda ] || unset CXX CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH
+  # Before leaving the caller's folder; a link is kept, since a virtual environment's Python is one.
+  [ -z "${PEAKGATE_LIBTORCH-}" ] || PEAKGATE_LIBTORCH=$(realpath -ms "$PEAKGATE_LIBTORCH")
   cd "$root" || fail "cannot enter $root"
 }
 
 # configure PRESET: again only when the checkout, the dependencies or LibTorch have changed.
 configure() {
-  local folder=$root/build/$1 wanted
+  local folder=$root/build/$1 generator=Ninja wanted
   wanted="$root $(cat "$deps/ready") ${PEAKGATE_LIBTORCH-}"
   [ "$(cat "$folder/configured" 2>/dev/null)" = "$wanted" ] && return
   rm -rf "$folder"
   mkdir -p "$folder"
-  quietly "$folder/build.log" cmake --preset "$1" "-DPEAKGATE_LIBTORCH=${PEAKGATE_LIBTORCH-}"
+  command -v ninja >/dev/null || generator="Unix Makefiles"
+  quietly "$folder/build.log" cmake --preset "$1" -G "$generator"
   echo "$wanted" >"$folder/configured"
 }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/coverage.h"
+#include "analysis/cuda_numbering.h"
 
 namespace peakgate {
 namespace {
@@ -172,13 +173,14 @@ class ProcessGate {
 
 }  // namespace
 
-Judgement judge(const std::vector<ProcessReport>& processes, const Baseline& baseline,
+Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
                 const Tolerances& tolerances) {
   Judgement judgement;
-  for (const ProcessReport& process : processes) {
-    if (const Profile* expected = baseline.find_process(process.role())) {
-      ProcessGate(process, *expected, tolerances, judgement).run();
-    }
+  for (Profile& expected : baseline.processes) {
+    const auto process = std::ranges::find(processes, expected.role, &ProcessReport::role);
+    if (process == processes.end()) continue;
+    expected = with_cuda_numbered_as(expected, process->profile.pools());
+    ProcessGate(*process, expected, tolerances, judgement).run();
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
     return std::pair(!is_cause_pool(regression.pool), -regression.excess());

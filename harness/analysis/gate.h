@@ -47,7 +47,7 @@ struct Judgement {
 
 /// Never passes a run that lacks a process, epoch, phase, step or pool of the baseline's, or that
 /// has a process or pool that the baseline lacks. Extra epochs are held to the baseline's last.
-Judgement judge(const std::vector<ProcessReport>& processes, const Baseline& baseline,
+Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
                 const Tolerances& tolerances);
 
 }  // namespace peakgate

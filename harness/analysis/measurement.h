@@ -85,6 +85,7 @@ struct OutOfMemoryEvent {
   bool fatal = false;              // Otherwise the program caught the error and went on.
   std::optional<Bytes> requested;  // A host limit is not reached by any one request.
   std::optional<Bytes> limit;
+  std::optional<Bytes> tree_resident;  // Of all the processes, when the runner stopped them.
   ByPool<Held> live;
 };
 
@@ -95,11 +96,17 @@ struct Gpu {
   Bytes memory = 0;
 };
 
+inline constexpr const char* kSilentCudaReason =
+    "CUDA memory cannot be measured: with PYTORCH_NO_CUDA_MEMORY_CACHING or "
+    "backend:cudaMallocAsync "
+    "LibTorch's allocator does not report; unset that for this run";
+
 struct Measurement {
   Outcome outcome = Outcome::kCompleted;
-  std::string reason;         // Why it did not complete.
-  std::string blind_spot;     // Why, even if it did, the figures cannot be trusted.
-  bool saw_training = false;  // Some process used LibTorch or made a mark.
+  std::string reason;           // Why it did not complete.
+  std::string blind_spot;       // Why, even if it did, the figures cannot be trusted.
+  bool saw_training = false;    // Some process used LibTorch or made a mark.
+  bool cuda_is_silent = false;  // Any use of CUDA would have gone unseen.
   std::vector<std::string> notes;
   std::vector<Trace> processes;  // "main" first.
   ByPool<std::string> unmeasured;

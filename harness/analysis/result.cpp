@@ -36,7 +36,7 @@ int Result::exit_code() const {
   return overall == Verdict::kPass || is_complete_run ? 0 : 3;
 }
 
-RunResult describe_run(const Measurement& measurement) {
+RunResult describe_run(const Measurement& measurement, const ForecastInputs& inputs) {
   const bool completed = measurement.outcome == Outcome::kCompleted;
   RunResult run{.outcome = measurement.outcome,
                 .was_measured = completed && measurement.blind_spot.empty(),
@@ -46,7 +46,17 @@ RunResult describe_run(const Measurement& measurement) {
                 .out_of_memory = measurement.out_of_memory,
                 .environment = measurement.environment};
   if (run.outcome == Outcome::kOutOfMemory) run.judgement.verdict = Verdict::kRegression;
-  for (const Trace& trace : measurement.processes) run.processes.push_back(analyse(trace));
+  const auto own_pages = [](const Trace& trace) {
+    return trace.pools.contains("private") ? trace.pools.at("private").back().end : 0;
+  };
+  Bytes all_pages = 0;
+  for (const Trace& trace : measurement.processes) all_pages += own_pages(trace);
+  for (const Trace& trace : measurement.processes) {
+    const ProcessReport& process = run.processes.emplace_back(analyse(trace));
+    std::ranges::move(
+        forecast(trace, process.shapes.findings, inputs, all_pages - own_pages(trace)),
+        std::back_inserter(run.forecasts));
+  }
   return run;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/forecast.h"
 #include "analysis/gate.h"
 
 namespace peakgate {
@@ -40,6 +41,7 @@ struct RunResult {
   std::vector<ProcessReport> processes;
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
+  std::vector<Forecast> forecasts;
   Environment environment;
   std::vector<EnvironmentChange> environment_changes;
 
@@ -60,7 +62,7 @@ struct Result {
 };
 
 /// Analyses a measurement. The verdict is `regression` if it ran out of memory, else `unjudged`.
-RunResult describe_run(const Measurement& measurement);
+RunResult describe_run(const Measurement& measurement, const ForecastInputs& inputs);
 
 /// Gives a measured run its verdict, and any other run the comparisons that its curve allows.
 void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances);

@@ -77,8 +77,7 @@ bool is_explained_by(const Finding& finding, const Finding& other) {
   const bool same_phase = finding.phase == other.phase;
   switch (finding.shape) {
     case Shape::kCarryOver:
-      return same_phase && (other.shape == Shape::kLeak ||
-                            (other.shape == Shape::kAccumulation && other.held_through.empty()));
+      return same_phase && is_growth(other.shape) && other.held_through.empty();
     case Shape::kPlateau:
       return other.shape == Shape::kCarryOver;
     case Shape::kSpike:
@@ -92,17 +91,32 @@ std::vector<Finding> find_in_pool(const Trace& trace, const std::string& pool) {
   std::vector<Finding> found = find_along_steps(trace, pool);
   const std::string main = main_phase(trace);
   for (const Finding& carry_over : find_carry_overs(trace, pool)) {
-    // A side phase's pile that the main phase pays for is above all a carry-over.
+    // A side phase's pile that the main phase pays for is above all a carry-over. So is what looks
+    // like a leak only because the run ended before that phase came round again.
+    const bool is_paid_by_main = carry_over.phase != main && carry_over.held_through == main;
+    const bool came_once =
+        std::ranges::count(trace.stretches, carry_over.phase, &Stretch::phase) == 1;
     for (Finding& pile : found) {
-      if (pile.shape == Shape::kAccumulation && pile.phase == carry_over.phase &&
-          pile.phase != main && carry_over.held_through == main) {
-        pile.held_through = main;
-      }
+      const bool is_pile =
+          pile.shape == Shape::kAccumulation || (pile.shape == Shape::kLeak && came_once);
+      if (is_paid_by_main && is_pile && pile.phase == carry_over.phase) pile.held_through = main;
     }
     if (is_significant(carry_over)) found.push_back(carry_over);
   }
   std::ranges::copy_if(find_spikes(trace, pool), std::back_inserter(found), is_significant);
   return found;
+}
+
+/// An allocator keeps the pages of a pile that has been freed, which then looks like a leak.
+void drop_echoes_of_accumulations(Shapes& shapes) {
+  std::map<bool, Bytes> piled;  // On a device, and on the host.
+  for (const Finding& growth : shapes.growth) {
+    if (growth.shape == Shape::kAccumulation) piled[is_device_pool(growth.pool)] += growth.bytes;
+  }
+  std::erase_if(shapes.findings, [&](const Finding& finding) {
+    return finding.shape == Shape::kLeak && !is_cause_pool(finding.pool) &&
+           finding.bytes <= 2 * piled[is_device_pool(finding.pool)];
+  });
 }
 
 }  // namespace
@@ -120,6 +134,7 @@ Shapes find_shapes(const Trace& trace) {
         shapes.findings.push_back(finding);
     }
   }
+  drop_echoes_of_accumulations(shapes);
   sort_findings(shapes.findings);
   return shapes;
 }

@@ -145,6 +145,14 @@ TEST(Shapes, ABufferThatFillsAndLazyStateArePlateaus) {
   }
 }
 
+TEST(Shapes, WorkspacesThatEachLibraryTakesOnceAreNoLeak) {
+  // cuBLAS and cuDNN take one for each thread and stream that first needs it.
+  const Loop loop{.pool = "cuda:0",
+                  .train_step = keeps_when([](int step) { return step < 3; }, 32 * kMiB),
+                  .validation_step = keeps_when([](int step) { return step < 2; }, 32 * kMiB)};
+  EXPECT_THAT(growth_of(loop), IsEmpty());
+}
+
 TEST(Shapes, ACountThatOnlyFluctuatesIsNoGrowth) {
   for (unsigned seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);

@@ -16,7 +16,7 @@ fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().pare
 
 fs::path libraries() { return prefix() / "lib"; }
 
-fs::path scenarios() { return prefix() / "bin/scenarios"; }
+fs::path programs() { return prefix() / "bin"; }
 
 std::string python() {
   const char* chosen = std::getenv("PEAKGATE_PYTHON");
@@ -30,7 +30,7 @@ std::string program_name() { return shell_line({program_invocation_name}); }
 Suite load_suite(const Options& options) {
   const fs::path bundled = fs::path(PEAKGATE_SOURCE_DIR) / kSuiteName;
   return read_suite(options.suite.value_or(fs::exists(kSuiteName) ? kSuiteName : bundled),
-                    options.command.empty() ? scenarios() : fs::path());
+                    options.command.empty() ? programs() / "scenarios" : fs::path());
 }
 
 }  // namespace peakgate::installation

@@ -10,7 +10,7 @@
 namespace peakgate::installation {
 
 std::filesystem::path libraries();
-std::filesystem::path scenarios();
+std::filesystem::path programs();
 
 /// The interpreter that has matplotlib, and the folder of the Python package.
 std::string python();

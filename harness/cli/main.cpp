@@ -17,7 +17,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   const std::map<std::string, int (*)(const peakgate::Options&)> by_name{{"list", verbs::list},
                                                                          {"run", verbs::run},
                                                                          {"update", verbs::update},
-                                                                         {"check", verbs::check}};
+                                                                         {"check", verbs::check},
+                                                                         {"doctor", verbs::doctor}};
   return by_name.at(options->verb)(*options);
 }
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -39,6 +40,15 @@ Bytes parse_limit(const std::string& text) {
   const Bytes bytes = parse_size(text);
   if (bytes == 0) throw InputError(fmt::format("'{}' is zero, and must be more", printable(text)));
   return bytes;
+}
+
+std::int64_t parse_count(std::string_view text, std::int64_t most) {
+  std::int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 1 || count > most) {
+    throw InputError(fmt::format("'{}' is not a whole number from 1 to {}", printable(text), most));
+  }
+  return count;
 }
 
 std::string checked_name(const std::string& name) {
@@ -83,11 +93,18 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
             [&](const std::string& text) { options.limits.memory = parse_limit(text); });
   add_value(app, "--device-limit", "SIZE", "Bound the memory of each sim or cuda device",
             [&](const std::string& text) { options.limits.device = parse_limit(text); });
-  app.add_option_function<int>(
-         "--repeat", [&](int count) { options.repeat = count; },
-         "Runs of each program [3 for update, else 1]")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1000).description(""));
+  add_value(app, "--memory-capacity", "SIZE",
+            "Host memory to forecast for [the limit, else the machine's]",
+            [&](const std::string& text) { options.memory_capacity = parse_limit(text); });
+  add_value(app, "--device-capacity", "SIZE",
+            "Device memory to forecast for [the limit, else the GPU's]",
+            [&](const std::string& text) { options.device_capacity = parse_limit(text); });
+  add_value(
+      app, "--epoch-steps", "N", "Training steps in a real epoch, for the forecast [as measured]",
+      [&](const std::string& text) { options.epoch_steps = parse_count(text, 1'000'000'000'000); });
+  add_value(
+      app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
+      [&](const std::string& text) { options.repeat = static_cast<int>(parse_count(text, 1000)); });
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
   app.add_flag("--no-report", options.no_report, "Skip the plots");
 }
@@ -118,6 +135,8 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   add_measuring_verb(app, options, "check", "Gate against the baselines");
   add_measuring_verb(app, options, "update", "Record the baselines");
   add_measuring_verb(app, options, "run", "Measure; needs no baseline");
+  app.add_subcommand("doctor", "Prove what can be measured on this machine")
+      ->footer("Example:\n  peakgate doctor");
 
   if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
     options.command.assign(dashes + 1, arguments.end());

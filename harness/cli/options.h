@@ -22,6 +22,9 @@ struct Options {
   std::optional<std::filesystem::path> baselines;
   std::optional<std::filesystem::path> suite;
   Limits limits;
+  std::optional<Bytes> memory_capacity;
+  std::optional<Bytes> device_capacity;
+  std::optional<std::int64_t> epoch_steps;
   std::optional<int> repeat;
   bool no_rerun = false;
   bool no_report = false;

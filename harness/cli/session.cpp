@@ -8,6 +8,7 @@
 
 #include "cli/devices.h"
 #include "cli/installation.h"
+#include "cli/plotter.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
@@ -32,6 +33,8 @@ void identify(RunResult& run, const Job& job) {
 
 /// Why a measurement that the runner is content with still says nothing about this job.
 std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb verb) {
+  const bool may_use_cuda = !job.is_scenario || pool_family(job.device_pool) == "cuda";
+  if (measurement.cuda_is_silent && may_use_cuda) return kSilentCudaReason;
   if (verb != Verb::kRun && !measurement.saw_training) {
     return "nothing was measured: the program made no mark and allocated no tensor, or did so in a "
            "process that the probe could not enter (static, setuid, or a cleared environment)";
@@ -43,6 +46,25 @@ std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb 
     return fmt::format("no allocation on {} was reported", labelled(job.device_pool));
   }
   return "";
+}
+
+ForecastInputs forecast_inputs(const Options& options, const Measurement& measurement) {
+  const auto first_of = [](std::optional<Bytes> option, std::optional<Bytes> limit, Capacity real) {
+    if (option) return Capacity{*option, "option"};
+    return limit ? Capacity{*limit, "limit"} : real;
+  };
+  const Bytes installed = Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  ForecastInputs inputs{
+      .host = first_of(options.memory_capacity, options.limits.memory, {installed, "machine"}),
+      .epoch_steps = options.epoch_steps};
+  ByPool<Gpu> devices = measurement.gpus;
+  devices["sim:0"] = {};
+  for (const auto& [pool, gpu] : devices) {
+    const Capacity capacity =
+        first_of(options.device_capacity, options.limits.device, {gpu.memory, "device"});
+    if (capacity.bytes > 0) inputs.devices[pool] = capacity;
+  }
+  return inputs;
 }
 
 }  // namespace
@@ -60,7 +82,15 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
             << std::flush;
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
-  if (!options_.no_report && !supervisor_.was_interrupted()) draw_plots();
+  if (!options_.no_report && !supervisor_.was_interrupted()) {
+    // A failure here leaves the result and the verdict as they are.
+    const fs::path plots = options_.out / "plots";
+    if (draw_plots(supervisor_, options_.out / kResultName, plots)) {
+      std::cout << "Plots:  " << plots.string() << "/\n";
+    } else {
+      std::cerr << "peakgate: the plots could not be drawn; try `peakgate doctor`\n";
+    }
+  }
   return result_.exit_code();
 }
 
@@ -75,7 +105,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
-  run = describe_run(measurement);
+  run = describe_run(measurement, forecast_inputs(options_, measurement));
   identify(run, job);
   if (!job.is_scenario && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
@@ -106,28 +136,6 @@ void Session::prepare_output() const {
   if (error) {
     throw InputError(
         fmt::format("--out {}: cannot be written: {}", options_.out.string(), error.message()));
-  }
-}
-
-/// A failure here leaves the result and the verdict as they are.
-void Session::draw_plots() {
-  const fs::path out = fs::absolute(options_.out);
-  try {
-    // The caller's Python settings and libraries are meant for the measured program.
-    const Ending ending =
-        supervisor_.run({.command = {installation::python(), "-E", "-s", "-m", "peakgate.plots",
-                                     out / kResultName, out / "plots"},
-                         .environment = {{"LD_LIBRARY_PATH", std::nullopt},
-                                         {"LD_PRELOAD", std::nullopt},
-                                         {"MPLBACKEND", std::nullopt}},
-                         .folder = installation::python_folder()});
-    if (ending.kind == Ending::Kind::kExited && ending.code == 0) {
-      std::cout << "Plots:  " << (options_.out / "plots").string() << "/\n";
-      return;
-    }
-    std::cerr << "peakgate: the plots could not be drawn\n";
-  } catch (const InputError& error) {
-    std::cerr << "peakgate: the plots could not be drawn: " << error.what() << '\n';
   }
 }
 

@@ -29,7 +29,6 @@ class Session {
 
  private:
   void prepare_output() const;
-  void draw_plots();
 
   const Options& options_;
   std::vector<Job> jobs_;

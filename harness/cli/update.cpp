@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analysis/cuda_numbering.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
 #include "storage/baseline_file.h"
@@ -26,7 +27,8 @@ Baseline baseline_from(const std::vector<RunResult>& runs) {
   std::vector<std::vector<Profile>> profiles;
   for (const RunResult& run : runs) {
     profiles.emplace_back();
-    for (const ProcessReport& process : run.processes) profiles.back().push_back(process.profile);
+    for (const ProcessReport& process : run.processes)
+      profiles.back().push_back(with_cuda_numbered_from_zero(process.profile));
   }
   const RunResult& last = runs.back();
   return {.name = last.name,

@@ -51,6 +51,26 @@ std::string describe(const Finding& finding) {
                      details_of(finding));
 }
 
+std::string describe(const Forecast& forecast) {
+  const std::map<std::string, std::string> sources{{"option", ""},
+                                                   {"limit", " (the limit)"},
+                                                   {"device", " (the GPU's)"},
+                                                   {"machine", " (this machine's)"}};
+  const std::string capacity =
+      format_size(forecast.capacity.bytes) + sources.at(forecast.capacity.source);
+  const std::string memory = forecast.pool == "rss" ? "the host" : labelled(forecast.pool);
+  if (!forecast.runs_out) {
+    return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
+                       capacity, count_of(forecast.steps, "step"), format_size(forecast.peak));
+  }
+  const auto& [epoch, phase, step] = *forecast.runs_out;
+  return fmt::format("{} runs out of {} in epoch {}, {} step {}{}", memory, capacity, epoch, phase,
+                     step,
+                     forecast.epoch_steps
+                         ? fmt::format(", at {} an epoch", count_of(*forecast.epoch_steps, "step"))
+                         : ", if the epoch is that long");
+}
+
 std::string amount(const Comparison& comparison, Bytes bytes) {
   return format_size(bytes) + (comparison.measure == Measure::kGrowth ? "/step" : "");
 }

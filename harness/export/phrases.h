@@ -16,6 +16,9 @@ std::string title_of(const RunResult& run);
 /// "leak in heap: 6.10 KiB a step in train, 1.19 MiB in all".
 std::string describe(const Finding& finding);
 
+/// "sim:0 (simulated) runs out of 1.00 GiB (the limit) in epoch 0, train step 1017".
+std::string describe(const Forecast& forecast);
+
 /// A comparison's figure, with "/step" for growth.
 std::string amount(const Comparison& comparison, Bytes bytes);
 

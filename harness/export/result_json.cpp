@@ -93,7 +93,27 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
           {"fatal", event.fatal},
           {"requested", optional_to_json(event.requested)},
           {"limit", optional_to_json(event.limit)},
+          {"tree_resident", optional_to_json(event.tree_resident)},
           {"live", live}};
+}
+
+Json forecast_to_json(const Forecast& forecast) {
+  Json runs_out;
+  if (const std::optional<Moment>& moment = forecast.runs_out) {
+    runs_out = {{"epoch", moment->epoch}, {"phase", moment->phase}, {"step", moment->step}};
+  }
+  return {{"pool", forecast.pool},
+          {"process", forecast.process},
+          {"shape", name_of(forecast.shape)},
+          {"phase", forecast.phase},
+          {"capacity", forecast.capacity.bytes},
+          {"capacity_source", forecast.capacity.source},
+          {"epoch_steps", optional_to_json(forecast.epoch_steps)},
+          {"start", forecast.start},
+          {"bytes_per_step", std::llround(std::ceil(forecast.bytes_per_step))},
+          {"steps", forecast.steps},
+          {"peak", forecast.peak},
+          {"runs_out", runs_out}};
 }
 
 Json run_to_json(const RunResult& run) {
@@ -121,6 +141,7 @@ Json run_to_json(const RunResult& run) {
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
+          {"forecasts", array_of(run.forecasts, forecast_to_json)},
           {"findings", array_of(run.findings(), finding_to_json)},
           {"regressions", array_of(run.judgement.regressions, regression_to_json)},
           {"improvements", array_of(run.judgement.improvements, comparison_to_json)},

@@ -60,6 +60,19 @@ std::string finding_lines(const RunResult& run, Verb verb) {
   return text;
 }
 
+/// The soonest for each kind of memory. That this machine is large enough goes without saying.
+std::string forecast_lines(const RunResult& run) {
+  std::string text;
+  std::set<std::pair<std::string, std::string>> shown;
+  for (const Forecast& forecast : run.forecasts) {
+    if (!forecast.runs_out && forecast.capacity.source == "machine") continue;
+    if (run.outcome == Outcome::kOutOfMemory) continue;  // It is no longer a forecast.
+    if (shown.emplace(forecast.process, forecast.pool).second)
+      text += line("forecast", describe(forecast));
+  }
+  return text;
+}
+
 std::string remark_lines(const RunResult& run) {
   std::string text;
   const auto caught = std::ranges::count(run.out_of_memory, false, &OutOfMemoryEvent::fatal);
@@ -123,7 +136,8 @@ std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
   if (!run.judgement.regressions.empty()) text += regression_table(run, palette);
-  return text + finding_lines(run, verb) + remark_lines(run) + next_step(run, verb, program);
+  return text + finding_lines(run, verb) + forecast_lines(run) + remark_lines(run) +
+         next_step(run, verb, program);
 }
 
 }  // namespace peakgate

@@ -2,17 +2,32 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 #include "probe/ledger.h"
 #include "probe/next_symbol.h"
 #include "probe/sync.h"
+#include "record/cuda_driver.h"
 
 namespace peakgate::probe::libtorch {
 namespace {
 
-constinit std::atomic<bool> asked_for_threads = false;
+constinit std::atomic<bool> noted_runtime = false;
+constinit std::array<std::atomic<bool>, record::kMaxCudaDevices> asked_for_gpu{};
 constinit std::atomic<bool> simulated_device = false;
+
+bool cuda_allocator_is_silenced() {
+  const auto chooses_async = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && std::strstr(value, "cudaMallocAsync") != nullptr;
+  };
+  const char* no_caching = std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
+  return (no_caching != nullptr && std::strcmp(no_caching, "0") != 0) ||
+         chooses_async("PYTORCH_CUDA_ALLOC_CONF") || chooses_async("PYTORCH_ALLOC_CONF");
+}
 
 }  // namespace
 
@@ -25,14 +40,28 @@ void note_tensor(const void* function) {
   }
 }
 
-void note_runtime() {
-  if (!shared(ledger::header().used_tensors).load() || asked_for_threads.exchange(true)) return;
-  // at::get_num_threads() would also set up the thread pools, and so change what is measured.
-  void* ask = find_next_symbol("omp_get_max_threads", kCpuLibrary);
-  if (ask == nullptr) return;
+void note_gpu(int index) {
+  if (asked_for_gpu[index].exchange(true, std::memory_order_relaxed)) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
-  ledger::header().threads = reinterpret_cast<int (*)()>(ask)();
+  if (void* driver = find_loaded_library(record::kCudaDriver)) {
+    ledger::header().gpus[index] = record::describe_gpu(driver, index);
+  }
+}
+
+void note_runtime(bool at_exit) {
+  if (noted_runtime.exchange(true, std::memory_order_relaxed) && !at_exit) return;
+  const KeepErrno keep_errno;
+  const InProbe in_probe;
+  record::Header& header = ledger::header();
+  // Read here, not in the runner: a program may set these itself before it first uses CUDA.
+  header.cuda_does_not_report =
+      cuda_allocator_is_silenced() && find_loaded_library("libc10_cuda.so") != nullptr;
+  if (header.threads != 0 || !shared(header.used_tensors).load()) return;
+  // at::get_num_threads() would also set up the thread pools, and so change what is measured.
+  if (void* ask = find_next_symbol("omp_get_max_threads", kCpuLibrary)) {
+    header.threads = reinterpret_cast<int (*)()>(ask)();
+  }
 }
 
 void note_simulated_device() { simulated_device = true; }

@@ -9,9 +9,13 @@ inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
 void note_tensor(const void* function);
 
-/// Records the intra-op thread count, once, if LibTorch is in use. Call it outside any Session: it
-/// may wait for the loader's lock, whose holder may be making a mark.
-void note_runtime();
+/// Records the model and size of a GPU that is in use.
+void note_gpu(int index);
+
+/// Records the intra-op thread count and the kind of CUDA allocator, after the first step and at
+/// the exit. Call it outside any Session: it may wait for the loader's lock, whose holder may be
+/// making a mark.
+void note_runtime(bool at_exit = false);
 
 /// Other PrivateUse1 backends are real accelerators, and must not be reported as simulated.
 void note_simulated_device();

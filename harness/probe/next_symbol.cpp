@@ -9,12 +9,17 @@
 
 namespace peakgate::probe {
 
+void* find_loaded_library(const char* name) {
+  void* handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  dlerror();
+  return handle;
+}
+
 void* find_next_symbol(const char* name, const char* library) {
   const KeepErrno keep_errno;
   const InProbe in_probe;
   if (void* address = dlsym(RTLD_NEXT, name)) return address;
-  // The handle is never closed, which keeps the address valid.
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  void* handle = find_loaded_library(library);
   void* address = handle == nullptr ? nullptr : dlsym(handle, name);
   dlerror();  // A failed look-up of ours is not the program's to find.
   return address;

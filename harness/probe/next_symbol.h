@@ -4,6 +4,10 @@
 
 namespace peakgate::probe {
 
+/// The handle of a library that is loaded already, or null. It is never closed, so that addresses
+/// in the library stay valid.
+void* find_loaded_library(const char* name);
+
 /// Finds the definition of `name` that the probe's own hides: the next in the global order, or else
 /// the one in the loaded library `library`, which Python keeps out of that order. Null if none.
 void* find_next_symbol(const char* name, const char* library);

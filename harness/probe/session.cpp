@@ -70,7 +70,7 @@ bool malloc_reaches_the_ledger() {
 void finish(record::Exit exit, int status) {
   // The child of a vfork shares this memory, and has no record of its own.
   if (ledger::header().pid != getpid()) return;
-  if (exit == record::Exit::kOrderly) libtorch::note_runtime();
+  if (exit == record::Exit::kOrderly) libtorch::note_runtime(/*at_exit=*/true);
   const Session session;
   if (!session) return;
   sampler::sample(/*at_step_end=*/false);

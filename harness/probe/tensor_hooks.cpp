@@ -30,19 +30,23 @@ std::optional<record::Slot> slot_of(c10::Device device) {
   if (device.type == kPrivateUse1Type && libtorch::has_simulated_device()) return record::kSim;
   if (device.type != kCudaType) return std::nullopt;
   if (device.index >= 0 && device.index < record::kMaxCudaDevices) {
+    libtorch::note_gpu(device.index);
     return record::kFirstCuda + device.index;
   }
   ledger::fail(ENODEV);
   return std::nullopt;
 }
 
-// Device allocators report under their own lock, so this must not call back into LibTorch.
-void count_device_event(record::Slot slot, void* block, std::int64_t change, std::size_t reserved) {
+// Device allocators report under their own lock, so nothing here may call back into LibTorch.
+void count_device_event(record::Slot slot, void* block, std::int64_t change) {
   if (change >= 0) {
     ledger::add(slot, block, static_cast<std::size_t>(change));
   } else {
     ledger::remove(block);
   }
+}
+
+void set_reserved(record::Slot slot, std::size_t reserved) {
   if (slot == record::kSim) return;
   const auto level = static_cast<std::int64_t>(reserved);
   ledger::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
@@ -92,7 +96,8 @@ void reportMemoryUsageToProfiler(void* block, std::int64_t change, std::size_t a
   static constinit NextFunction<decltype(reportMemoryUsageToProfiler)> next(
       "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", libtorch::kC10Library);
   if (const auto slot = slot_of(device)) {
-    count_device_event(*slot, block, change, reserved);
+    count_device_event(*slot, block, change);
+    set_reserved(*slot, reserved);
     libtorch::note_tensor(reinterpret_cast<void*>(next.get()));
   }
   next.get()(block, change, allocated, reserved, device);
@@ -102,7 +107,10 @@ void reportOutOfMemoryToProfiler(std::int64_t requested, std::size_t allocated,
                                  std::size_t reserved, Device device) {
   static constinit NextFunction<decltype(reportOutOfMemoryToProfiler)> next(
       "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE", libtorch::kC10Library);
-  if (const auto slot = slot_of(device)) log_out_of_memory(*slot, requested);
+  if (const auto slot = slot_of(device)) {
+    set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
+    log_out_of_memory(*slot, requested);
+  }
   next.get()(requested, allocated, reserved, device);
 }
 

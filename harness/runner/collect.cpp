@@ -62,10 +62,6 @@ std::string blind_spot_of(const ProcessRecord& record) {
     return fmt::format("the probe could not keep its record: {}", std::strerror(header.failure));
   }
   if (record.is_damaged()) return "the probe's record is damaged";
-  if (header.cuda_does_not_report) {
-    return "CUDA memory cannot be measured: with PYTORCH_NO_CUDA_MEMORY_CACHING or "
-           "backend:cudaMallocAsync the allocator does not report; unset that for this run";
-  }
   return "";
 }
 
@@ -115,7 +111,9 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     std::ranges::move(record.device_errors(trace), std::back_inserter(measurement.out_of_memory));
     if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
     describe_environment(measurement, record.header());
+    measurement.cuda_is_silent |= record.header().cuda_does_not_report;
   }
+  measurement.cuda_is_silent &= measurement.gpus.empty();
   measurement.saw_training = records.front().is_training();
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);

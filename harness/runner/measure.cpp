@@ -21,6 +21,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   };
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
+  if (program.limits.device) preload += ":" + linked("libpeakgate_cuda_limit.so");
   if (const char* own = std::getenv("LD_PRELOAD"); own != nullptr && own[0] != '\0') {
     preload += std::string(":") + own;
   }
@@ -35,9 +36,8 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   if (program.limits.device) {
     launch.environment[record::kDeviceLimitVariable] = std::to_string(*program.limits.device);
   }
-  const Ending ending =
-      supervisor.run(launch, [&] { return foreign_resident_bytes(folder.path()); });
-  return collect(folder.path(), ending, program.limits);
+  launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
+  return collect(folder.path(), supervisor.run(launch), program.limits);
 }
 
 }  // namespace peakgate

@@ -78,6 +78,8 @@ std::string describe(const OutOfMemoryEvent& event) {
     text += fmt::format(": {} was asked for, with {} live in {}", format_size(*event.requested),
                         format_size(live.bytes), count_of(live.blocks, "tensor"));
   }
+  if (event.tree_resident)
+    text += fmt::format(": {} was resident", format_size(*event.tree_resident));
   if (event.limit) text += fmt::format("; the limit is {}", format_size(*event.limit));
   return text;
 }
@@ -115,6 +117,7 @@ void account_for_limits(Measurement& measurement, const Ending& ending, const Li
   std::vector<OutOfMemoryEvent>& events = measurement.out_of_memory;
   if (ending.kind == Kind::kOverMemoryLimit) {
     events.push_back(end_of_largest_process(measurement));
+    events.back().tree_resident = ending.tree_resident;
   } else if (measurement.outcome != Outcome::kOutOfMemory) {
     if (auto event = first_peak_over_a_limit(measurement, limits)) events.push_back(*event);
   }

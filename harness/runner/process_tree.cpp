@@ -56,11 +56,6 @@ std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
   return children;
 }
 
-Bytes read_proc(pid_t pid, const char* file, const char* label) {
-  const std::string path = fmt::format("/proc/{}/{}", pid, file);
-  return std::max<Bytes>(0, record::ProcFile(path.c_str()).bytes(label));
-}
-
 }  // namespace
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
@@ -79,11 +74,16 @@ std::vector<pid_t> descendants() {
   return tree;
 }
 
-Bytes resident_bytes(pid_t pid) { return read_proc(pid, "status", "\nVmRSS:"); }
+Bytes resident_bytes(pid_t pid) {
+  const record::ProcFile status(fmt::format("/proc/{}/status", pid).c_str());
+  return std::max<Bytes>(0, status.bytes("\nVmRSS:"));
+}
 
-Bytes proportional_bytes(pid_t pid) {
-  const Bytes bytes = read_proc(pid, "smaps_rollup", "\nPss:");
-  return bytes > 0 ? bytes : resident_bytes(pid);
+Residency walk_pages(pid_t pid) {
+  const record::ProcFile rollup(fmt::format("/proc/{}/smaps_rollup", pid).c_str());
+  const Bytes resident = rollup.bytes("\nRss:");
+  if (resident < 0) return {.resident = resident_bytes(pid)};
+  return {.resident = resident, .others_share = resident - rollup.bytes("\nPss:")};
 }
 
 int kill_descendants() {

@@ -56,37 +56,6 @@ std::optional<int> reap(pid_t pid) {
   return found;
 }
 
-struct TreeMemory {
-  Bytes total = 0;
-  std::map<pid_t, Bytes> by_process;
-};
-
-/// The cheap sum is an upper bound, so the costly one is needed only once that is over the limit.
-TreeMemory tree_memory(Bytes limit, const Supervisor::Uncounted& uncounted) {
-  TreeMemory memory;
-  for (const pid_t pid : descendants())
-    memory.total += memory.by_process[pid] = resident_bytes(pid);
-  if (memory.total <= limit) return memory;
-  std::map<pid_t, Bytes> left_out = uncounted ? uncounted() : std::map<pid_t, Bytes>();
-  const bool may_share = memory.by_process.size() > 1;
-  memory.total = 0;
-  for (auto& [pid, bytes] : memory.by_process) {
-    // Read again: the figure to leave out must not be newer than the one that it is taken from.
-    memory.total += std::max<Bytes>(
-        0,
-        std::min(bytes, may_share ? proportional_bytes(pid) : resident_bytes(pid)) - left_out[pid]);
-    bytes = std::max<Bytes>(0, bytes - left_out[pid]);
-  }
-  return memory;
-}
-
-/// Looks again before even a program that touches pages at full speed could use the headroom.
-std::chrono::nanoseconds pause_for(Bytes headroom) {
-  constexpr Bytes kFastestBytesPerNanosecond = 16;
-  return std::clamp<std::chrono::nanoseconds>(
-      std::chrono::nanoseconds(headroom / kFastestBytesPerNanosecond), 1ms, 100ms);
-}
-
 }  // namespace
 
 Supervisor::Supervisor() {
@@ -103,9 +72,9 @@ Supervisor::Supervisor() {
 
 Supervisor::~Supervisor() { sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
 
-Ending Supervisor::run(const Launch& launch, const Uncounted& uncounted) {
+Ending Supervisor::run(const Launch& launch) {
   const pid_t pid = start(launch);
-  Ending ending = watch(pid, launch, uncounted);
+  Ending ending = watch(pid, launch);
   ending.pid = pid;
   if (ending.kind == Ending::Kind::kInterrupted && !terminal_sent_it_) kill(pid, ending.code);
   if (ending.kind == Ending::Kind::kTimedOut) kill(pid, SIGTERM);
@@ -146,8 +115,10 @@ pid_t Supervisor::start(const Launch& launch) const {
                                error == ENOENT ? "command not found" : std::strerror(error)));
 }
 
-Ending Supervisor::watch(pid_t pid, const Launch& launch, const Uncounted& uncounted) {
+Ending Supervisor::watch(pid_t pid, const Launch& launch) {
   const auto deadline = launch.timeout ? Clock::now() + *launch.timeout : Clock::time_point::max();
+  std::optional<MemoryWatch> memory;
+  if (launch.memory_limit) memory.emplace(*launch.memory_limit, launch.uncounted);
   while (true) {
     const std::optional<int> status = reap(pid);
     if (was_interrupted()) {
@@ -159,13 +130,12 @@ Ending Supervisor::watch(pid_t pid, const Launch& launch, const Uncounted& uncou
     if (Clock::now() >= deadline) return {.kind = Ending::Kind::kTimedOut};
 
     std::chrono::nanoseconds pause = std::min<Clock::duration>(deadline - Clock::now(), 100ms);
-    if (launch.memory_limit) {
-      TreeMemory memory = tree_memory(*launch.memory_limit, uncounted);
-      if (memory.total > *launch.memory_limit) {
-        return {.kind = Ending::Kind::kOverMemoryLimit, .resident = std::move(memory.by_process)};
-      }
-      pause = std::min(pause, pause_for(*launch.memory_limit - memory.total));
+    if (memory && memory->is_over_limit()) {
+      return {.kind = Ending::Kind::kOverMemoryLimit,
+              .tree_resident = memory->total(),
+              .resident = memory->by_process()};
     }
+    if (memory) pause = std::min(pause, memory->safe_pause());
     wait_for_signal(pause);
   }
 }

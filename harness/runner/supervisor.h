@@ -6,13 +6,12 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/measurement.h"
+#include "runner/memory_watch.h"
 
 namespace peakgate {
 
@@ -24,6 +23,7 @@ struct Launch {
   std::filesystem::path log;     // For its output; empty to share peakgate's streams.
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<Bytes> memory_limit;
+  MemoryWatch::Uncounted uncounted;  // Needed with a memory limit.
 };
 
 struct Ending {
@@ -32,7 +32,8 @@ struct Ending {
   Kind kind = Kind::kExited;
   int code = 0;  // The exit status or the signal.
   pid_t pid = 0;
-  std::map<pid_t, Bytes> resident;  // Of each process, when the memory limit was reached.
+  Bytes tree_resident = 0;
+  std::map<pid_t, Bytes> resident;  // Of each process. Both are set at the memory limit.
   int left_running = 0;             // Children that outlived the command, and were killed.
 };
 
@@ -40,22 +41,19 @@ struct Ending {
 /// instead, so that what was measured can be kept. peakgate must have one thread and one of these.
 class Supervisor {
  public:
-  /// The resident bytes of each process that the memory limit leaves out.
-  using Uncounted = std::function<std::map<pid_t, Bytes>()>;
-
   Supervisor();
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
   /// Throws InputError if the command cannot be started.
-  Ending run(const Launch& launch, const Uncounted& uncounted = {});
+  Ending run(const Launch& launch);
 
   [[nodiscard]] bool was_interrupted();
 
  private:
   [[nodiscard]] pid_t start(const Launch& launch) const;
-  Ending watch(pid_t pid, const Launch& launch, const Uncounted& uncounted);
+  Ending watch(pid_t pid, const Launch& launch);
   void wait_for_signal(std::chrono::nanoseconds longest);
   void wait_for_children(std::chrono::milliseconds longest);
 

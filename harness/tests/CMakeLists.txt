@@ -13,13 +13,27 @@ endfunction()
 
 test_program(toy toy.cpp peakgate::marks LibTorch::c10 Threads::Threads)
 test_program(unmarked unmarked.cpp LibTorch::LibTorch)
+test_program(batch_size_finder batch_size_finder.cpp peakgate::simdevice)
+test_program(device_requests device_requests.cpp peakgate::simdevice Threads::Threads)
 test_program(marks_only marks_only.cpp peakgate::marks)
 test_program(own_malloc marks_only.cpp peakgate::marks)
 target_compile_definitions(own_malloc PRIVATE OWN_MALLOC)
+
+set(environment "PEAKGATE_BUILD=${PROJECT_BINARY_DIR}")
+if(PEAKGATE_LIBTORCH)
+  list(APPEND environment PEAKGATE_NO_STAND_IN=1)
+else()
+  add_subdirectory(cuda)
+endif()
 
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS test_files)
   get_filename_component(name "${file}" NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q "${file}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "PEAKGATE_BUILD=${PROJECT_BINARY_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+
+# It takes 12 GiB of memory, so it runs only when asked for: scripts/test -C slow -R slow
+add_test(NAME slow CONFIGURATIONS slow
+  COMMAND Python3::Interpreter -m pytest -q -m slow "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(slow PROPERTIES ENVIRONMENT "${environment}")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
-PEAKGATE = BUILD / "bin/peakgate"
 TOY = BUILD / "tests/toy"
 MIB = 1 << 20
 
@@ -41,6 +40,7 @@ class Driver:
     """peakgate in a folder of its own."""
 
     def __init__(self, folder):
+        self.program = BUILD / "bin/peakgate"
         self.folder = folder
         self.out = folder / "peakgate-out"
         self.baseline = folder / "baselines/cpu/toy.json"
@@ -50,9 +50,10 @@ class Driver:
         if not report and words and words[0] in ("run", "update", "check"):
             words.insert(1, "--no-report")
         return subprocess.Popen(
-            [PEAKGATE, *words],
+            [self.program, *words],
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
+            # A sanitized peakgate would refuse to start under a preload meant for its program.
+            env={**os.environ, "ASAN_OPTIONS": "verify_asan_link_order=0", **(env or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -60,7 +61,10 @@ class Driver:
         )
 
     def finish(self, process, text=None):
-        out, err = process.communicate(text, timeout=600)
+        try:
+            out, err = process.communicate(text, timeout=300)
+        finally:
+            process.terminate()
         file = self.out / "result.json"
         return Reply(process.returncode, out, err, file.exists() and json.loads(file.read_text()))
 

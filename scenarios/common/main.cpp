@@ -39,7 +39,7 @@ Definition define_with_loop_settings() {
 void describe_as_toml(const Definition& definition) {
   std::cout << "summary = " << std::quoted(definition.summary) << "\nvariants = [";
   for (const std::string& variant : definition.variants) std::cout << std::quoted(variant) << ", ";
-  std::cout << "]\ncuda = " << (PEAKGATE_HAS_CUDA ? "true" : "false") << '\n';
+  std::cout << "]\ncuda = " << std::boolalpha << at::detail::getCUDAHooks().isBuilt() << '\n';
   for (const auto& [name, value, help, minimum] : definition.settings) {
     std::cout << "[[settings]]\nname = " << std::quoted(name) << "\nvalue = " << value
               << "\nminimum = " << minimum << "\nhelp = " << std::quoted(help) << '\n';
@@ -65,8 +65,7 @@ void assign(std::vector<Setting>& settings, std::string_view assignment) {
 /// The simulated device is last: once set up, it takes CUDA's place as LibTorch's accelerator.
 std::vector<std::string> device_names() {
   std::vector<std::string> names{"cpu"};
-  const int gpus = PEAKGATE_HAS_CUDA ? static_cast<int>(at::getNumGPUs()) : 0;
-  for (int i = 0; i < gpus; ++i) names.push_back("cuda:" + std::to_string(i));
+  for (std::size_t i = 0; i < at::getNumGPUs(); ++i) names.push_back("cuda:" + std::to_string(i));
   names.emplace_back("sim");
   return names;
 }

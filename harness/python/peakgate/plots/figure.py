@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from peakgate.plots import panels, style, timeline
+from peakgate.plots.forecast import draw_forecast, forecast_of
 from peakgate.plots.sheets import ABOVE_START, HOST_POOLS, Column, Sheet
 from peakgate.plots.style import Pen, Unit
 
@@ -26,6 +27,7 @@ SETTINGS = {
 }
 # In inches.
 CURVE_WIDTH, PEAKS_WIDTH, ROW_HEIGHT = 4.6, 2.6, 1.55
+FORECAST_GAP = 0.6
 LEFT, RIGHT, TOP, BOTTOM = 1.3, 0.25, 1.05, 0.95
 
 
@@ -47,7 +49,9 @@ def lay_out(sheet: Sheet) -> Figure:
     shades = dict(zip(phases, cycle(style.PHASE_SHADES)))
     curve_width = CURVE_WIDTH * (1.5 if len(columns) == 1 else 1)
     width = LEFT + curve_width * len(columns) + PEAKS_WIDTH + RIGHT
-    height = TOP + ROW_HEIGHT * len(sheet.pools) + BOTTOM
+    has_forecast = any(forecast_of(column) for column in sheet.columns)
+    bottom_margin = BOTTOM + (ROW_HEIGHT + FORECAST_GAP) * has_forecast
+    height = TOP + ROW_HEIGHT * len(sheet.pools) + bottom_margin
 
     figure = Figure(figsize=(width, height))
     grid = figure.subplots(
@@ -60,7 +64,7 @@ def lay_out(sheet: Sheet) -> Figure:
             "left": LEFT / width,
             "right": 1 - RIGHT / width,
             "top": 1 - TOP / height,
-            "bottom": BOTTOM / height,
+            "bottom": bottom_margin / height,
             "wspace": 0.07,
             "hspace": 0.16,
         },
@@ -75,6 +79,11 @@ def lay_out(sheet: Sheet) -> Figure:
         bottom.set_xlabel("step" if column.process["curve"]["step"][-1] else "no steps were seen")
     grid[0][-1].set_title("epoch peaks", pad=18, fontweight="bold")
     grid[-1][-1].set_xlabel("epoch")
+
+    if has_forecast:
+        boxes = [axes.get_position() for axes in grid[-1][:-1]]
+        places = [(box.x0, BOTTOM / height, box.width, ROW_HEIGHT / height) for box in boxes]
+        draw_forecast_row([figure.add_axes(place) for place in places], columns)
 
     figure.align_ylabels(grid[:, 0])
     figure.suptitle(sheet.title, x=LEFT / width, y=1 - 0.12 / height, ha="left", fontsize=14)
@@ -98,6 +107,17 @@ def draw_row(
     panels.draw_epoch_peaks(row[-1], measured, pool, unit)
     row[0].set_ylim(0, 1.22 * highest / unit.size)  # Room for the caption.
     row[0].set_ylabel(f"{describe_pool(pool)}\n{unit.name}{' above start' * (pool in ABOVE_START)}")
+
+
+def draw_forecast_row(row: list[Axes], columns: list[tuple[Column, Pen]]) -> None:
+    forecasts = filter(None, (forecast_of(column) for column, _ in columns))
+    highest = max(max(forecast["capacity"], forecast["peak"]) for forecast in forecasts)
+    unit = Unit.fitting(highest)
+    for axes, (column, pen) in zip(row, columns):
+        draw_forecast(axes, column, pen, unit)
+        axes.set_ylim(0, 1.25 * highest / unit.size)
+        axes.tick_params(labelleft=axes is row[0])
+    row[0].set_ylabel(f"FORECAST\n{unit.name}")
 
 
 def describe_pool(pool: str) -> str:

@@ -83,10 +83,10 @@ def draw_curve(axes: Axes, column: Column, pool: str, pen: Pen, unit: Unit) -> N
             limit = (event["limit"] - column.base(pool)) / unit.size
             axes.axhline(limit, color=style.ALARM, linewidth=1, linestyle="--")
         axes.plot(steps[-1], peaks[-1], "X", color=style.ALARM, markersize=9, clip_on=False)
-    write_caption(axes, column, pool)
+    caption_findings(axes, column, pool)
 
 
-def write_caption(axes: Axes, column: Column, pool: str) -> None:
+def caption_findings(axes: Axes, column: Column, pool: str) -> None:
     regressions = column.own("regressions", pool)
     findings = column.own("findings", pool)
     blamed = [f for f in findings if regressions and f["shape"] == regressions[0]["shape"]]
@@ -101,17 +101,7 @@ def write_caption(axes: Axes, column: Column, pool: str) -> None:
         words.append(f"{finding['shape']}, {size}")
     if words:
         is_alarm = bool(regressions or fatal_events(column, pool))
-        axes.text(
-            0.015,
-            0.97,
-            ": ".join(words),
-            transform=axes.transAxes,
-            va="top",
-            fontsize=8.5,
-            color=style.ALARM if is_alarm else "#444444",
-            fontweight="bold" if is_alarm else "normal",
-            bbox={"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 1.5},
-        )
+        style.write_caption(axes, ": ".join(words), is_alarm=is_alarm)
 
 
 def draw_epoch_peaks(axes: Axes, columns: list[tuple[Column, Pen]], pool: str, unit: Unit) -> None:

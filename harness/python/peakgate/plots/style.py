@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 ALARM = "#b00020"
@@ -48,3 +49,17 @@ def format_size(size: float) -> str:
     unit = Unit.fitting(2 * size)
     value = size / unit.size
     return f"{value:.0f} {unit.name}" if value >= 100 else f"{value:.3g} {unit.name}"
+
+
+def write_caption(axes: Axes, text: str, *, is_alarm: bool) -> None:
+    axes.text(
+        0.015,
+        0.97,
+        text,
+        transform=axes.transAxes,
+        va="top",
+        fontsize=8.5,
+        color=ALARM if is_alarm else "#444444",
+        fontweight="bold" if is_alarm else "normal",
+        bbox={"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 1.5},
+    )

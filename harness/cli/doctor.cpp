@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "analysis/summary.h"
+#include "cli/installation.h"
+#include "cli/plotter.h"
+#include "cli/verbs.h"
+#include "export/phrases.h"
+#include "export/table.h"
+#include "runner/gpus.h"
+#include "runner/measure.h"
+#include "selftest/known_allocation.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "support/units.h"
+
+namespace peakgate::verbs {
+namespace {
+
+constexpr auto kKnown = static_cast<Bytes>(selftest::kKnownBytes);
+constexpr const char* kResidentRemedy =
+    "mount /proc and allow writing to /proc/self/clear_refs, which some sandboxes forbid";
+
+/// How far `pool` rose in the phase `known`, over the idle phase before it.
+std::optional<Bytes> rise_in(const Measurement& measurement, const std::string& known,
+                             const std::string& pool) {
+  if (measurement.processes.empty()) return std::nullopt;
+  const EpochSummary epoch = summarize(measurement.processes.front()).front();
+  const PhaseSummary* before = epoch.find_phase(selftest::idle_phase_before(known));
+  const PhaseSummary* during = epoch.find_phase(known);
+  if (before == nullptr || during == nullptr || !during->pools.contains(pool)) return std::nullopt;
+  return during->pools.at(pool).peak - before->pools.at(pool).end;
+}
+
+class Doctor {
+ public:
+  void examine_host() {
+    const Measurement measurement = run("selftest_host", "");
+    judge(measurement, "heap", "heap", "take any sanitizer or other profiler out of LD_PRELOAD");
+    judge(measurement, "rss", "rss", kResidentRemedy);
+    judge(measurement, "rss", "private", kResidentRemedy);
+  }
+
+  void examine_tensors(const std::string& pool) {
+    if (!std::filesystem::exists(installation::programs() / "selftest_tensors")) {
+      return skip(pool,
+                  "peakgate was built without LibTorch; configure with PEAKGATE_SCENARIOS=ON");
+    }
+    const Measurement measurement = run("selftest_tensors", pool);
+    if (pool_family(pool) != "cuda") {
+      return judge(measurement, pool, pool, "use a shared build of LibTorch, with libc10.so");
+    }
+    const std::string remedy = "use the native allocator of a CUDA LibTorch; see docs/gpu.md";
+    judge(measurement, pool, pool, remedy);
+    judge(measurement, pool, pool + "/reserved", remedy);
+  }
+
+  void examine_gpus() {
+    const GpuList found = list_gpus();
+    if (found.gpus.empty()) {
+      skip("cuda", found.problem + "; without a GPU, `--device sim` gates device memory");
+    }
+    for (std::size_t i = 0; i < found.gpus.size(); ++i) {
+      const std::string pool = fmt::format("cuda:{}", i);
+      remarks_ +=
+          fmt::format("{}: {}, {}\n", pool, found.gpus[i].model, format_size(found.gpus[i].memory));
+      examine_tensors(pool);
+    }
+  }
+
+  void examine_plots() {
+    if (can_plot(supervisor_)) return table_.add({"plots", "", "", {"ok", Colour::kGood}});
+    table_.add({"plots", "", "", {"FAILED", Colour::kBad}});
+    remarks_ += fmt::format(
+        "plots: {} cannot import matplotlib\n  remedy: install it there, or "
+        "set PEAKGATE_PYTHON to a Python that has it\n",
+        installation::python());
+    has_failed_ = true;
+  }
+
+  [[nodiscard]] int report() const {
+    fmt::print("{}\n{}", table_.render(Palette::for_standard_output()), remarks_);
+    return has_failed_ ? 3 : 0;
+  }
+
+ private:
+  Measurement run(const std::string& program, const std::string& argument) {
+    const std::filesystem::path log = folder_.path() / "log";
+    Measurement measurement = measure(supervisor_,
+                                      {.command = {installation::programs() / program, argument},
+                                       .log = log,
+                                       .limits = {.time = std::chrono::minutes(2)}},
+                                      installation::libraries());
+    if (std::string line; !measurement.reason.empty() && std::getline(std::ifstream(log), line)) {
+      measurement.reason += ": " + printable(line);
+    }
+    if (measurement.cuda_is_silent) measurement.blind_spot = kSilentCudaReason;
+    return measurement;
+  }
+
+  void judge(const Measurement& measurement, const std::string& known, const std::string& pool,
+             const std::string& remedy) {
+    // The kernel counts resident pages in batches, and a call can touch a few of its own.
+    const Bytes slack = pool == "rss" || pool == "private" ? kKnown / 16 : 0;
+    const std::optional<Bytes> rise = rise_in(measurement, known, pool);
+    const bool is_right = rise && std::abs(*rise - kKnown) <= slack;
+    table_.add({labelled(pool), std::to_string(kKnown), rise ? std::to_string(*rise) : "nothing",
+                is_right ? Table::Cell(slack == 0 ? "ok, exact" : "ok", Colour::kGood)
+                         : Table::Cell("FAILED", Colour::kBad)});
+    if (is_right) return;
+    has_failed_ = true;
+    std::string cause = measurement.reason.empty() ? measurement.blind_spot : measurement.reason;
+    if (cause.empty() && measurement.unmeasured.contains(pool))
+      cause = measurement.unmeasured.at(pool);
+    if (cause.empty()) cause = "the figure is not what was allocated";
+    remarks_ += fmt::format("{}: {}\n  remedy: {}\n", pool, cause, remedy);
+  }
+
+  /// For what this machine is not expected to have.
+  void skip(const std::string& pool, const std::string& why) {
+    table_.add({labelled(pool), "", "", {"not available", Colour::kWarning}});
+    remarks_ += fmt::format("{}: {}\n", pool, why);
+  }
+
+  Supervisor supervisor_;
+  TemporaryFolder folder_;
+  Table table_{{"pool", ">bytes allocated", ">bytes measured", "status"}};
+  std::string remarks_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+int doctor(const Options& options) {
+  if (!options.command.empty()) throw InputError("doctor takes no command");
+  Doctor doctor;
+  doctor.examine_tensors("cpu");
+  doctor.examine_tensors("sim:0");
+  doctor.examine_gpus();
+  doctor.examine_host();
+  doctor.examine_plots();
+  return doctor.report();
+}
+
+}  // namespace peakgate::verbs
