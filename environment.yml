@@ -23,6 +23,7 @@ dependencies:
   # Pinned, because each release formats and warns a little differently.
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  - clang-22=22.1.0 # The built-in headers, which clang-tidy needs.
   - ruff=0.16
   - mypy=2.3
   - shellcheck=0.11

@@ -1,6 +1,7 @@
 #include "analysis/climb.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 
@@ -38,7 +39,7 @@ std::vector<Rise> lasting_rises(Points points, std::int64_t quantum) {
   return rises;
 }
 
-std::vector<Points> split_at_releases(Points points) {
+std::vector<Points> split_at_releases(Points points, Bytes jitter) {
   std::vector<Points> teeth;
   std::size_t trough = 0;
   std::size_t top = 0;
@@ -47,7 +48,8 @@ std::vector<Points> split_at_releases(Points points) {
     const std::int64_t drop = points[top].level - points[i].level;
     if (drop <= 0) {
       top = i;
-    } else if (drop * 2 >= height) {
+    } else if (drop * 2 >= height && (points[top].bytes - points[i].bytes >= jitter ||
+                                      jitter == 0 || points[i].stretch != points[top].stretch)) {
       if (height > 0) teeth.push_back(points.subspan(trough, top + 1 - trough));
       trough = top = i;
     }
@@ -78,16 +80,35 @@ bool is_doubling(std::span<const Rise> rises) {
   if (rises.size() < 3) return false;
   const auto last = rises.last(3);
   const auto grew = [](const Rise& before, const Rise& after) {
-    return after.bytes * 10 >= before.bytes * 14 && after.gap > before.gap;
+    return before.bytes > 0 && after.bytes * 10 >= before.bytes * 14 && after.gap > before.gap;
   };
   return grew(last[0], last[1]) && grew(last[1], last[2]);
+}
+
+bool is_even(std::span<const Rise> rises) {
+  if (rises.size() < kManyRises) return false;
+  const double slope = recent_slope(rises).bytes;
+  const auto on_the_line = std::ranges::count_if(rises, [&](const Rise& rise) {
+    return std::abs(static_cast<double>(rise.bytes) - (slope * static_cast<double>(rise.gap))) <=
+           slope / 20;
+  });
+  return on_the_line * 10 >= std::ssize(rises) * 8;
 }
 
 Slope recent_slope(std::span<const Rise> rises) {
   const auto later = later_half(rises);
   std::vector<Rise> recent(later.begin(), later.end());
-  std::ranges::sort(recent, std::greater(), &Rise::bytes);
-  if (recent.size() > 2 && recent[0].bytes > 8 * recent[1].bytes) recent.erase(recent.begin());
+  // Among many rises, the largest may be jitter on top of a step's share, and the longest wait may
+  // be the shadow of a one-off release.
+  const auto drop_outlier = [&](std::int64_t Rise::* measure) {
+    std::ranges::sort(recent, std::greater(), measure);
+    const bool stands_out = recent.size() > 2 && recent[0].*measure > 8 * recent[1].*measure;
+    if (stands_out || (recent.size() > kManyRises && recent[0].*measure > 2 * recent[1].*measure)) {
+      recent.erase(recent.begin());
+    }
+  };
+  drop_outlier(&Rise::bytes);
+  drop_outlier(&Rise::gap);
   Slope total;
   double steps = 0;
   for (const Rise& rise : recent) {
@@ -95,6 +116,10 @@ Slope recent_slope(std::span<const Rise> rises) {
     total.blocks += static_cast<double>(rise.blocks);
     steps += static_cast<double>(rise.gap);
   }
+  // A container that doubles takes its room ahead of what is put into it.
+  if (is_doubling(rises))
+    steps *= static_cast<double>(rises.back().bytes) /
+             static_cast<double>(rises[rises.size() - 2].bytes);
   return {.bytes = total.bytes / steps, .blocks = total.blocks / steps};
 }
 

@@ -41,8 +41,9 @@ struct Slope {
 std::vector<Rise> lasting_rises(Points points, std::int64_t quantum);
 
 /// Cuts the series into teeth, each from a trough to the last point before a release. A release
-/// gives back at least half of the tooth's height. The last tooth is open.
-std::vector<Points> split_at_releases(Points points);
+/// gives back at least half of the tooth's height. Within a stretch it is also at least `jitter`
+/// bytes. The last tooth is open.
+std::vector<Points> split_at_releases(Points points, Bytes jitter);
 
 /// Whether the rises are many or regular enough to be a habit, and the pause after the last is one
 /// that they have resumed from before. Three rises are the fewest, or two equal ones.
@@ -51,6 +52,9 @@ bool is_still_rising(std::span<const Rise> rises, Points series);
 /// Whether each of the last rises is a good deal larger than the one before, as when a container
 /// doubles.
 bool is_doubling(std::span<const Rise> rises);
+
+/// Whether there are many rises, and nearly all add the same bytes a step, as appending does.
+bool is_even(std::span<const Rise> rises);
 
 /// The growth a step over the later half of the climb, leaving out a one-off jump. Needs two rises.
 Slope recent_slope(std::span<const Rise> rises);

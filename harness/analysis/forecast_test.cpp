@@ -27,7 +27,8 @@ std::string real_failure(const Loop& loop, Bytes capacity) {
   for (const Stretch& stretch : trace.stretches) {
     for (std::size_t i = stretch.first; i < stretch.last; ++i) {
       if (trace.pools.at("cpu")[i].peak <= capacity) continue;
-      return place_of(Moment{stretch.epoch, stretch.phase, std::int64_t(i - stretch.first)});
+      return place_of(
+          Moment{stretch.epoch, stretch.phase, static_cast<std::int64_t>(i - stretch.first)});
     }
   }
   return "never";

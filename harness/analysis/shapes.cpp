@@ -52,7 +52,12 @@ std::vector<Finding> find_along_steps(const Trace& trace, const std::string& poo
     const StepSeries blocks(trace, pool, phase, StepSeries::Watch::kBlocks);
     const StepSeries bytes(trace, pool, phase, StepSeries::Watch::kBytes);
     if (auto leak = surer(blocks.own_leak(), bytes.own_leak())) findings.push_back(*leak);
-    if (auto pile = surer(blocks.accumulation(), bytes.accumulation())) {
+    std::optional<Finding> pile = surer(blocks.accumulation(), bytes.accumulation());
+    if (!pile) {
+      pile = surer(StepSeries(trace, pool, phase, StepSeries::Watch::kFewestBlocks).accumulation(),
+                   {});
+    }
+    if (pile) {
       pile->is_contained = pile->is_contained && phase != main;
       findings.push_back(*pile);
     }
@@ -99,7 +104,9 @@ std::vector<Finding> find_in_pool(const Trace& trace, const std::string& pool) {
     for (Finding& pile : found) {
       const bool is_pile =
           pile.shape == Shape::kAccumulation || (pile.shape == Shape::kLeak && came_once);
-      if (is_paid_by_main && is_pile && pile.phase == carry_over.phase) pile.held_through = main;
+      if (!is_paid_by_main || !is_pile || pile.phase != carry_over.phase) continue;
+      pile.shape = Shape::kAccumulation;
+      pile.held_through = main;
     }
     if (is_significant(carry_over)) found.push_back(carry_over);
   }

@@ -74,12 +74,57 @@ TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
   EXPECT_THAT(findings_of({.train_step = step}), ElementsAre("leak train 480 4"));
 }
 
-TEST(Shapes, AOneOffReleaseDoesNotHideALeak) {
-  const auto step = [](Memory& memory, int call) {
-    memory.keep("kept", 4);
-    memory.replace("warm-up", 1000, call < 3 ? 600 : 0);
-  };
-  EXPECT_THAT(growth_of({.train_step = step}), ElementsAre(Shape::kLeak));
+TEST(Shapes, AOneOffReleaseDoesNotHideALeakOrChangeItsSlope) {
+  for (const int released : {3, 40, 80}) {
+    for (const int blocks : {20, 600}) {
+      const auto step = [=](Memory& memory, int call) {
+        memory.keep("kept", 400);
+        memory.replace("cache", 400, call < released ? blocks : 0);
+      };
+      const Shapes shapes = find_shapes(Loop{.pool = "heap", .train_step = step}.trace());
+      const auto leak = std::ranges::find(shapes.growth, Shape::kLeak, &Finding::shape);
+      ASSERT_NE(leak, shapes.growth.end()) << released << " " << blocks;
+      EXPECT_EQ(leak->bytes_per_step, 400);
+    }
+  }
+}
+
+TEST(Shapes, AHeapBlockThatIsAppendedToIsGrowthInOneEpochOrMany) {
+  const auto step = [](Memory& m, int call) { m.replace("text", 1000L * ((call % 30) + 1)); };
+  EXPECT_THAT(growth_of({.pool = "heap", .epochs = 1, .train_step = step}),
+              ElementsAre(Shape::kLeak));
+  EXPECT_THAT(growth_of({.pool = "heap", .train_step = step}), ElementsAre(Shape::kAccumulation));
+}
+
+TEST(Shapes, HeapThatAnotherThreadFreesLateChangesNoShape) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    std::mt19937 random(seed);
+    const auto jitter = [&](Memory& m, int) {
+      m.replace("late", 40, random() % 4 <= seed % 3 ? 50 : 0);
+    };
+    const auto step = [&](Memory& memory, int call) {
+      jitter(memory, call);
+      memory.keep("kept", 100, 6);
+    };
+    ASSERT_THAT(growth_of({.pool = "heap", .steps = 50, .train_step = jitter}), IsEmpty()) << seed;
+    ASSERT_THAT(
+        growth_of({.pool = "heap", .steps = 50, .train_step = step, .epoch_end = releases()}),
+        ElementsAre(Shape::kAccumulation))
+        << seed;
+  }
+}
+
+TEST(Shapes, AnAccumulationShowsThroughACountThatFluctuates) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    const auto step = [&](Memory& memory, int /*call*/) {
+      memory.replace("some", 4, static_cast<int>(random() % 40));
+      memory.keep("kept", 4);
+    };
+    ASSERT_THAT(growth_of({.steps = 100, .train_step = step, .epoch_end = releases()}),
+                ElementsAre(Shape::kAccumulation))
+        << seed;
+  }
 }
 
 TEST(Shapes, ATensorThatIsConcatenatedOntoForEverIsALeak) {
@@ -92,8 +137,9 @@ TEST(Shapes, AContainerThatDoublesIsALeakWhereverTheRunStops) {
     memory.replace("vector", 1024L * std::bit_ceil(static_cast<unsigned>(call + 1)));
   };
   for (const int steps : {65, 100, 128}) {
-    EXPECT_THAT(growth_of({.pool = "heap", .epochs = 1, .steps = steps, .train_step = step}),
-                ElementsAre(Shape::kLeak));
+    const Loop loop{.pool = "heap", .epochs = 1, .steps = steps, .train_step = step};
+    ASSERT_THAT(growth_of(loop), ElementsAre(Shape::kLeak));
+    EXPECT_EQ(find_shapes(loop.trace()).growth[0].bytes_per_step, 1024);
   }
 }
 
@@ -122,7 +168,12 @@ TEST(Shapes, ALeakShowsUnderAnAccumulation) {
 }
 
 TEST(Shapes, BatchesThatGetLongerAreNoGrowth) {
-  const auto sorted = [](Memory& m, int call) { m.replace("batch", 10'000L * ((call % 30) + 1)); };
+  const auto sorted = [](Memory& memory, int call) {
+    const Bytes rank = call % 30;
+    memory.replace("batch", (10'000 * rank) + (rank * rank * 7919 % 9000) + 1);
+  };
+  const auto even = [](Memory& m, int call) { m.replace("batch", 10'000L * ((call % 30) + 1)); };
+  EXPECT_THAT(growth_of({.train_step = even}), IsEmpty());
   const auto by_epoch = [](Memory& m, int call) {
     m.replace("batch", 10'000L * ((call / 30) + 1));
   };

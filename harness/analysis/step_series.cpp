@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "analysis/pools.h"
@@ -11,23 +12,36 @@ namespace {
 
 /// The least increase that is not the pool's own jitter.
 std::int64_t quantum_of(const std::string& pool, StepSeries::Watch watch) {
-  if (watch == StepSeries::Watch::kBlocks || is_tensor_pool(pool)) return 1;
+  if (watch != StepSeries::Watch::kBytes || is_tensor_pool(pool)) return 1;
   return pool == "heap" ? 1024 : 256 * 1024;
 }
 
 std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
 
-/// The deepest fall from one point to the next, but for one early release of warm-up state.
-std::int64_t recurring_fall(Points points) {
-  std::int64_t early = 0;
-  std::int64_t recurring = 0;
+/// Each fall from one point to the next, the deepest first.
+std::vector<std::int64_t> falls_in(Points points) {
+  std::vector<std::int64_t> falls;
   for (std::size_t i = 1; i < points.size(); ++i) {
-    const std::int64_t fall = points[i - 1].level - points[i].level;
-    const bool is_early = (points[i].step - points.front().step) * 4 <= length_of(points);
-    recurring = std::max(recurring, is_early ? std::min(early, fall) : fall);
-    if (is_early) early = std::max(early, fall);
+    if (points[i].level < points[i - 1].level)
+      falls.push_back(points[i - 1].level - points[i].level);
   }
-  return recurring;
+  std::ranges::sort(falls, std::greater());
+  return falls;
+}
+
+/// The lowest point in each tenth of each stretch.
+std::vector<Point> lower_envelope(const Trace& trace, Points points) {
+  std::vector<Point> envelope;
+  std::int64_t window_end = 0;
+  for (const Point& point : points) {
+    if (envelope.empty() || point.stretch != envelope.back().stretch || point.step >= window_end) {
+      envelope.push_back(point);
+      window_end = point.step + (trace.stretches[point.stretch].steps / 10);
+    } else if (point.level <= envelope.back().level) {
+      envelope.back() = point;
+    }
+  }
+  return envelope;
 }
 
 std::int64_t times(double slope, std::int64_t steps) {
@@ -53,12 +67,31 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
                        .stretch = interval.stretch});
   }
   if (points_.empty()) return;
-  released_teeth_ = split_at_releases(points_);
+  if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace, points_);
+  // Another thread may free its share of a step's bookkeeping before or after the step's end.
+  released_teeth_ = split_at_releases(points_, pool_ == "heap" ? 4096 : 0);
   settle_last_tooth();
-  rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
-  // A level that keeps sinking as well as rising has to climb well clear of that.
-  const std::int64_t lowest = std::ranges::min(lasting_points_, {}, &Point::level).level;
-  if (lasting_points_.back().level - lowest <= 4 * recurring_fall(lasting_points_)) rises_.clear();
+  if (climbs_clear_of_noise()) rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
+}
+
+/// A level that keeps sinking as well as rising has to climb well clear of that. The deepest fall
+/// is left out, since it may be a one-off release.
+bool StepSeries::climbs_clear_of_noise() const {
+  const auto recurring_fall = [](Points points) {
+    const std::vector<std::int64_t> falls = falls_in(points);
+    return falls.size() > 1 ? falls[1] : 0;
+  };
+  const std::int64_t climb =
+      lasting_points_.back().level - std::ranges::min(lasting_points_, {}, &Point::level).level;
+  if (climb <= 4 * recurring_fall(lasting_points_)) return false;
+  // A few troughs can line up by chance, unless they are those of real piles.
+  const auto piles = std::ranges::count_if(released_teeth_, [&](Points tooth) {
+    return lasting_rises(tooth, quantum_of(pool_, watch_)).size() >= kManyRises;
+  });
+  const bool is_regular =
+      std::ssize(falls_in(points_)) <= piles || piles * 2 > std::ssize(released_teeth_) ||
+      (released_teeth_.size() >= 2 * kManyRises && falls_in(lasting_points_).empty());
+  return is_regular || climb > 2 * recurring_fall(points_);
 }
 
 /// No later step shows whether the last tooth is released, so that is inferred: from the rest of
@@ -69,7 +102,13 @@ void StepSeries::settle_last_tooth() {
   for (const Points tooth : std::span(released_teeth_).first(released_teeth_.size() - 1)) {
     longest_before = std::max(longest_before, length_of(tooth));
   }
-  const bool is_one_of_a_row = released_teeth_.size() > 1 && length_of(last) <= 2 * longest_before;
+  bool is_one_of_a_row = released_teeth_.size() > 1 && length_of(last) <= 2 * longest_before;
+  if (is_one_of_a_row) {
+    // A fall to far below the tooth before was the release of something else.
+    const Points before = released_teeth_[released_teeth_.size() - 2];
+    is_one_of_a_row =
+        before.front().level - last.front().level <= before.back().level - before.front().level;
+  }
   for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
   if (!is_one_of_a_row && !is_released_in_its_epoch(last)) {
     released_teeth_.pop_back();
@@ -83,9 +122,7 @@ std::optional<Finding> StepSeries::accumulation() const {
     if (const std::optional<Pile> pile = as_pile(tooth)) piles.push_back(*pile);
   }
   // A short pile is evidence only in a series that falls nowhere but after its piles.
-  std::size_t falls = 0;
-  for (std::size_t i = 1; i < points_.size(); ++i) falls += points_[i].level < points_[i - 1].level;
-  if (falls > piles.size()) {
+  if (falls_in(points_).size() > piles.size() || watch_ == Watch::kFewestBlocks) {
     std::erase_if(piles, [](const Pile& pile) { return pile.rises < kManyRises && !pile.doubles; });
   }
   std::map<int, std::int64_t> climbing_steps;
@@ -123,17 +160,17 @@ std::optional<Finding> StepSeries::accumulation() const {
 std::optional<StepSeries::Pile> StepSeries::as_pile(Points tooth) const {
   const std::vector<Rise> rises = lasting_rises(tooth, quantum_of(pool_, watch_));
   if (rises.size() < 3) return std::nullopt;
-  if (watch_ == Watch::kBytes && !(pool_ == "heap" && is_doubling(rises))) return std::nullopt;
+  if (watch_ == Watch::kBytes && !is_growing_container(rises)) return std::nullopt;
   // The trough is read after a step, so it already holds that step's share.
   const std::int64_t began = std::max(tooth.front().step - 1, rises[0].at.step - rises[1].gap - 1);
   // A pile stays a pile between its last rise and its release only if more could have come.
   const std::int64_t ended =
-      std::min(tooth.back().step, rises.back().at.step + 2 * rises.back().gap);
+      std::min(tooth.back().step, rises.back().at.step + (2 * rises.back().gap));
   return Pile{.points = tooth,
               .slope = recent_slope(rises),
               .steps = ended - began,
               .rises = rises.size(),
-              .doubles = watch_ == Watch::kBytes};
+              .doubles = watch_ == Watch::kBytes && is_doubling(rises)};
 }
 
 bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) const {
@@ -163,7 +200,7 @@ std::optional<Finding> StepSeries::any_leak() const { return leak_from(rises_); 
 
 std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) const {
   if (!is_still_rising(rises, lasting_points_)) return std::nullopt;
-  if (watch_ == Watch::kBytes && is_cause_pool(pool_) && !is_doubling(rises)) {
+  if (watch_ == Watch::kBytes && is_cause_pool(pool_) && !is_growing_container(rises)) {
     // Batches that get longer once an epoch are a curriculum, not a leak.
     const auto own = static_cast<std::size_t>(std::ranges::count_if(rises, &Rise::within_stretch));
     const bool crosses_epochs =
@@ -194,6 +231,11 @@ std::optional<Finding> StepSeries::plateau() const {
   return result;
 }
 
+/// Tensors that grow evenly are left out: batches sorted by length can do just that.
+bool StepSeries::is_growing_container(std::span<const Rise> rises) const {
+  return is_doubling(rises) || (pool_ == "heap" && is_even(rises));
+}
+
 Finding StepSeries::finding(Shape shape, const Point& first) const {
   return {.shape = shape,
           .pool = pool_,
@@ -203,7 +245,7 @@ Finding StepSeries::finding(Shape shape, const Point& first) const {
 }
 
 std::int64_t StepSeries::level_of(const Reading& reading) const {
-  return watch_ == Watch::kBlocks ? reading.blocks : reading.end;
+  return watch_ == Watch::kBytes ? reading.end : reading.blocks;
 }
 
 }  // namespace peakgate

@@ -13,10 +13,14 @@ namespace peakgate {
 ///
 /// Bytes alone cannot tell kept blocks from batches that get longer, so the count of live blocks is
 /// the first evidence. Bytes count only where they could not be batches: a container that doubles,
-/// or a climb that goes on from one epoch into the next.
+/// a heap block that grows evenly, or a climb that goes on from one epoch into the next.
 class StepSeries {
  public:
-  enum class Watch : std::uint8_t { kBlocks, kBytes };
+  enum class Watch : std::uint8_t {
+    kBlocks,
+    kFewestBlocks,  // In each tenth of a stretch: shows a pile under a count that fluctuates.
+    kBytes,
+  };
 
   /// The trace must outlive the series, and have a step in `phase`.
   StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch);
@@ -49,6 +53,8 @@ class StepSeries {
   [[nodiscard]] std::optional<Finding> leak_from(const std::vector<Rise>& rises) const;
   [[nodiscard]] Finding finding(Shape shape, const Point& first) const;
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
+  [[nodiscard]] bool is_growing_container(std::span<const Rise> rises) const;
+  [[nodiscard]] bool climbs_clear_of_noise() const;
   void settle_last_tooth();
 
   const Trace& trace_;

@@ -49,7 +49,8 @@ std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb 
 }
 
 ForecastInputs forecast_inputs(const Options& options, const Measurement& measurement) {
-  const auto first_of = [](std::optional<Bytes> option, std::optional<Bytes> limit, Capacity real) {
+  const auto first_of = [](std::optional<Bytes> option, std::optional<Bytes> limit,
+                           const Capacity& real) {
     if (option) return Capacity{*option, "option"};
     return limit ? Capacity{*limit, "limit"} : real;
   };

@@ -9,7 +9,7 @@ namespace peakgate {
 namespace {
 
 std::string total_of(const Finding& finding) {
-  const std::string size = format_size(finding.bytes);
+  std::string size = format_size(finding.bytes);
   if (finding.blocks <= 0) return size;
   return size + " in " +
          count_of(finding.blocks, is_tensor_pool(finding.pool) ? "tensor" : "block");

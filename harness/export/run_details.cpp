@@ -17,14 +17,29 @@ std::string line(std::string_view label, const std::string& text) {
   return fmt::format("  {:<9}{}\n", label, text);
 }
 
-/// One fault fails many epochs and phases; the worst level and the growth of each pool say it all.
+/// One fault fails many epochs and phases. In each pool, the growth and the highest of the levels
+/// say it all.
+std::vector<Comparison> telling_regressions(const std::vector<Comparison>& regressions) {
+  const auto kind_of = [](const Comparison& regression) {
+    return std::tuple(regression.process, regression.pool, regression.measure == Measure::kGrowth);
+  };
+  std::vector<Comparison> shown;
+  for (const Comparison& regression : regressions) {
+    const auto like = std::ranges::find(shown, kind_of(regression), kind_of);
+    if (like == shown.end()) {
+      shown.push_back(regression);
+    } else if (regression.measured > like->measured) {
+      *like = regression;
+    }
+  }
+  return shown;
+}
+
 std::string regression_table(const RunResult& run, const Palette& palette) {
   Table table({"pool", "process", "shape", ">epoch", "phase", "measure", ">baseline", ">measured",
                ">grew by", ">allowance"});
-  std::set<std::tuple<std::string, std::string, bool>> shown;
-  for (const Comparison& regression : run.judgement.regressions) {
-    const bool is_growth = regression.measure == Measure::kGrowth;
-    if (!shown.emplace(regression.process, regression.pool, is_growth).second) continue;
+  const std::vector<Comparison> shown = telling_regressions(run.judgement.regressions);
+  for (const Comparison& regression : shown) {
     table.add({labelled(regression.pool),
                run.processes.size() > 1 ? regression.process : "",
                std::string(name_of(regression.shape)),
@@ -115,8 +130,9 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
            line("", update);
   }
   // A scenario's baseline is that of `fixed`, which a look at another variant should not replace.
-  const bool may_record = run.was_measured && run.variant == "fixed";
-  if (!judgement.regressions.empty() && judgement.verdict == Verdict::kRegression) {
+  const bool may_record =
+      run.was_measured && run.variant == "fixed" && judgement.verdict != Verdict::kUnjudged;
+  if (!judgement.regressions.empty()) {
     return line("next", hint_for(judgement.regressions.front().shape)) +
            (may_record ? line("", "or, if the change is meant: " + update) : "");
   }

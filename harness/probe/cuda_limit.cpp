@@ -32,7 +32,7 @@ Function* runtime_function(const char* name) {
 
 bool take(std::uint8_t device, std::uint64_t bytes) {
   const char* limit = std::getenv(record::kDeviceLimitVariable);
-  const std::lock_guard hold(lock);
+  const std::scoped_lock hold(lock);
   std::uint64_t& taken = taken_by_device[device];
   if (limit != nullptr &&
       (bytes > Block::kMaxBytes || taken + bytes > std::strtoull(limit, nullptr, 10))) {
@@ -54,7 +54,7 @@ extern "C" [[gnu::visibility("default")]] int cudaMalloc(void** block, std::size
   if (!take(device, bytes)) return kOutOfMemory;
   const int error = runtime_function<decltype(cudaMalloc)>("cudaMalloc")(block, bytes);
 
-  const std::lock_guard hold(lock);
+  const std::scoped_lock hold(lock);
   if (error == kSuccess && *block != nullptr && blocks.reserve_one()) {
     blocks.insert(
         {.address = reinterpret_cast<std::uintptr_t>(*block), .slot = device, .bytes = bytes});
@@ -66,7 +66,7 @@ extern "C" [[gnu::visibility("default")]] int cudaMalloc(void** block, std::size
 
 extern "C" [[gnu::visibility("default")]] int cudaFree(void* block) {
   {
-    const std::lock_guard hold(lock);
+    const std::scoped_lock hold(lock);
     const Block freed = blocks.erase(reinterpret_cast<std::uintptr_t>(block));
     taken_by_device[freed.slot] -= freed.bytes;
   }

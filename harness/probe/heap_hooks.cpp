@@ -10,6 +10,7 @@
 
 #include "probe/ledger.h"
 #include "probe/next_symbol.h"
+#include "probe/refusal.h"
 #include "probe/session.h"
 
 namespace peakgate::probe {
@@ -74,6 +75,8 @@ void* counted(void* block, std::size_t size) {
 
 using namespace peakgate::probe;  // NOLINT(google-build-using-namespace)
 
+// The C library's headers have reserved parameter names; the macro takes lists, not expressions.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -120,6 +123,7 @@ int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexce
   if (is_tensor) tensor_being_allocated = 0;
   const int error = next.get()(block, alignment, size);
   if (error == 0 && !is_tensor) counted(*block, size);
+  if (error == ENOMEM && is_tensor) log_refusal(peakgate::record::kCpu, size);
   return error;
 }
 
@@ -135,3 +139,4 @@ PEAKGATE_HOOK_ALLOCATOR(valloc, (std::size_t size), (size))
 PEAKGATE_HOOK_ALLOCATOR(pvalloc, (std::size_t size), (size))
 }
 #pragma GCC visibility pop
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)

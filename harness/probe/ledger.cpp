@@ -79,7 +79,7 @@ void add(record::Slot slot, const void* address, std::size_t bytes) {
   if (address == nullptr || in_probe.reentered()) return;
   const std::uint64_t key = key_of(address);
   Shard& shard = shard_of(key);
-  const std::lock_guard hold(shard.lock);
+  const std::scoped_lock hold(shard.lock);
   insert(shard, {.address = key,
                  .slot = slot,
                  .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes),
@@ -91,7 +91,7 @@ Block remove(const void* address) {
   if (address == nullptr || in_probe.reentered()) return {};
   const std::uint64_t key = key_of(address);
   Shard& shard = shard_of(key);
-  const std::lock_guard hold(shard.lock);
+  const std::scoped_lock hold(shard.lock);
   const Block block = shard.table.erase(key);
   if (block) count(block, -1);
   return block;
@@ -101,7 +101,7 @@ void restore(Block block) {
   if (!block) return;
   const InProbe in_probe;
   Shard& shard = shard_of(block.address);
-  const std::lock_guard hold(shard.lock);
+  const std::scoped_lock hold(shard.lock);
   insert(shard, block);
 }
 

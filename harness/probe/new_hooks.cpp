@@ -5,11 +5,12 @@
 #include <new>
 
 #include "probe/next_symbol.h"
+#include "probe/refusal.h"
 
 namespace {
 
 void* allocate(std::size_t size, const std::nothrow_t& /*tag*/ = std::nothrow_t()) {
-  return std::malloc(size);  // NOLINT(clang-analyzer-optin.portability.UnixAPI)
+  return std::malloc(size);
 }
 
 void* allocate(std::size_t size, std::align_val_t alignment,
@@ -24,14 +25,18 @@ using NoThrow = const std::nothrow_t&;
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists, not expressions.
 // On failure the real operator takes over: it runs the new-handler and throws.
 #define PEAKGATE_HOOK_NEW(name, symbol, parameters, arguments, specifier)                    \
   [[gnu::visibility("default")]] void* operator name parameters specifier {                  \
     if (void* block = allocate arguments) return block;                                      \
+    peakgate::probe::log_refusal(peakgate::record::kHeap, size);                             \
     static constinit peakgate::probe::NextFunction<void* parameters> next(symbol,            \
                                                                           "libstdc++.so.6"); \
     return next.get() arguments;                                                             \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define PEAKGATE_HOOK_DELETE(name, ...)                                         \
   [[gnu::visibility("default")]] void operator name(void* block __VA_OPT__(, )  \

@@ -6,7 +6,7 @@
 namespace peakgate::probe {
 
 /// Stands for at::Tensor. The destructor makes the ABI return it through a hidden pointer too.
-struct ReturnedTensor {
+struct ReturnedTensor {  // NOLINT(misc-use-internal-linkage): exported functions return it.
   void* implementation;
   ~ReturnedTensor() {}  // NOLINT(modernize-use-equals-default)
 };

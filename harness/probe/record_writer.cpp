@@ -66,7 +66,7 @@ void open() {
   record::Header* mapped = map_header();
   if (mapped == nullptr) return;
   ledger::AllShards all_shards;
-  const std::lock_guard hold(all_shards);
+  const std::scoped_lock hold(all_shards);
   ledger::move_to(*mapped);
   if (!make_path(log_path, record::kLogSuffix)) ledger::fail(ENAMETOOLONG);
 }

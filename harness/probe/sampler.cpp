@@ -47,7 +47,7 @@ void sample(bool at_step_end) {
 
 void end_stretch() {
   ledger::AllShards all_shards;
-  const std::lock_guard hold(all_shards);
+  const std::scoped_lock hold(all_shards);
   const record::Header& header = ledger::header();
   for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
     for (std::uint8_t age = 1; age < record::kCohorts && is_active(slot); ++age) {

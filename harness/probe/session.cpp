@@ -93,6 +93,8 @@ void finish(record::Exit exit, int status) {
 
 Session::Session() {
   if (!*this) return;
+  // Writing the log is a cancellation point, and a mark is a destructor.
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
   session_lock.lock();
   if (!is_started) start();
 }
@@ -101,6 +103,7 @@ Session::~Session() {
   if (!*this) return;
   record_writer::flush();
   session_lock.unlock();
+  pthread_setcancelstate(cancel_state_, nullptr);
 }
 
 Timeline& Session::timeline() { return process_timeline; }

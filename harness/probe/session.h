@@ -22,6 +22,7 @@ class Session {
  private:
   KeepErrno keep_errno_;
   InProbe in_probe_;
+  int cancel_state_ = 0;
 };
 
 /// Call as early as possible: the first handlers registered are the last to run before a fork, so

@@ -7,9 +7,8 @@
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
-#include "probe/record_writer.h"
-#include "probe/sampler.h"
-#include "probe/session.h"
+#include "probe/refusal.h"
+#include "probe/sync.h"
 
 namespace c10 {
 
@@ -50,17 +49,6 @@ void set_reserved(record::Slot slot, std::size_t reserved) {
   if (slot == record::kSim) return;
   const auto level = static_cast<std::int64_t>(reserved);
   ledger::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
-}
-
-void log_out_of_memory(record::Slot slot, std::int64_t requested) {
-  const Session session;
-  if (!session) return;
-  record::Header& header = ledger::header();
-  shared(header.pools[slot].active).store(true);
-  // If the error is fatal, the curve ends here rather than after the stack has unwound.
-  sampler::sample(/*at_step_end=*/false);
-  record_writer::append(
-      record::OutOfMemoryEntry{.slot = slot, .steps = header.steps, .requested = requested});
 }
 
 }  // namespace
@@ -109,7 +97,7 @@ void reportOutOfMemoryToProfiler(std::int64_t requested, std::size_t allocated,
       "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE", libtorch::kC10Library);
   if (const auto slot = slot_of(device)) {
     set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
-    log_out_of_memory(*slot, requested);
+    log_refusal(*slot, static_cast<std::size_t>(requested));
   }
   next.get()(requested, allocated, reserved, device);
 }

@@ -104,8 +104,10 @@ void Timeline::finish_step() {
 }
 
 bool Timeline::next_step_is_sampled() const {
-  // Steps 1, 2, 4... of each stretch keep the shape of a short epoch late in a long run.
-  return ledger::header().steps + 1 >= next_sampled_step_ ||
+  // The first steps of each stretch, and then 32, 64..., keep the shape of a short phase or epoch
+  // late in a long run.
+  constexpr std::int64_t kFirstSteps = 16;
+  return ledger::header().steps + 1 >= next_sampled_step_ || steps_in_stretch_ < kFirstSteps ||
          std::has_single_bit(static_cast<std::uint64_t>(steps_in_stretch_ + 1));
 }
 

@@ -139,7 +139,7 @@ struct [[gnu::packed]] HeldEntry {
   std::int64_t blocks = 0;
 };
 
-/// A device allocator refused a request, just after the sample before this.
+/// An allocator refused a request, just after the sample before this.
 struct [[gnu::packed]] OutOfMemoryEntry {
   EntryKind kind = EntryKind::kOutOfMemory;
   Slot slot = 0;

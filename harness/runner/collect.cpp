@@ -108,13 +108,18 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     const Trace& trace = measurement.processes.emplace_back(
         record.to_trace(index == 0 ? "main" : fmt::format("worker:{}", index - 1),
                         measurement.outcome == Outcome::kCompleted));
-    std::ranges::move(record.device_errors(trace), std::back_inserter(measurement.out_of_memory));
+    std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
     if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
     describe_environment(measurement, record.header());
     measurement.cuda_is_silent |= record.header().cuda_does_not_report;
   }
   measurement.cuda_is_silent &= measurement.gpus.empty();
   measurement.saw_training = records.front().is_training();
+  if (measurement.saw_training && measurement.outcome == Outcome::kCompleted &&
+      records.front().header().steps == 0) {
+    measurement.notes.emplace_back(
+        "no steps were seen, so only levels are judged, not growth; add peakgate::Step marks");
+  }
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);
   return measurement;

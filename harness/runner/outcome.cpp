@@ -73,10 +73,11 @@ std::string describe(const OutOfMemoryEvent& event) {
                                  is_device_pool(event.pool) ? event.pool : "host",
                                  is_simulated(event.pool) ? " (simulated)" : "", event.moment.epoch,
                                  event.moment.phase, event.moment.step);
-  if (event.requested) {
-    const Held& live = event.live.at(event.pool);
-    text += fmt::format(": {} was asked for, with {} live in {}", format_size(*event.requested),
-                        format_size(live.bytes), count_of(live.blocks, "tensor"));
+  if (event.requested) text += fmt::format(": {} was asked for", format_size(*event.requested));
+  if (const auto live = event.live.find(event.pool); event.requested && live != event.live.end()) {
+    text +=
+        fmt::format(", with {} live in {}", format_size(live->second.bytes),
+                    count_of(live->second.blocks, is_tensor_pool(event.pool) ? "tensor" : "block"));
   }
   if (event.tree_resident)
     text += fmt::format(": {} was resident", format_size(*event.tree_resident));
@@ -91,9 +92,13 @@ void set_outcome(Measurement& measurement, const Ending& ending, const Limits& l
   measurement.reason = reason_for(ending, limits);
   const bool ended_by_itself = ending.kind == Kind::kExited || ending.kind == Kind::kSignalled;
   // A wrapper script can hide its program's crash behind an exit status of 0.
-  if (measurement.reason.empty() && !records.empty() && records.front().is_training() &&
-      !records.front().ended_well()) {
-    measurement.reason = "the training process failed or was cut short, though the command gave 0";
+  const auto ended_badly = [&](const ProcessRecord& record) {
+    // Data-loading workers have no marks, and their parent kills them as a matter of course.
+    const bool matters = record.has_marks() || (&record == records.data() && record.is_training());
+    return matters && !record.ended_well();
+  };
+  if (measurement.reason.empty() && std::ranges::any_of(records, ended_badly)) {
+    measurement.reason = "a training process failed or was cut short, though the command gave 0";
   }
   if (ended_by_itself && ending.left_running > 0) {
     measurement.notes.push_back(
@@ -104,8 +109,8 @@ void set_outcome(Measurement& measurement, const Ending& ending, const Limits& l
   measurement.outcome = ending.kind == Kind::kTimedOut ? Outcome::kTimedOut : Outcome::kFailed;
   if (ending.kind == Kind::kOverMemoryLimit) measurement.outcome = Outcome::kOutOfMemory;
   for (ProcessRecord& record : records) {
-    if (ended_by_itself && record.ended_at_device_error()) {
-      record.cut_at_device_error();
+    if (ended_by_itself && record.ended_at_refusal()) {
+      record.cut_at_refusal();
       measurement.outcome = Outcome::kOutOfMemory;
     }
     const auto resident = ending.resident.find(record.header().pid);

@@ -9,10 +9,12 @@
 namespace peakgate {
 namespace {
 
-std::string phase_of(const record::ContextEntry& context) {
+std::string phase_of(const record::ContextEntry& context, bool has_stepped) {
   if (context.setup) return kSetupPhase;
   const record::PhaseName name = context.phase;
-  return printable({name.data(), strnlen(name.data(), name.size())});
+  const std::string text = printable({name.data(), strnlen(name.data(), name.size())});
+  // Only what comes before training is excused as set-up, whatever the program calls its phases.
+  return text == kSetupPhase && has_stepped ? "later setup" : text;
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ void ProcessRecord::add(const record::HeldEntry& entry) {
 }
 
 void ProcessRecord::add(const record::OutOfMemoryEntry& entry) {
-  if (!samples_.empty()) device_errors_.push_back({.sample = samples_.size() - 1, .entry = entry});
+  if (!samples_.empty()) refusals_.push_back({.sample = samples_.size() - 1, .entry = entry});
 }
 
 void ProcessRecord::close_from_header() {
@@ -95,16 +97,16 @@ bool ProcessRecord::ended_well() const {
   return header_.exit != record::Exit::kNone && header_.exit_status == 0 && !left_in_mid_epoch;
 }
 
-bool ProcessRecord::ended_at_device_error() const {
-  if (device_errors_.empty()) return false;
-  const DeviceError& last = device_errors_.back();
+bool ProcessRecord::ended_at_refusal() const {
+  if (refusals_.empty()) return false;
+  const Refusal& last = refusals_.back();
   return header_.steps - last.entry.steps <= 1 &&
          contexts_.back().epoch == contexts_[samples_[last.sample].context].epoch;
 }
 
-void ProcessRecord::cut_at_device_error() {
+void ProcessRecord::cut_at_refusal() {
   is_cut_ = true;
-  samples_.resize(device_errors_.back().sample + 1);
+  samples_.resize(refusals_.back().sample + 1);
   for (auto& [slot, series] : readings_) series.resize(samples_.size());
 }
 
@@ -141,7 +143,8 @@ void ProcessRecord::lay_out(Trace& trace) const {
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const record::ContextEntry& context = contexts_[samples_[i].context];
     // With no marks, only the loading of libraries is set-up.
-    const std::string phase = !has_marks() && i > 0 ? kWholeRunPhase : phase_of(context);
+    const std::string phase =
+        !has_marks() && i > 0 ? kWholeRunPhase : phase_of(context, samples_[i].entry.steps > 0);
     if (i == 0 || context.stretch != contexts_[samples_[i - 1].context].stretch ||
         (!has_marks() && i == 1)) {
       trace.stretches.push_back(
@@ -173,8 +176,9 @@ void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const 
     interval.phase = steps_follow && stretch.steps > 0 ? kTrainPhase : kUnmarkedPhase;
     const bool is_where_it_died = !completed && i + 1 == trace.intervals.size();
     if (is_tail) {
-      interval.place =
-          interval.steps > 0 ? Interval::Place::kBetweenEpochs : Interval::Place::kTeardown;
+      // With no epochs, nothing says that training is over: this may be its last validation.
+      const bool is_teardown = has_epochs && interval.steps == 0;
+      interval.place = is_teardown ? Interval::Place::kTeardown : Interval::Place::kBetweenEpochs;
     } else if (has_epochs && !in_epoch && interval.phase == kUnmarkedPhase && !is_where_it_died) {
       interval.place = Interval::Place::kBetweenEpochs;
     }
@@ -184,12 +188,12 @@ void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const 
   }
 }
 
-std::vector<OutOfMemoryEvent> ProcessRecord::device_errors(const Trace& trace) const {
+std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const {
   // A program may retry without end; the first errors and the last say all there is to say.
   constexpr std::size_t kMostListed = 100;
   std::vector<OutOfMemoryEvent> events;
-  for (const DeviceError& error : device_errors_) {
-    const bool is_last = &error == &device_errors_.back();
+  for (const Refusal& error : refusals_) {
+    const bool is_last = &error == &refusals_.back();
     if (events.size() + 1 >= kMostListed && !is_last) continue;
     events.push_back({.pool = pool_name(error.entry.slot),
                       .process = trace.role,

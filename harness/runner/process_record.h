@@ -23,12 +23,12 @@ class ProcessRecord {
   /// It exited with 0, and not through _exit in the middle of an epoch.
   [[nodiscard]] bool ended_well() const;
 
-  /// Whether no further step was finished after the last device error, but for the one that
+  /// Whether no further step was finished after the last refused request, but for the one that
   /// unwinding the stack closes.
-  [[nodiscard]] bool ended_at_device_error() const;
+  [[nodiscard]] bool ended_at_refusal() const;
 
-  /// Drops all that followed the last device error, and marks that as fatal.
-  void cut_at_device_error();
+  /// Drops all that followed the last refused request, and marks that as fatal.
+  void cut_at_refusal();
 
   /// Gives the last interval the `rss` that the runner saw before it killed the process.
   void set_last_resident(Bytes bytes);
@@ -37,14 +37,14 @@ class ProcessRecord {
   [[nodiscard]] Trace to_trace(const std::string& role, bool completed) const;
 
   /// `trace` is this record's.
-  [[nodiscard]] std::vector<OutOfMemoryEvent> device_errors(const Trace& trace) const;
+  [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
 
  private:
   struct Sample {
     std::size_t context = 0;
     record::SampleEntry entry;
   };
-  struct DeviceError {
+  struct Refusal {
     std::size_t sample = 0;
     record::OutOfMemoryEntry entry;
   };
@@ -66,7 +66,7 @@ class ProcessRecord {
   std::map<record::Slot, Reading> pending_;
   std::map<record::Slot, std::vector<Reading>> readings_;
   std::map<std::uint32_t, std::vector<record::HeldEntry>> held_;  // By the probe's stretch number.
-  std::vector<DeviceError> device_errors_;
+  std::vector<Refusal> refusals_;
 };
 
 std::string pool_name(record::Slot slot);

@@ -108,13 +108,16 @@ def test_the_scenarios_are_gated_on_a_gpu_by_its_model_in_any_slot(cuda_build):
 
 
 def test_the_forecast_for_a_gpu_is_near_its_real_failure(cuda_build):
+    def forecast_of(reply):
+        return next(forecast for forecast in reply.run["forecasts"] if forecast["pool"] == "cuda:0")
+
     scenario = ["run", "training_epoch_end_oom", "--variant", "reported", "--device", "cuda"]
     real = cuda_build(*scenario, "--set", "steps=250", "--device-limit", "200M", env=STAND_IN)
     trial = [*scenario, "--set", "steps=40,epochs=1", "--epoch-steps", 250]
-    forecast = cuda_build(*trial, "--device-capacity", "200M", env=STAND_IN).run["forecasts"][0]
+    forecast = forecast_of(cuda_build(*trial, "--device-capacity", "200M", env=STAND_IN))
     failed = real.run["out_of_memory"][0]["step"]
     assert forecast["runs_out"]["step"] == pytest.approx(failed, rel=0.05)
-    forecast = cuda_build(*trial, env=STAND_IN).run["forecasts"][0]
+    forecast = forecast_of(cuda_build(*trial, env=STAND_IN))
     assert (forecast["capacity"], forecast["capacity_source"]) == (11 * GIB, "device")
 
 

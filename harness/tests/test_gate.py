@@ -61,6 +61,27 @@ def test_a_noisy_failure_must_repeat(recorded):
     assert recorded("check", "--name", "toy", "--no-rerun", "--", "sh", "-c", once).code == 1
 
 
+def test_a_short_phase_is_judged_late_in_a_long_run(peakgate):
+    assert peakgate.toy("update", "epochs=2 steps=10000").code == 0
+    reply = peakgate.toy("check", "epochs=2 steps=10000 validation:keep_tensor=4 epoch_end:release")
+    assert (reply.code, reply.run["regressions"][0]["shape"]) == (1, "accumulation")
+
+
+def test_work_after_the_last_step_is_gated_when_no_epoch_says_that_training_is_over(peakgate):
+    assert peakgate.toy("update", "marks=steps").code == 0
+    assert peakgate.toy("check", f"marks=steps teardown:flash_heap={9 * MIB}").code == 1
+
+
+def test_a_run_with_no_steps_says_that_growth_is_not_judged(peakgate):
+    assert peakgate.toy("update", "marks=none").code == 0
+    assert "no steps were seen" in peakgate.toy("check", "marks=none").out
+
+
+def test_a_short_run_with_a_fault_is_not_advised_to_become_the_baseline(recorded):
+    reply = recorded.toy("check", "steps=29 step:keep_tensor=100000")
+    assert (reply.code, "update --name" in reply.out) == (3, False)
+
+
 def test_a_larger_start_is_no_regression(recorded):
     assert (
         recorded.toy("check", f"setup:keep_heap={99 * MIB} setup:keep_pages={99 * MIB}").code == 0
@@ -97,6 +118,7 @@ def test_a_commands_tolerance_comes_from_the_suite(recorded):
         ([TOY, "teardown:exit=7"], "failed", "status 7"),
         (["sh", "-c", f"{TOY} teardown:exit=7; true"], "failed", "though the command gave 0"),
         (["sh", "-c", f"{TOY} teardown:signal=6; true"], "failed", "though the command gave 0"),
+        (["sh", "-c", f"{TOY}; {TOY} step@5:signal=11; true"], "failed", "the command gave 0"),
         (["env", "-i", TOY], "completed", "nothing was measured"),
         (["true"], "completed", "nothing was measured"),
         (["/sbin/ldconfig", "--version"], "completed", "did not attach"),  # It is static.

@@ -100,6 +100,12 @@ def test_a_peak_too_brief_for_the_runner_still_reaches_the_limit(peakgate):
     assert (event["epoch"], event["step"]) == (2, 10)
 
 
+@pytest.mark.parametrize(("action", "pool"), [("keep_tensor", "cpu"), ("flash_heap", "heap")])
+def test_a_request_that_the_host_refuses_is_out_of_memory(peakgate, action, pool):
+    event = fatal_event(peakgate.toy("run", f"step@40:{action}={1 << 60}"))
+    assert [event[key] for key in ("pool", "epoch", "step", "requested")] == [pool, 1, 10, 1 << 60]
+
+
 def test_a_program_that_catches_the_device_error_has_completed(peakgate):
     command = ["--device-limit", "3MiB", "--", program("batch_size_finder")]
     reply = peakgate("run", *command)

@@ -136,6 +136,15 @@ def test_the_program_keeps_its_input_environment_and_preloads(peakgate):
     assert int(mapped) > 0
 
 
+def test_a_thread_can_be_cancelled_while_it_makes_marks(peakgate):
+    assert peakgate.toy("run", "setup:cancel_stepping_thread").code == 0
+
+
+def test_a_phase_that_is_called_setup_is_excused_only_before_training(peakgate):
+    reply = peakgate("run", "--", program("marks_only"), "setup")
+    assert list(reply.epochs[1]["phases"]) == ["later setup", "validation", "epoch_end"]
+
+
 def test_marks_do_nothing_unmeasured():
     assert subprocess.run(program("marks_only"), check=False).returncode == 0
 

@@ -108,7 +108,6 @@ int run_program(int argc, char** argv) {
   for (const std::string& device : device_names()) {
     for (const std::string& variant : definition.variants) {
       const auto body = [=](benchmark::State& state) { run(state, definition, variant, device); };
-      // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns it.
       benchmark::RegisterBenchmark((name / variant / device).c_str(), body)
           ->Iterations(1)
           ->Unit(benchmark::kMillisecond);

@@ -1,6 +1,7 @@
 #include "common/training_loop.h"
 
 #include <ATen/Parallel.h>
+#include <c10/core/AutogradState.h>
 #include <torch/nn/modules/linear.h>
 #include <torch/optim/adam.h>
 
@@ -93,6 +94,8 @@ std::vector<Setting> loop_settings() {
 
 void fit(const Options& options, Scenario& scenario, const std::function<void()>& after_epoch) {
   at::set_num_threads(1);  // Kernels size their temporaries by the thread count.
+  // A device's backward thread frees its bookkeeping at its own pace, which makes `heap` jitter.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   at::manual_seed(0);
   Trainer trainer(options, scenario);
   trainer.validate("sanity_check", options.setting("sanity_steps"));

@@ -6,6 +6,7 @@
 // WHEN is setup, step, validation, epoch_end or teardown; @N picks its Nth occurrence, from 0.
 #include <c10/core/CPUAllocator.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,6 +89,16 @@ void in_child(const std::function<void()>& work, bool wait_for_it) {
   if (wait_for_it) waitpid(child, nullptr, 0);
 }
 
+void cancel_stepping_thread() {
+  std::jthread thread([] {
+    pthread_cancel(pthread_self());
+    {
+      const peakgate::Step step;
+    }
+    pthread_testcancel();
+  });
+}
+
 void become_daemon() {
   setsid();
   std::signal(SIGTERM, SIG_IGN);
@@ -107,6 +118,7 @@ Action action_named(const std::string& name) {
       {"flash_heap", [](auto n) { std::vector<char>().reserve(n); }},
       {"flash_pages", [](auto n) { munmap(pages(n), n); }},
       {"release", [](auto) { release(); }},
+      {"cancel_stepping_thread", [](auto) { cancel_stepping_thread(); }},
       {"churn", churn_on_threads},
       {"fail_to_allocate", fail_to_allocate},
       {"child_tensor", [](auto n) { in_child([=] { tensor(n); }, true); }},

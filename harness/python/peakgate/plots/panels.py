@@ -58,7 +58,7 @@ def highest_level(column: Column, pool: str) -> int:
     peaks = [point.peak for point in points_of(column, pool)]
     peaks += [max(peak["measured"], peak.get("allowed", 0)) for peak in epoch_peaks(column, pool)]
     limits = [e["limit"] - column.base(pool) for e in fatal_events(column, pool) if e["limit"]]
-    return max(1, *peaks, *limits)
+    return int(max(1, *peaks, *limits))
 
 
 def fatal_events(column: Column, pool: str) -> list[dict[str, Any]]:

@@ -1,0 +1,26 @@
+#include "probe/refusal.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "probe/ledger.h"
+#include "probe/record_writer.h"
+#include "probe/sampler.h"
+#include "probe/session.h"
+
+namespace peakgate::probe {
+
+void log_refusal(record::Slot slot, std::size_t bytes) {
+  const Session session;
+  if (!session) return;
+  record::Header& header = ledger::header();
+  shared(header.pools[slot].active).store(true);
+  // If the error is fatal, the curve ends here rather than after the stack has unwound.
+  sampler::sample(/*at_step_end=*/false);
+  record_writer::append(record::OutOfMemoryEntry{
+      .slot = slot,
+      .steps = header.steps,
+      .requested = static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX))});
+}
+
+}  // namespace peakgate::probe
