@@ -120,7 +120,8 @@ Slope recent_slope(std::span<const Rise> rises) {
   if (is_doubling(rises))
     steps *= static_cast<double>(rises.back().bytes) /
              static_cast<double>(rises[rises.size() - 2].bytes);
-  return {.bytes = total.bytes / steps, .blocks = total.blocks / steps};
+  // Larger blocks that come and go can hide the bytes of small ones, though not their number.
+  return {.bytes = std::max(total.bytes, total.blocks) / steps, .blocks = total.blocks / steps};
 }
 
 }  // namespace peakgate

@@ -89,6 +89,18 @@ TEST(Shapes, AOneOffReleaseDoesNotHideALeakOrChangeItsSlope) {
   }
 }
 
+TEST(Shapes, AWindowThatIsStillOpenAtTheEndIsNotPartOfALeak) {
+  const auto step = [](Memory& memory, int call) {
+    memory.keep("kept", 4);
+    memory.keep("window", 4096);
+    if (call % 16 == 15) memory.release("window");
+  };
+  const Shapes shapes = find_shapes(Loop{.steps = 50, .train_step = step}.trace());
+  const auto leak = std::ranges::find(shapes.growth, Shape::kLeak, &Finding::shape);
+  ASSERT_NE(leak, shapes.growth.end());
+  EXPECT_NEAR(leak->bytes_per_step, 4, 1);
+}
+
 TEST(Shapes, AHeapBlockThatIsAppendedToIsGrowthInOneEpochOrMany) {
   const auto step = [](Memory& m, int call) { m.replace("text", 1000L * ((call % 30) + 1)); };
   EXPECT_THAT(growth_of({.pool = "heap", .epochs = 1, .train_step = step}),
@@ -118,7 +130,7 @@ TEST(Shapes, AnAccumulationShowsThroughACountThatFluctuates) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
     const auto step = [&](Memory& memory, int /*call*/) {
-      memory.replace("some", 4, static_cast<int>(random() % 40));
+      memory.replace("some", 64, static_cast<int>(random() % 40));
       memory.keep("kept", 4);
     };
     ASSERT_THAT(growth_of({.steps = 100, .train_step = step, .epoch_end = releases()}),

@@ -29,14 +29,27 @@ std::vector<std::int64_t> falls_in(Points points) {
   return falls;
 }
 
-/// The lowest point in each tenth of each stretch.
+/// Leaves out an end that would have dipped again, as the series keeps doing, had it gone on.
+Points up_to_last_dip(Points points) {
+  std::vector<std::size_t> dips;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    if (points[i].level < points[i - 1].level) dips.push_back(i);
+  }
+  if (dips.size() < 3) return points;
+  const std::int64_t period =
+      (points[dips.back()].step - points[dips.front()].step) / std::ssize(dips);
+  const bool is_due = length_of(points.subspan(dips.back())) <= 2 * period;
+  return is_due ? points.first(dips.back() + 1) : points;
+}
+
+/// The lowest point in each sixteenth of each stretch.
 std::vector<Point> lower_envelope(const Trace& trace, Points points) {
   std::vector<Point> envelope;
   std::int64_t window_end = 0;
   for (const Point& point : points) {
     if (envelope.empty() || point.stretch != envelope.back().stretch || point.step >= window_end) {
       envelope.push_back(point);
-      window_end = point.step + (trace.stretches[point.stretch].steps / 10);
+      window_end = point.step + (trace.stretches[point.stretch].steps / 16);
     } else if (point.level <= envelope.back().level) {
       envelope.back() = point;
     }
@@ -112,7 +125,8 @@ void StepSeries::settle_last_tooth() {
   for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
   if (!is_one_of_a_row && !is_released_in_its_epoch(last)) {
     released_teeth_.pop_back();
-    lasting_points_.insert(lasting_points_.end(), last.begin() + 1, last.end());
+    const Points settled = up_to_last_dip(last);
+    lasting_points_.insert(lasting_points_.end(), settled.begin() + 1, settled.end());
   }
 }
 
@@ -216,8 +230,9 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
   result.blocks_per_step = slope.blocks;
   const Bytes gained =
       lasting_points_.back().bytes - std::ranges::min(lasting_points_, {}, &Point::bytes).bytes;
-  result.bytes = std::min(times(slope.bytes, steps), gained) + times(slope.bytes, first_share);
   result.blocks = times(slope.blocks, steps + first_share);
+  result.bytes = std::max(
+      result.blocks, std::min(times(slope.bytes, steps), gained) + times(slope.bytes, first_share));
   return result;
 }
 

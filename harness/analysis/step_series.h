@@ -18,7 +18,7 @@ class StepSeries {
  public:
   enum class Watch : std::uint8_t {
     kBlocks,
-    kFewestBlocks,  // In each tenth of a stretch: shows a pile under a count that fluctuates.
+    kFewestBlocks,  // In each sixteenth of a stretch: shows a pile under a count that fluctuates.
     kBytes,
   };
 

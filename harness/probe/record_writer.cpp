@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "probe/ledger.h"
 #include "probe/resident.h"
@@ -87,7 +88,7 @@ void flush() {
   const int file = ::open(log_path.data(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0) return ledger::fail(errno);
   const ssize_t written = write(file, pending.data(), size);
-  if (written != static_cast<ssize_t>(size)) ledger::fail(written < 0 ? errno : ENOSPC);
+  if (std::cmp_not_equal(written, size)) ledger::fail(written < 0 ? errno : ENOSPC);
   close(file);
 }
 

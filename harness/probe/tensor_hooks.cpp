@@ -12,7 +12,7 @@
 
 namespace c10 {
 
-struct Device {
+struct Device {  // NOLINT(misc-use-internal-linkage): its name is part of the hooks' names.
   std::int8_t type;
   std::int8_t index;
 };

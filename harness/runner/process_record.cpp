@@ -214,7 +214,8 @@ std::string pool_name(record::Slot slot) {
 Moment moment_of(const Trace& trace, std::size_t interval) {
   const Stretch& stretch = trace.stretches[trace.intervals[interval].stretch];
   Moment moment{.epoch = stretch.epoch, .phase = stretch.phase};
-  for (std::size_t i = interval + 1; i-- > 0 && trace.epoch_of(i) == stretch.epoch;) {
+  for (std::size_t i = interval + 1; i-- > 0;) {
+    if (trace.epoch_of(i) != stretch.epoch) break;
     const Interval& earlier = trace.intervals[i];
     if (trace.stretches[earlier.stretch].phase == stretch.phase) moment.step += earlier.steps;
   }

@@ -74,13 +74,13 @@ void convert_tensors(c10::IValue& value, Convert convert) {
   if (value.isTensor()) {
     value = convert(value.toTensor());
   } else if (value.isTensorList() || value.isOptionalTensorList()) {
-    c10::impl::GenericList list = value.toList().copy();
+    const c10::impl::GenericList list = value.toList().copy();
     for (std::size_t i = 0; i < list.size(); ++i) {
-      if (const c10::IValue item = list.get(i); item.isTensor()) {
+      if (const c10::IValue& item = list.get(i); item.isTensor()) {
         list.set(i, convert(item.toTensor()));
       }
     }
-    value = std::move(list);
+    value = list;
   }
 }
 

@@ -54,7 +54,7 @@ TEST_F(SimDevice, AKernelCostsOnlyItsResult) {
 }
 
 TEST_F(SimDevice, WritesReachTheirTensor) {
-  at::Tensor tensor = at::zeros({4}, device());
+  const at::Tensor tensor = at::zeros({4}, device());
   tensor.slice(0, 2).add_(1);
   tensor.resize_({200});
   EXPECT_EQ(tensor.slice(0, 0, 4).sum().item<float>(), 2);

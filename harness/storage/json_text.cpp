@@ -17,7 +17,7 @@ void append(std::string& text, const Json& value, std::size_t depth) {
     return;
   }
   const bool on_one_line =
-      std::none_of(value.begin(), value.end(), [](const Json& v) { return v.is_structured(); }) &&
+      std::ranges::none_of(value, [](const Json& v) { return v.is_structured(); }) &&
       (value.is_array() || value.size() <= kMostKeysOnALine);
   text += value.is_object() ? '{' : '[';
   for (auto item = value.begin(); item != value.end(); ++item) {

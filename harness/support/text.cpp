@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -22,7 +23,7 @@ std::size_t printable_length(std::string_view text) {
     if (std::countl_one(byte(i)) != 1) return 0;
     code = (code << 6) | (byte(i) & 0x3fU);
   }
-  const char32_t lowest = length == 2 ? 0xa0 : (length == 3 ? 0x800 : 0x10000);
+  const char32_t lowest = std::array{U'\xa0', U'\x800', U'\x10000'}[length - 2];
   const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
   return code >= lowest && code <= 0x10ffff && !is_surrogate ? length : 0;
 }

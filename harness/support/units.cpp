@@ -90,8 +90,12 @@ std::string format_size(std::int64_t bytes) {
   if (std::abs(value) < 1024) return fmt::format("{} B", bytes);
   constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB"};
   std::size_t unit = 0;
-  for (value /= 1024; std::abs(value) >= 1024 && unit + 1 < kUnits.size(); value /= 1024) ++unit;
-  const int decimals = std::abs(value) < 10 ? 2 : (std::abs(value) < 100 ? 1 : 0);
+  value /= 1024;
+  while (std::abs(value) >= 1024 && unit + 1 < kUnits.size()) {
+    value /= 1024;
+    ++unit;
+  }
+  const int decimals = (std::abs(value) < 10 ? 1 : 0) + (std::abs(value) < 100 ? 1 : 0);
   return fmt::format("{:.{}f} {}", value, decimals, kUnits[unit]);
 }
 

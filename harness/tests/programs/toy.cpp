@@ -90,7 +90,7 @@ void in_child(const std::function<void()>& work, bool wait_for_it) {
 }
 
 void cancel_stepping_thread() {
-  std::jthread thread([] {
+  const std::jthread thread([] {
     pthread_cancel(pthread_self());
     {
       const peakgate::Step step;
