@@ -17,6 +17,15 @@ std::span<const Rise> later_half(std::span<const Rise> rises) {
   return rises.last(std::min(std::max<std::size_t>(later, 2), rises.size() - 1));
 }
 
+/// The points that are lower than the one before.
+std::vector<std::size_t> dips_in(Points points) {
+  std::vector<std::size_t> dips;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    if (points[i].level < points[i - 1].level) dips.push_back(i);
+  }
+  return dips;
+}
+
 }  // namespace
 
 std::vector<Rise> lasting_rises(Points points, std::int64_t quantum) {
@@ -58,10 +67,29 @@ std::vector<Points> split_at_releases(Points points, Bytes jitter) {
   return teeth;
 }
 
+std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
+
+std::vector<std::int64_t> falls_in(Points points) {
+  std::vector<std::int64_t> falls;
+  for (const std::size_t i : dips_in(points))
+    falls.push_back(points[i - 1].level - points[i].level);
+  std::ranges::sort(falls, std::greater());
+  return falls;
+}
+
+Points up_to_last_dip(Points points) {
+  const std::vector<std::size_t> dips = dips_in(points);
+  if (dips.size() < 3) return points;
+  const std::int64_t period =
+      (points[dips.back()].step - points[dips.front()].step) / std::ssize(dips);
+  const bool is_due = length_of(points.subspan(dips.back())) <= 2 * period;
+  return is_due ? points.first(dips.back() + 1) : points;
+}
+
 bool is_still_rising(std::span<const Rise> rises, Points series) {
   if (rises.size() < 2) return false;
   const std::int64_t pause = series.back().step - rises.back().at.step;
-  const std::int64_t length = series.back().step - series.front().step;
+  const std::int64_t length = length_of(series);
   if (rises.size() == 2) {
     const bool are_equal = std::abs(rises[0].bytes - rises[1].bytes) * 10 <= rises[0].bytes;
     const bool are_regular = rises[0].gap * 2 >= rises[1].gap && pause <= rises[1].gap;

@@ -45,6 +45,15 @@ std::vector<Rise> lasting_rises(Points points, std::int64_t quantum);
 /// bytes. The last tooth is open.
 std::vector<Points> split_at_releases(Points points, Bytes jitter);
 
+/// In steps.
+std::int64_t length_of(Points points);
+
+/// The size of each fall from one point to the next, the deepest first.
+std::vector<std::int64_t> falls_in(Points points);
+
+/// Leaves out an end that would have dipped again, as the series keeps doing, had it gone on.
+Points up_to_last_dip(Points points);
+
 /// Whether the rises are many or regular enough to be a habit, and the pause after the last is one
 /// that they have resumed from before. Three rises are the fewest, or two equal ones.
 bool is_still_rising(std::span<const Rise> rises, Points series);

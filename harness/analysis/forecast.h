@@ -34,6 +34,12 @@ struct Forecast {
   std::optional<Moment> runs_out;           // Empty if the epoch always ends first.
   std::int64_t steps = 0;                   // The n at which it runs out, or the epoch ends.
   Bytes peak = 0;                           // What is needed by then.
+
+  /// That this machine is large enough for any likely job goes without saying.
+  [[nodiscard]] bool is_worth_showing() const {
+    constexpr std::int64_t kLongJobSteps = 10'000'000;
+    return capacity.source != "machine" || (runs_out && steps <= kLongJobSteps);
+  }
 };
 
 /// One for each leak and accumulation among `findings` whose memory has a capacity, the soonest

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
 
 #include "analysis/pools.h"
@@ -14,32 +13,6 @@ namespace {
 std::int64_t quantum_of(const std::string& pool, StepSeries::Watch watch) {
   if (watch != StepSeries::Watch::kBytes || is_tensor_pool(pool)) return 1;
   return pool == "heap" ? 1024 : 256 * 1024;
-}
-
-std::int64_t length_of(Points points) { return points.back().step - points.front().step; }
-
-/// Each fall from one point to the next, the deepest first.
-std::vector<std::int64_t> falls_in(Points points) {
-  std::vector<std::int64_t> falls;
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    if (points[i].level < points[i - 1].level)
-      falls.push_back(points[i - 1].level - points[i].level);
-  }
-  std::ranges::sort(falls, std::greater());
-  return falls;
-}
-
-/// Leaves out an end that would have dipped again, as the series keeps doing, had it gone on.
-Points up_to_last_dip(Points points) {
-  std::vector<std::size_t> dips;
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    if (points[i].level < points[i - 1].level) dips.push_back(i);
-  }
-  if (dips.size() < 3) return points;
-  const std::int64_t period =
-      (points[dips.back()].step - points[dips.front()].step) / std::ssize(dips);
-  const bool is_due = length_of(points.subspan(dips.back())) <= 2 * period;
-  return is_due ? points.first(dips.back() + 1) : points;
 }
 
 /// The lowest point in each sixteenth of each stretch.

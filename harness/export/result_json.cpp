@@ -113,6 +113,7 @@ Json forecast_to_json(const Forecast& forecast) {
           {"bytes_per_step", std::llround(std::ceil(forecast.bytes_per_step))},
           {"steps", forecast.steps},
           {"peak", forecast.peak},
+          {"shown", forecast.is_worth_showing()},
           {"runs_out", runs_out}};
 }
 

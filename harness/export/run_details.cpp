@@ -75,12 +75,12 @@ std::string finding_lines(const RunResult& run, Verb verb) {
   return text;
 }
 
-/// The soonest for each kind of memory. That this machine is large enough goes without saying.
+/// The soonest for each kind of memory.
 std::string forecast_lines(const RunResult& run) {
   std::string text;
   std::set<std::pair<std::string, std::string>> shown;
   for (const Forecast& forecast : run.forecasts) {
-    if (!forecast.runs_out && forecast.capacity.source == "machine") continue;
+    if (!forecast.is_worth_showing()) continue;
     if (run.outcome == Outcome::kOutOfMemory) continue;  // It is no longer a forecast.
     if (shown.emplace(forecast.process, forecast.pool).second)
       text += line("forecast", describe(forecast));

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
 TOY = BUILD / "tests/toy"
+TOY_IN_SHELL = shlex.quote(str(TOY))
 MIB = 1 << 20
 
 

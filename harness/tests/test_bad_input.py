@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from driver import ROOT, TOY
+from driver import ROOT, TOY_IN_SHELL
 
 
 @pytest.mark.parametrize(
@@ -142,14 +142,16 @@ def test_update_mends_a_damaged_baseline_but_leaves_a_newer_one(recorded):
 
 def test_a_failed_update_leaves_the_old_file_whole(recorded):
     before = recorded.baseline.read_bytes()
-    third_run_crashes = f"echo >>runs; test $(wc -l <runs) = 3 && exit 1; exec {TOY} epochs=9"
+    third_run_crashes = (
+        f"echo >>runs; test $(wc -l <runs) = 3 && exit 1; exec {TOY_IN_SHELL} epochs=9"
+    )
     assert recorded("update", "--name", "toy", "--", "sh", "-c", third_run_crashes).code == 3
     assert recorded("update", "--name", "toy", "--", "true").code == 3
 
     def fill_the_disk():  # For peakgate alone: the program lifts the limit again.
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
 
-    unlimited = f"ulimit -S -f unlimited; exec {TOY} epochs=9"
+    unlimited = f"ulimit -S -f unlimited; exec {TOY_IN_SHELL} epochs=9"
     reply = recorded(
         "update", "--name", "toy", "--", "sh", "-c", unlimited, preexec_fn=fill_the_disk
     )

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from driver import MIB, TOY, is_running, peaks, program
+from driver import MIB, TOY, TOY_IN_SHELL, is_running, peaks, program
 
 
 def test_a_healthy_program_passes_and_recording_again_changes_nothing(recorded):
@@ -55,7 +55,7 @@ def test_the_terminal_says_what_grew_and_what_to_do(recorded):
 
 
 def test_a_noisy_failure_must_repeat(recorded):
-    once = f"test -e seen && exec {TOY}; touch seen; exec {TOY} step@9:flash_pages={99 * MIB}"
+    once = f"test -e seen && exec {TOY_IN_SHELL}; touch seen; exec {TOY_IN_SHELL} step@9:flash_pages={99 * MIB}"
     assert recorded("check", "--name", "toy", "--", "sh", "-c", once).code == 0
     (recorded.folder / "seen").unlink()
     assert recorded("check", "--name", "toy", "--no-rerun", "--", "sh", "-c", once).code == 1
@@ -116,9 +116,21 @@ def test_a_commands_tolerance_comes_from_the_suite(recorded):
         ([TOY, "step@100:signal=11"], "failed", "Segmentation fault"),
         ([TOY, "teardown:signal=9"], "failed", "signal 9"),
         ([TOY, "teardown:exit=7"], "failed", "status 7"),
-        (["sh", "-c", f"{TOY} teardown:exit=7; true"], "failed", "though the command gave 0"),
-        (["sh", "-c", f"{TOY} teardown:signal=6; true"], "failed", "though the command gave 0"),
-        (["sh", "-c", f"{TOY}; {TOY} step@5:signal=11; true"], "failed", "the command gave 0"),
+        (
+            ["sh", "-c", f"{TOY_IN_SHELL} teardown:exit=7; true"],
+            "failed",
+            "though the command gave 0",
+        ),
+        (
+            ["sh", "-c", f"{TOY_IN_SHELL} teardown:signal=6; true"],
+            "failed",
+            "though the command gave 0",
+        ),
+        (
+            ["sh", "-c", f"{TOY_IN_SHELL}; {TOY_IN_SHELL} step@5:signal=11; true"],
+            "failed",
+            "the command gave 0",
+        ),
         (["env", "-i", TOY], "completed", "nothing was measured"),
         (["true"], "completed", "nothing was measured"),
         (["/sbin/ldconfig", "--version"], "completed", "did not attach"),  # It is static.

@@ -19,6 +19,14 @@ def test_the_curve_and_the_epoch_peaks_are_the_measured_ones(recorded):
     assert list(allowance) == pytest.approx([2.02] * 4, abs=1e-5)
 
 
+def test_the_forecast_is_drawn_up_to_the_capacity(peakgate):
+    peakgate.toy("run", f"step:keep_pages={MIB}", "--memory-capacity", "1000MiB")
+    (sheet,) = read_sheets(peakgate.out / "result.json")
+    panel = lay_out(sheet).axes[-1]
+    assert panel.lines[1].get_xydata()[-1] == pytest.approx([1000, 1000], rel=0.03)
+    assert "runs out of 1000 MiB" in panel.texts[0].get_text()
+
+
 @pytest.mark.parametrize(
     "command",
     [

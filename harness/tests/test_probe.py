@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from driver import BUILD, MIB, TOY, growth, peaks, program
+from driver import BUILD, MIB, TOY_IN_SHELL, growth, peaks, program
 
 
 def test_a_healthy_run_has_exact_figures_for_each_epoch_and_phase(peakgate):
@@ -111,7 +111,9 @@ def test_a_forked_child_is_counted_apart(peakgate):
 
 
 def test_the_program_may_close_its_files_and_sit_behind_a_shell(peakgate):
-    reply = peakgate("run", "--", "sh", "-c", f"ls >/dev/null; {TOY} step:close_files=100; true")
+    reply = peakgate(
+        "run", "--", "sh", "-c", f"ls >/dev/null; {TOY_IN_SHELL} step:close_files=100; true"
+    )
     (process,) = reply.run["processes"]
     assert peaks(process["epochs"], "cpu") == [2 * MIB] * 4
 

@@ -115,7 +115,7 @@ def draw_forecast_row(row: list[Axes], columns: list[tuple[Column, Pen]]) -> Non
     unit = Unit.fitting(highest)
     for axes, (column, pen) in zip(row, columns):
         draw_forecast(axes, column, pen, unit)
-        axes.set_ylim(0, 1.25 * highest / unit.size)
+        axes.set_ylim(0, 1.45 * highest / unit.size)
         axes.tick_params(labelleft=axes is row[0])
     row[0].set_ylabel(f"FORECAST\n{unit.name}")
 

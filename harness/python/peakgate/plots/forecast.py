@@ -12,12 +12,11 @@ from peakgate.plots.style import Pen, Unit
 
 
 def forecast_of(column: Column) -> dict[str, Any] | None:
-    """The soonest. That this machine is large enough goes without saying."""
+    """The soonest of those that the terminal shows."""
     if column.run["outcome"] == "out_of_memory":
         return None
     for forecast in column.run.get("forecasts", []):
-        is_news = forecast["runs_out"] or forecast["capacity_source"] != "machine"
-        if forecast["process"] == column.process["role"] and is_news:
+        if forecast["process"] == column.process["role"] and forecast["shown"]:
             return dict(forecast)
     return None
 
@@ -40,10 +39,11 @@ def draw_forecast(axes: Axes, column: Column, pen: Pen, unit: Unit) -> None:
     axes.set_xlabel(f"{forecast['phase']} steps: measured, then forecast")
 
     memory = "the host" if forecast["pool"] == "rss" else forecast["pool"]
+    memory += " (simulated)" * memory.startswith("sim:")
     capacity = style.format_size(forecast["capacity"])
-    caption = f"{memory} never runs out of {capacity}: the epoch ends first"
+    caption = f"{memory} never runs out of {capacity}:\nthe epoch ends first"
     if moment := forecast["runs_out"]:
         axes.plot(steps, peak / unit.size, "X", color=style.ALARM, markersize=9, clip_on=False)
-        caption = f"{memory} runs out of {capacity} in epoch {moment['epoch']}, "
+        caption = f"{memory} runs out of {capacity}\nin epoch {moment['epoch']}, "
         caption += f"{moment['phase']} step {moment['step']}"
     style.write_caption(axes, caption, is_alarm=bool(moment))
