@@ -55,12 +55,13 @@ std::vector<Points> split_at_releases(Points points, Bytes jitter) {
   for (std::size_t i = 1; i < points.size(); ++i) {
     const std::int64_t height = points[top].level - points[trough].level;
     const std::int64_t drop = points[top].level - points[i].level;
-    if (drop <= 0) {
-      top = i;
-    } else if (drop * 2 >= height && (points[top].bytes - points[i].bytes >= jitter ||
-                                      jitter == 0 || points[i].stretch != points[top].stretch)) {
+    const bool is_jitter = jitter > 0 && points[i].stretch == points[top].stretch &&
+                           points[top].bytes - points[i].bytes < jitter;
+    if (points[i].follows_release || (drop > 0 && drop * 2 >= height && !is_jitter)) {
       if (height > 0) teeth.push_back(points.subspan(trough, top + 1 - trough));
       trough = top = i;
+    } else if (drop <= 0) {
+      top = i;
     }
   }
   teeth.push_back(points.subspan(trough));

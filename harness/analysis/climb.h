@@ -17,6 +17,7 @@ struct Point {
   std::int64_t blocks = 0;
   std::size_t interval = 0;
   std::size_t stretch = 0;
+  bool follows_release = false;  // One that growth elsewhere may have made up for since.
 };
 using Points = std::span<const Point>;
 

@@ -250,6 +250,13 @@ TEST(Shapes, ValidationOutputsFreedInTimeAreASpikeThatIsStillGated) {
   EXPECT_THAT(growth_of(loop), ElementsAre(Shape::kAccumulation));
 }
 
+TEST(Shapes, ALeakInTrainingIsNotBlamedOnValidationsFreedOutputs) {
+  const Loop loop{.train_step = [](Memory& memory, int /*call*/) { memory.keep("leaked", 4); },
+                  .validation_step = keeps(kMiB),
+                  .validation_end = releases()};
+  EXPECT_THAT(findings_of(loop), ElementsAre("leak train 480 4", ::testing::StartsWith("spike")));
+}
+
 TEST(Shapes, ASpikeIsFarAboveAStep) {
   EXPECT_THAT(findings_of({.epoch_end = flashes(20 * kMiB)}),
               ElementsAre("spike epoch_end 16777216 0"));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/pools.h"
+#include "analysis/summary.h"
 
 namespace peakgate {
 namespace {
@@ -54,10 +55,23 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
   }
   if (points_.empty()) return;
   if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace, points_);
+  if (phase_ != main_phase(trace)) mark_releases_between_visits();
   // Another thread may free its share of a step's bookkeeping before or after the step's end.
   released_teeth_ = split_at_releases(points_, pool_ == "heap" ? 4096 : 0);
   settle_last_tooth();
   if (climbs_clear_of_noise()) rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
+}
+
+/// What the main phase leaks between two visits to a side phase can hide that its pile was freed.
+/// The main phase needs no such look, and would mistake the freeing of its gradients for one.
+void StepSeries::mark_releases_between_visits() {
+  for (std::size_t first = 0, next = 1; next < points_.size(); ++next) {
+    if (points_[next].stretch == points_[first].stretch) continue;
+    const Points visit = Points(points_).subspan(first, next - first);
+    points_[next].follows_release =
+        visit.back().level > visit.front().level && is_released_in_its_epoch(visit);
+    first = next;
+  }
 }
 
 /// A level that keeps sinking as well as rising has to climb well clear of that. The deepest fall

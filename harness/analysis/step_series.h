@@ -55,6 +55,7 @@ class StepSeries {
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
   [[nodiscard]] bool is_growing_container(std::span<const Rise> rises) const;
   [[nodiscard]] bool climbs_clear_of_noise() const;
+  void mark_releases_between_visits();
   void settle_last_tooth();
 
   const Trace& trace_;

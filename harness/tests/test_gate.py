@@ -55,7 +55,8 @@ def test_the_terminal_says_what_grew_and_what_to_do(recorded):
 
 
 def test_a_noisy_failure_must_repeat(recorded):
-    once = f"test -e seen && exec {TOY_IN_SHELL}; touch seen; exec {TOY_IN_SHELL} step@9:flash_pages={99 * MIB}"
+    fault = f"test -e seen || echo step@9:flash_pages={99 * MIB}; touch seen"
+    once = f"exec {TOY_IN_SHELL} $({fault})"
     assert recorded("check", "--name", "toy", "--", "sh", "-c", once).code == 0
     (recorded.folder / "seen").unlink()
     assert recorded("check", "--name", "toy", "--no-rerun", "--", "sh", "-c", once).code == 1
