@@ -11,6 +11,8 @@ dependencies:
   - nlohmann_json>=3.11
   - tomlplusplus>=3.3
   - fmt>=9
+  - elfutils>=0.188
+  - libunwind>=1.6
   - gxx_linux-64=15
   - sysroot_linux-64=2.28
   - cmake>=3.25
