@@ -21,6 +21,11 @@ quietly() {
   fail "$1 failed; all its output is in $log"
 }
 
+find_conda() {
+  command -v micromamba || command -v mamba || command -v conda ||
+    command -v "${MAMBA_EXE:-${CONDA_EXE:-conda}}"
+}
+
 # Waits for any other set-up or build in this checkout. The lock ends with the calling shell.
 lock_checkout() {
   mkdir -p "$deps" || fail "cannot write to $root"

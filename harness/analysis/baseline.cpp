@@ -37,12 +37,6 @@ void keep_what_both_have(Profile& profile, const Profile& other) {
   });
 }
 
-void sort_growth(std::vector<Growth>& growth) {
-  std::ranges::sort(growth, {}, [](const Growth& entry) {
-    return std::tuple(entry.pool, entry.phase, entry.shape, -entry.bytes_per_step);
-  });
-}
-
 void raise_to(Profile& profile, const Profile& other) {
   for_each_pair(profile, other, [](ByPool<Levels>& pools, const ByPool<Levels>& others) {
     for (auto& [pool, levels] : pools) {
@@ -51,11 +45,7 @@ void raise_to(Profile& profile, const Profile& other) {
     }
   });
   profile.growth.insert(profile.growth.end(), other.growth.begin(), other.growth.end());
-  sort_growth(profile.growth);
-  const auto repeated = std::ranges::unique(profile.growth, {}, [](const Growth& entry) {
-    return std::tie(entry.pool, entry.phase, entry.shape);
-  });
-  profile.growth.erase(repeated.begin(), repeated.end());
+  keep_steepest(profile.growth);
 }
 
 Bytes distance(const Levels& a, const Levels& b) {
@@ -76,7 +66,7 @@ Profile merge_profiles(const std::vector<const Profile*>& runs) {
     for_each_pair(merged, *run, [&](const ByPool<Levels>& pools, const ByPool<Levels>& others) {
       for (const auto& [pool, levels] : pools) {
         merged.spread[pool] =
-            std::max(merged.spread[pool], rounded_up(pool, distance(levels, others.at(pool))));
+            rounded_up(pool, std::max({merged.spread[pool], run->spread_of(pool), distance(levels, others.at(pool))}));
       }
     });
   }
@@ -129,7 +119,7 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
   const auto is_in_pool = [&](const Growth& growth) { return growth.pool == pool; };
   std::erase_if(fresh.growth, is_in_pool);
   std::ranges::copy_if(old.growth, std::back_inserter(fresh.growth), is_in_pool);
-  sort_growth(fresh.growth);
+  keep_steepest(fresh.growth);
 }
 
 Bytes from_malloc(const ByPool<Levels>& pools, Bytes Levels::* figure) {
@@ -158,12 +148,14 @@ Bytes Allowances::of(const ByPool<Levels>& pools, const std::string& pool,
          kept_by_malloc;
 }
 
-Growth Growth::of(const Finding& finding) {
-  return {.pool = finding.pool,
-          .phase = finding.phase,
-          .shape = finding.shape,
-          .bytes_per_step = std::llround(std::ceil(finding.bytes_per_step)),
-          .blocks_per_step = std::round(finding.blocks_per_step * 100) / 100};
+void keep_steepest(std::vector<Growth>& growth) {
+  std::ranges::sort(growth, {}, [](const Growth& entry) {
+    return std::tuple(entry.pool, entry.phase, entry.shape, -entry.bytes_per_step);
+  });
+  const auto repeated = std::ranges::unique(growth, {}, [](const Growth& entry) {
+    return std::tie(entry.pool, entry.phase, entry.shape);
+  });
+  growth.erase(repeated.begin(), repeated.end());
 }
 
 std::set<std::string> Profile::pools() const {

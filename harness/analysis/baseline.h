@@ -11,24 +11,15 @@
 
 namespace peakgate {
 
-/// A leak or accumulation, as far as the gate cares.
-struct Growth {
-  std::string pool;
-  std::string phase;
-  Shape shape = Shape::kNone;
-  Bytes bytes_per_step = 0;    // Rounded up.
-  double blocks_per_step = 0;  // To two decimals.
-
-  static Growth of(const Finding& finding);
-  bool operator==(const Growth&) const = default;
-};
+/// Sorts, and leaves one entry for each pool, phase and shape.
+void keep_steepest(std::vector<Growth>& growth);
 
 /// One process's gated figures.
 struct Profile {
   std::string role;
   std::vector<EpochSummary> epochs;  // As summarize_for_gate gives them.
   std::vector<Growth> growth;
-  ByPool<Bytes> spread;  // The widest disagreement between the runs that made it.
+  ByPool<Bytes> spread;  // The widest disagreement between its runs, or that timing can cause.
 
   [[nodiscard]] std::set<std::string> pools() const;
   [[nodiscard]] Bytes spread_of(const std::string& pool) const;

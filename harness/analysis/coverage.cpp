@@ -26,6 +26,7 @@ std::string missing_from_profile(const Profile& measured, const Profile& expecte
     const EpochSummary& epoch = measured.epochs[i];
     for (const PhaseSummary& phase : expected.epochs[i].phases) {
       const PhaseSummary* twin = epoch.find_phase(phase.name);
+      if (phase.name == kBetweenStepsPhase) continue;  // It comes and goes with the size of a step.
       if (twin == nullptr) {
         return fmt::format("epoch {} has no phase '{}', which the baseline has", i, phase.name);
       }
@@ -39,8 +40,14 @@ std::string missing_from_profile(const Profile& measured, const Profile& expecte
   return pool.empty() ? "" : fmt::format("pool {} is in the baseline but was not measured", pool);
 }
 
+/// A helper may have nothing to do, as with a warm cache, and a worker that is only peeked at may
+/// be ended before it begins.
+bool is_optional_role(const std::string& role) {
+  return role.ends_with("helper") || role.find("eval/") != std::string::npos;
+}
+
 std::string in_process(const std::string& role, const std::string& reason) {
-  return role == "main" ? reason : fmt::format("process {}: {}", role, reason);
+  return role == kMainRole ? reason : fmt::format("process {}: {}", role, reason);
 }
 
 }  // namespace
@@ -50,6 +57,7 @@ std::string missing_from_run(const std::vector<ProcessReport>& processes,
   for (const Profile& expected : baseline.processes) {
     const auto process = std::ranges::find(processes, expected.role, &ProcessReport::role);
     if (process == processes.end()) {
+      if (is_optional_role(expected.role)) continue;
       return fmt::format("process {} is in the baseline but was not measured", expected.role);
     }
     const std::string reason = missing_from_profile(process->profile, expected);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,6 +37,26 @@ struct Finding {
   /// An accumulation that a side phase, such as validation, frees before it ends. That is the
   /// phase's working memory: it is gated as growth, but not shown as a warning.
   bool is_contained = false;
+  /// An accumulation that a carry-over finding stands for.
+  bool is_carried_over = false;
+};
+
+/// A leak or accumulation, as far as the gate cares.
+struct Growth {
+  std::string pool;
+  std::string phase;
+  Shape shape = Shape::kNone;
+  Bytes bytes_per_step = 0;    // Rounded up.
+  double blocks_per_step = 0;  // To two decimals.
+
+  static Growth of(const Finding& finding) {
+    return {.pool = finding.pool,
+            .phase = finding.phase,
+            .shape = finding.shape,
+            .bytes_per_step = std::llround(std::ceil(finding.bytes_per_step)),
+            .blocks_per_step = std::round(finding.blocks_per_step * 100) / 100};
+  }
+  bool operator==(const Growth&) const = default;
 };
 
 }  // namespace peakgate

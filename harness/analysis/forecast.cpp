@@ -64,7 +64,7 @@ class Forecaster {
     // A leak from a phase with no steps was measured against the main phase's.
     const bool has_steps = epoch_length(trace, trend.phase) > 0;
     line_ = {.pool = trend.pool,
-             .process = trace.role,
+             .process = trace.role.name,
              .shape = trend.shape,
              .phase = has_steps ? trend.phase : main,
              .capacity = capacity,

@@ -87,7 +87,8 @@ class ProcessGate {
     bool a_phase_failed = false;
     for (const PhaseSummary& phase : epoch.phases) {
       const PhaseSummary* twin = expected.find_phase(phase.name);
-      if (twin == nullptr) continue;  // A new phase answers to its epoch's figures.
+      // A new phase answers to its epoch's figures.
+      if (twin == nullptr || !is_comparable(phase.name, index, expected, measure)) continue;
       if (auto comparison = compare(phase.pools, twin->pools, pool, measure)) {
         comparison->epoch = index;
         comparison->phase = phase.name;
@@ -100,6 +101,18 @@ class ProcessGate {
       if (measure == Measure::kPeak) judgement_.epoch_peaks.push_back(*comparison);
       if (!a_phase_failed) file(*comparison);
     }
+  }
+
+  /// The line between steps and `between_steps` moves with the size of a step, and what follows a
+  /// run's last step is neither.
+  [[nodiscard]] bool is_comparable(const std::string& phase, std::size_t index,
+                                   const EpochSummary& expected, Measure measure) const {
+    const std::vector<EpochSummary>& epochs = process_.profile.epochs;
+    if (phase == kTrainPhase && expected.find_phase(kBetweenStepsPhase) != nullptr) {
+      return epochs[index].find_phase(kBetweenStepsPhase) != nullptr;
+    }
+    const bool outruns_baseline = index + 1 >= baseline_.epochs.size() && index + 1 < epochs.size();
+    return phase != kBetweenStepsPhase || (measure == Measure::kPeak && !outruns_baseline);
   }
 
   [[nodiscard]] std::optional<Comparison> compare(const ByPool<Levels>& measured,
@@ -183,7 +196,7 @@ Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
     ProcessGate(*process, expected, tolerances, judgement).run();
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
-    return std::pair(!is_cause_pool(regression.pool), -regression.excess());
+    return std::tuple(!is_cause_pool(regression.pool), -regression.excess(), regression.phase == kSetupPhase);
   });
 
   judgement.reason = missing_from_run(processes, baseline);

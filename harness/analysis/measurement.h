@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,12 +21,44 @@ inline constexpr const char* kSetupPhase = "setup";        // Before the first m
 inline constexpr const char* kTrainPhase = "train";        // Steps outside any phase.
 inline constexpr const char* kWholeRunPhase = "run";       // A program with no marks at all.
 inline constexpr const char* kUnmarkedPhase = "unmarked";  // The rest; counts only for its epoch.
+inline constexpr const char* kValidationPhase = "validation";
+inline constexpr const char* kBetweenStepsPhase = "between_steps";
+inline constexpr const char* kLoadPhase = "load";  // A loader worker's.
+
+inline constexpr const char* kMainRole = "main";
+
+enum class Duty : std::uint8_t {
+  kTrainer,
+  kWorker,  // Of a DataLoader. Many processes may share a role, one after another.
+  kHelper,  // Any other child that uses tensors. All share one role.
+};
+
+struct Role {
+  std::string name = kMainRole;
+  Duty duty = Duty::kTrainer;
+  std::optional<int> rank;
+  int prefetch = 0;  // The batches that a worker may be ahead.
+};
+
+/// What gave a process its epochs and its steps, in words; empty if it has none.
+struct Sources {
+  std::string epochs;
+  std::string steps;
+};
+
+/// The part of a distributed job that was measured.
+struct Ranks {
+  std::string job;
+  int world_size = 1;
+  std::set<int> measured;
+};
 
 struct Reading {
   Bytes peak = 0;
   Bytes end = 0;
   std::int64_t blocks = 0;  // Live at the end; 0 in a pool that is not counted by block.
   Bytes fresh = 0;          // The part of `end` born in this stretch.
+  Bytes newborn = 0;        // The part of that born in this step.
 };
 
 struct Held {
@@ -46,6 +79,7 @@ struct Interval {
   std::int64_t steps = 0;
   bool at_step_end = false;
   Place place = Place::kInside;
+  bool wraps_up = false;  // It follows a loader's validation pass, and frees what that collected.
 };
 
 /// One unbroken visit to a phase: the intervals from `first` up to, not including, `last`.
@@ -61,13 +95,22 @@ struct Stretch {
 
 /// One process through time. Every pool has a reading for every interval; no stretch is empty.
 struct Trace {
-  std::string role;
+  Role role;
+  Sources sources;
+  bool is_python = false;
   std::vector<Stretch> stretches;
   std::vector<Interval> intervals;
   ByPool<std::vector<Reading>> pools;
 
   [[nodiscard]] int epoch_of(std::size_t interval) const {
     return stretches[intervals[interval].stretch].epoch;
+  }
+
+  /// As `stretch.last`, but past the intervals that wrap it up.
+  [[nodiscard]] std::size_t end_of(const Stretch& stretch) const {
+    std::size_t end = stretch.last;
+    while (end < intervals.size() && intervals[end].wraps_up) ++end;
+    return end;
   }
 };
 
@@ -108,7 +151,9 @@ struct Measurement {
   bool saw_training = false;    // Some process used LibTorch or made a mark.
   bool cuda_is_silent = false;  // Any use of CUDA would have gone unseen.
   std::vector<std::string> notes;
-  std::vector<Trace> processes;  // "main" first.
+  std::vector<Trace> processes;  // "main" first; those that share a role are together.
+  std::optional<Ranks> ranks;
+  bool has_python = false;
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;

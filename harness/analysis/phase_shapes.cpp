@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -72,17 +73,18 @@ std::vector<Finding> find_carry_overs(const Trace& trace, const std::string& poo
     const Stretch& born_in = trace.stretches[birth];
     const Stretch* next = next_working_stretch(trace, birth, !main.empty());
     const bool is_main = born_in.phase == main;
+    const bool is_gap = born_in.phase == kUnmarkedPhase || born_in.phase == kBetweenStepsPhase;
     const bool is_warm_up = is_main ? !std::exchange(main_has_warmed_up, true)
-                                    : born_in.phase == kUnmarkedPhase && !main_has_warmed_up;
+                                    : is_gap && !main_has_warmed_up;
     if (born_in.phase == kSetupPhase || is_warm_up || next == nullptr) continue;
 
     Held held = held_at_end_of(*next, pool, birth);
     if (is_main) held.bytes -= left_by_first_step(trace, pool, born_in);
-    // Unmarked time comes in several stretches an epoch, most of them empty.
-    if (held.bytes <= 0 && born_in.phase == kUnmarkedPhase) continue;
+    // Gaps come several to an epoch, most of them empty.
+    if (held.bytes <= 0 && is_gap) continue;
     visits_by_phase[born_in.phase].push_back({.shape = Shape::kCarryOver,
                                               .pool = pool,
-                                              .process = trace.role,
+                                              .process = trace.role.name,
                                               .epoch = born_in.epoch,
                                               .phase = born_in.phase,
                                               .bytes = held.bytes,
@@ -111,39 +113,45 @@ std::vector<Finding> find_spikes(const Trace& trace, const std::string& pool) {
   std::map<std::string, Finding> largest;
   for (const Stretch& stretch : trace.stretches) {
     const std::size_t first = std::max(stretch.first, first_step + 1);
-    Bytes peak = 0;
+    if (first >= stretch.last) continue;
+    const Bytes around =
+        std::max({*usual, readings[first - 1].end, readings[trace.end_of(stretch) - 1].end});
     for (std::size_t i = first; i < stretch.last; ++i) {
-      if (trace.intervals[i].place != Interval::Place::kTeardown) {
-        peak = std::max(peak, readings[i].peak);
-      }
+      const Interval& interval = trace.intervals[i];
+      const Bytes excess = readings[i].peak - around;
+      if (interval.place == Interval::Place::kTeardown) continue;
+      if (excess <= 0 || excess * 2 < *usual - base) continue;
+      const std::string& phase = interval.phase == kUnmarkedPhase ? interval.phase : stretch.phase;
+      if (excess <= largest[phase].bytes) continue;
+      largest[phase] = {.shape = Shape::kSpike,
+                        .pool = pool,
+                        .process = trace.role.name,
+                        .epoch = stretch.epoch,
+                        .phase = phase,
+                        .bytes = excess};
     }
-    if (peak == 0) continue;
-    const Bytes excess =
-        peak - std::max({*usual, readings[first - 1].end, readings[stretch.last - 1].end});
-    if (excess <= 0 || excess * 2 < *usual - base) continue;
-    Finding& finding = largest[stretch.phase];
-    if (excess <= finding.bytes) continue;
-    finding = {.shape = Shape::kSpike,
-               .pool = pool,
-               .process = trace.role,
-               .epoch = stretch.epoch,
-               .phase = stretch.phase,
-               .bytes = excess};
   }
   const auto findings = largest | std::views::values;
   return {findings.begin(), findings.end()};
 }
 
 std::string phase_that_keeps_most(const Trace& trace, const std::string& pool) {
+  // With no epochs, the rounds are the visits to each phase.
+  const bool has_epochs = trace.stretches.back().epoch > 0;
+  std::set<std::string> visited;
+  const auto is_in_first_round = [&](std::size_t index) {
+    const Stretch& stretch = trace.stretches[index];
+    return has_epochs ? stretch.epoch == 0 : visited.insert(stretch.phase).second;
+  };
   std::map<std::string, Bytes> kept;
   for (std::size_t birth = 0; birth < trace.stretches.size(); ++birth) {
     const Stretch& born_in = trace.stretches[birth];
     // The very last stretch is teardown, where everything goes.
     const auto later = followers_of(trace, birth);
     const std::size_t usable = later.size() - (birth + later.size() + 1 == trace.stretches.size());
-    if (born_in.epoch == 0 || later.empty() || usable == 0) continue;
+    if (is_in_first_round(birth) || later.empty() || usable == 0) continue;
     const Stretch& furthest = later[usable - 1];
-    if (furthest.epoch > born_in.epoch) {
+    if (has_epochs ? furthest.epoch > born_in.epoch : usable > 2) {
       kept[born_in.phase] += held_at_end_of(furthest, pool, birth).bytes;
     }
   }

@@ -1,46 +1,58 @@
 #include "analysis/process_report.h"
 
 #include <algorithm>
+#include <span>
 
 namespace peakgate {
 namespace {
 
-Curve thin(const Trace& trace) {
-  constexpr std::size_t kMaxPoints = 2000;
-  const std::size_t stride = (trace.intervals.size() / kMaxPoints) + 1;
+Curve curve_of(const Trace& trace) {
   Curve curve;
   std::int64_t step = 0;
-  std::size_t taken = 0;
   for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
     const Interval& interval = trace.intervals[i];
     step += interval.steps;
     if (interval.place == Interval::Place::kTeardown) continue;
-    const bool begins_point = taken++ % stride == 0;
-    if (begins_point) curve.marks.emplace_back();
-    curve.marks.back() = {step, trace.epoch_of(i), trace.stretches[interval.stretch].phase};
+    curve.marks.push_back({step, trace.epoch_of(i), trace.stretches[interval.stretch].phase});
     if (interval.phase == kUnmarkedPhase) curve.marks.back().phase = kUnmarkedPhase;
-    for (const auto& [pool, readings] : trace.pools) {
-      std::vector<Reading>& points = curve.pools[pool];
-      if (begins_point) points.emplace_back();
-      const Bytes peak = std::max(points.back().peak, readings[i].peak);
-      points.back() = readings[i];
-      points.back().peak = peak;
-    }
+    for (const auto& [pool, readings] : trace.pools) curve.pools[pool].push_back(readings[i]);
   }
   return curve;
 }
 
 }  // namespace
 
+Curve thinned(const Curve& curve) {
+  constexpr std::size_t kMaxPoints = 2000;
+  const std::size_t stride = (curve.marks.size() / kMaxPoints) + 1;
+  Curve thin;
+  for (std::size_t first = 0; first < curve.marks.size(); first += stride) {
+    const std::size_t count = std::min(stride, curve.marks.size() - first);
+    thin.marks.push_back(curve.marks[first + count - 1]);
+    for (const auto& [pool, readings] : curve.pools) {
+      const auto merged = std::span(readings).subspan(first, count);
+      thin.pools[pool].push_back(merged.back());
+      thin.pools[pool].back().peak = std::ranges::max(merged, {}, &Reading::peak).peak;
+    }
+  }
+  return thin;
+}
+
+std::vector<Growth> accepted_growth(const Shapes& shapes) {
+  std::vector<Growth> growth = shapes.drift;
+  std::ranges::transform(shapes.growth, std::back_inserter(growth), Growth::of);
+  keep_steepest(growth);
+  return growth;
+}
+
 ProcessReport analyse(const Trace& trace) {
   ProcessReport report{.start = starting_levels(trace),
                        .epochs = summarize(trace),
-                       .profile = {.role = trace.role, .epochs = summarize_for_gate(trace)},
+                       .profile = {.role = trace.role.name, .epochs = summarize_for_gate(trace)},
                        .shapes = find_shapes(trace),
-                       .curve = thin(trace)};
-  for (const Finding& finding : report.shapes.growth) {
-    report.profile.growth.push_back(Growth::of(finding));
-  }
+                       .curve = thinned(curve_of(trace)),
+  .sources = trace.sources};
+  report.profile.growth = accepted_growth(report.shapes);
   return report;
 }
 

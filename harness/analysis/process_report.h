@@ -26,9 +26,16 @@ struct ProcessReport {
   Profile profile;
   Shapes shapes;
   Curve curve;
+  Sources sources;
 
   [[nodiscard]] const std::string& role() const { return profile.role; }
 };
+
+/// At most 2,000 points.
+Curve thinned(const Curve& curve);
+
+/// The growth that a baseline made from these shapes accepts.
+std::vector<Growth> accepted_growth(const Shapes& shapes);
 
 ProcessReport analyse(const Trace& trace);
 

@@ -1,6 +1,12 @@
 #include "analysis/result.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <span>
+
+#include "analysis/lives.h"
 
 namespace peakgate {
 
@@ -16,6 +22,23 @@ std::vector<Finding> RunResult::findings() const {
 bool RunResult::is_simulated() const {
   return peakgate::is_simulated(device) ||
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains("sim:0"); });
+}
+
+bool RunResult::has_gated_figures() const {
+  return std::ranges::none_of(processes, [](const auto& p) { return p.profile.epochs.empty(); });
+}
+
+std::string RunResult::missing_ranks() const {
+  constexpr std::size_t kMostListed = 8;
+  if (!ranks || std::ssize(ranks->measured) == ranks->world_size) return "";
+  std::vector<std::string> missing;
+  for (int rank = 0; rank < ranks->world_size && missing.size() <= kMostListed; ++rank) {
+    if (ranks->measured.contains(rank)) continue;
+    missing.push_back(missing.size() < kMostListed ? std::to_string(rank) : "...");
+  }
+  return fmt::format(
+      "{} of the job's {} ranks were measured, without rank {}; `join` needs every node's output",
+      ranks->measured.size(), ranks->world_size, fmt::join(missing, ", "));
 }
 
 Verdict Result::verdict() const {
@@ -40,29 +63,43 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
   const bool completed = measurement.outcome == Outcome::kCompleted;
   RunResult run{.outcome = measurement.outcome,
                 .was_measured = completed && measurement.blind_spot.empty(),
+                .has_python = measurement.has_python,
                 .judgement = {.reason = completed ? measurement.blind_spot : measurement.reason},
                 .notes = measurement.notes,
+                .ranks = measurement.ranks,
                 .unmeasured = measurement.unmeasured,
                 .out_of_memory = measurement.out_of_memory,
                 .environment = measurement.environment};
   if (run.outcome == Outcome::kOutOfMemory) run.judgement.verdict = Verdict::kRegression;
+  std::vector<std::span<const Trace>> roles;
+  for (auto rest = std::span(measurement.processes); !rest.empty();) {
+    const auto others = std::ranges::find_if(
+        rest, [&](const Trace& trace) { return trace.role.name != rest.front().role.name; });
+    roles.emplace_back(rest.begin(), others);
+    rest = {others, rest.end()};
+  }
   const auto own_pages = [](const Trace& trace) {
     return trace.pools.contains("private") ? trace.pools.at("private").back().end : 0;
   };
   Bytes all_pages = 0;
-  for (const Trace& trace : measurement.processes) all_pages += own_pages(trace);
-  for (const Trace& trace : measurement.processes) {
-    const ProcessReport& process = run.processes.emplace_back(analyse(trace));
+  for (const auto lives : roles) all_pages += own_pages(lives.back());
+  for (const auto lives : roles) {
+    const Trace& trace = lives.front();
+    const bool is_trainer = trace.role.duty == Duty::kTrainer;
+    const ProcessReport& process =
+        run.processes.emplace_back(is_trainer ? analyse(trace) : analyse_lives(lives));
+    if (lives.size() > 1) continue;
     std::ranges::move(
         forecast(trace, process.shapes.findings, inputs, all_pages - own_pages(trace)),
         std::back_inserter(run.forecasts));
   }
+  if (run.judgement.reason.empty()) run.judgement.reason = run.missing_ranks();
   return run;
 }
 
 void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances) {
   Judgement judgement = judge(run.processes, baseline, tolerances);
-  if (!run.was_measured) {
+  if (!run.was_measured || !run.missing_ranks().empty()) {
     judgement.verdict = run.judgement.verdict;
     judgement.reason = run.judgement.reason;
     judgement.improvements.clear();

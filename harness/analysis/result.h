@@ -33,12 +33,14 @@ struct RunResult {
   std::string device;
   bool canary = false;
   std::vector<std::string> command;    // The user's; empty for a scenario.
-  std::vector<std::string> selection;  // The arguments that pick this run out again.
+  std::vector<std::string> to_record;  // The arguments that record its baseline.
   Outcome outcome = Outcome::kFailed;
   bool was_measured = false;  // It completed, and the probe saw all that it should.
+  bool has_python = false;
   Judgement judgement;
   std::vector<std::string> notes;
   std::vector<ProcessReport> processes;
+  std::optional<Ranks> ranks;
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   std::vector<Forecast> forecasts;
@@ -48,6 +50,12 @@ struct RunResult {
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] bool is_simulated() const;
+
+  /// False for a run that was read from a result which does not have them.
+  [[nodiscard]] bool has_gated_figures() const;
+
+  /// Says which ranks of a distributed job were not measured here; empty if none.
+  [[nodiscard]] std::string missing_ranks() const;
 };
 
 struct Result {

@@ -39,16 +39,35 @@ std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Fin
   return bytes_show_more ? by_bytes : by_blocks;
 }
 
-std::vector<Finding> find_along_steps(const Trace& trace, const std::string& pool) {
-  const std::string main = main_phase(trace);
+/// A healthy interpreter fills its caches and free lists for thousands of steps.
+bool is_python_drift(const Finding& finding) {
+  return finding.pool == "heap" && finding.shape == Shape::kLeak &&
+         finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
+}
+
+std::set<std::string> phases_with_steps(const Trace& trace) {
   std::set<std::string> phases;
   for (const Stretch& stretch : trace.stretches) {
     if (stretch.steps > 0 && stretch.phase != kSetupPhase) phases.insert(stretch.phase);
   }
+  return phases;
+}
+
+std::vector<Growth> heap_drift(const Trace& trace) {
+  std::vector<Growth> drift;
+  for (const std::string& phase : phases_with_steps(trace)) {
+    const StepSeries series(trace, "heap", phase, StepSeries::Watch::kBlocks);
+    if (const std::optional<Finding> slope = series.drift()) drift.push_back(Growth::of(*slope));
+  }
+  return drift;
+}
+
+std::vector<Finding> find_along_steps(const Trace& trace, const std::string& pool) {
+  const std::string main = main_phase(trace);
   std::vector<Finding> findings;
   std::optional<Finding> leak_between_steps;
   std::optional<Finding> plateau;
-  for (const std::string& phase : phases) {
+  for (const std::string& phase : phases_with_steps(trace)) {
     const StepSeries blocks(trace, pool, phase, StepSeries::Watch::kBlocks);
     const StepSeries bytes(trace, pool, phase, StepSeries::Watch::kBytes);
     if (auto leak = surer(blocks.own_leak(), bytes.own_leak())) findings.push_back(*leak);
@@ -82,10 +101,14 @@ bool is_explained_by(const Finding& finding, const Finding& other) {
   const bool same_phase = finding.phase == other.phase;
   switch (finding.shape) {
     case Shape::kCarryOver:
-      return same_phase && is_growth(other.shape) && other.held_through.empty();
+      return same_phase && is_growth(other.shape) && !other.is_carried_over;
     case Shape::kPlateau:
       return other.shape == Shape::kCarryOver;
     case Shape::kSpike:
+      // What comes between steps usually comes after the last one too.
+      if (finding.phase == kUnmarkedPhase && other.phase == kBetweenStepsPhase) {
+        return other.shape == Shape::kSpike;
+      }
       return is_growth(other.shape) && !other.is_contained && same_phase;
     default:
       return false;
@@ -106,7 +129,7 @@ std::vector<Finding> find_in_pool(const Trace& trace, const std::string& pool) {
           pile.shape == Shape::kAccumulation || (pile.shape == Shape::kLeak && came_once);
       if (!is_paid_by_main || !is_pile || pile.phase != carry_over.phase) continue;
       pile.shape = Shape::kAccumulation;
-      pile.held_through = main;
+      pile.is_carried_over = true;
     }
     if (is_significant(carry_over)) found.push_back(carry_over);
   }
@@ -136,11 +159,11 @@ Shapes find_shapes(const Trace& trace) {
       if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);
       const bool is_explained = std::ranges::any_of(
           found, [&](const Finding& other) { return is_explained_by(finding, other); });
-      const bool is_carried_pile = is_growth(finding.shape) && !finding.held_through.empty();
-      if (!finding.is_contained && !is_carried_pile && !is_explained)
-        shapes.findings.push_back(finding);
+      if (finding.is_contained || finding.is_carried_over || is_explained) continue;
+      if (!trace.is_python || !is_python_drift(finding)) shapes.findings.push_back(finding);
     }
   }
+  if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   drop_echoes_of_accumulations(shapes);
   sort_findings(shapes.findings);
   return shapes;

@@ -9,6 +9,8 @@ namespace peakgate {
 struct Shapes {
   /// Every leak and accumulation in the tensor pools and the heap, for the gate to compare.
   std::vector<Finding> growth;
+  /// The slope of a Python heap in each phase, whatever its shape. A baseline accepts it.
+  std::vector<Growth> drift;
   /// What is worth telling a person, causes first and then by size.
   std::vector<Finding> findings;
 };

@@ -109,6 +109,15 @@ void StepSeries::settle_last_tooth() {
     is_one_of_a_row =
         before.front().level - last.front().level <= before.back().level - before.front().level;
   }
+  // With no epochs to go by, one release is a habit only if the run ends just before the next.
+  const bool was_one_off = released_teeth_.size() == 2 && trace_.sources.steps == "optimizer" &&
+                           trace_.sources.epochs.empty() && length_of(last) * 8 > longest_before &&
+                           std::abs(length_of(last) - longest_before) * 8 > longest_before &&
+                           lasting_rises(last, 1).size() >= kManyRises;
+  if (was_one_off) {
+    released_teeth_ = {last};
+    is_one_of_a_row = false;
+  }
   for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
   if (!is_one_of_a_row && !is_released_in_its_epoch(last)) {
     released_teeth_.pop_back();
@@ -146,7 +155,7 @@ std::optional<Finding> StepSeries::accumulation() const {
 
   Finding result = finding(Shape::kAccumulation, piles.front().points.back());
   result.is_contained = std::ranges::all_of(piles, [&](const Pile& pile) {
-    return is_released_before(pile.points, trace_.stretches[pile.points.back().stretch].last);
+    return is_released_before(pile.points, trace_.end_of(trace_.stretches[pile.points.back().stretch]));
   });
   std::ranges::stable_sort(piles, {}, [](const Pile& pile) { return pile.slope.bytes; });
   const Slope slope = piles[(piles.size() - 1) / 2].slope;
@@ -178,7 +187,9 @@ bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) cons
   const std::int64_t height = tooth.back().level - tooth.front().level;
   for (std::size_t i = tooth.back().interval + 1; i < end_interval; ++i) {
     const std::int64_t drop = tooth.back().level - level_of(trace_.pools.at(pool_)[i]);
-    if (trace_.intervals[i].place == Interval::Place::kInside && drop * 2 >= height) return true;
+    const Interval& interval = trace_.intervals[i];
+    const bool is_evidence = interval.place == Interval::Place::kInside || interval.wraps_up;
+    if (is_evidence && drop * 2 >= height) return true;
   }
   return false;
 }
@@ -223,6 +234,24 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
   return result;
 }
 
+std::optional<Finding> StepSeries::drift() const {
+  if (points_.empty()) return std::nullopt;
+  const Points settled(points_.begin(),
+                       std::ranges::upper_bound(points_, lasting_points_.back().step, {}, &Point::step));
+  std::vector<Rise> own = lasting_rises(settled, 1);
+  std::erase_if(own, [](const Rise& rise) { return !rise.within_stretch; });
+  if (own.size() < 2) return std::nullopt;
+  // Spread over all the later steps, so that a cache that has filled excuses no leak.
+  const std::int64_t later = length_of(settled) / 2;
+  Finding result = finding(Shape::kLeak, own.front().at);
+  for (const Rise& rise : own) {
+    if (rise.at.step <= settled.back().step - later) continue;
+    result.bytes_per_step += static_cast<double>(rise.bytes) / static_cast<double>(later);
+    result.blocks_per_step += static_cast<double>(rise.blocks) / static_cast<double>(later);
+  }
+  return result.bytes_per_step > 0 ? std::optional(result) : std::nullopt;
+}
+
 std::optional<Finding> StepSeries::plateau() const {
   if (rises_.empty() || is_still_rising(rises_, lasting_points_)) return std::nullopt;
   Finding result = finding(Shape::kPlateau, std::ranges::max(rises_, {}, &Rise::bytes).at);
@@ -241,7 +270,7 @@ bool StepSeries::is_growing_container(std::span<const Rise> rises) const {
 Finding StepSeries::finding(Shape shape, const Point& first) const {
   return {.shape = shape,
           .pool = pool_,
-          .process = trace_.role,
+          .process = trace_.role.name,
           .epoch = trace_.epoch_of(first.interval),
           .phase = phase_};
 }

@@ -35,6 +35,9 @@ class StepSeries {
   /// A leak that shows in this series, wherever it is made.
   [[nodiscard]] std::optional<Finding> any_leak() const;
 
+  /// The slope of what is never released, whether or not it is regular enough to be a leak.
+  [[nodiscard]] std::optional<Finding> drift() const;
+
   /// Lasting growth that has stopped.
   [[nodiscard]] std::optional<Finding> plateau() const;
 

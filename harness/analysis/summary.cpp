@@ -30,6 +30,10 @@ std::vector<std::string> phases_of(const Trace& trace, const Interval& interval)
 
 std::vector<EpochSummary> summarize(const Trace& trace, bool for_gate) {
   const ByPool<Bytes> start = starting_levels(trace);
+  // Python's first step imports and compiles. What a step needs shows again in the second.
+  const auto first_step = static_cast<std::size_t>(
+      std::ranges::find_if(trace.intervals, &Interval::at_step_end) - trace.intervals.begin());
+  const bool warms_up = for_gate && trace.is_python && first_step < trace.intervals.size();
   std::vector<EpochSummary> epochs;
   for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
     const Interval& interval = trace.intervals[i];
@@ -44,8 +48,9 @@ std::vector<EpochSummary> summarize(const Trace& trace, bool for_gate) {
     for (const auto& [pool, readings] : trace.pools) {
       if ((is_gated_setup || interval.place == Place::kTeardown) && !is_tensor_pool(pool)) continue;
       const Bytes base = for_gate && is_judged_above_start(pool) ? start.at(pool) : 0;
-      const Levels levels{.peak = std::max<Bytes>(0, readings[i].peak - base),
-                          .end = std::max<Bytes>(0, readings[i].end - base)};
+      Levels levels{.peak = std::max<Bytes>(0, readings[i].peak - base),
+                    .end = std::max<Bytes>(0, readings[i].end - base)};
+      if (warms_up && i <= first_step && is_judged_above_start(pool)) levels = {};
       if (!is_gated_setup) include(epoch.pools[pool], levels, interval.place);
       for (const std::string& name : phases) {
         include(phase_in(epoch, name).pools[pool], levels, interval.place);

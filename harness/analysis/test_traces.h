@@ -80,7 +80,7 @@ struct Loop {
   Hook setup, train_step, validation_begin, validation_step, validation_end, epoch_end;
 
   [[nodiscard]] Trace trace() const {
-    Trace trace{.role = "main"};
+    Trace trace;
     Memory memory;
     std::map<const Hook*, int> calls;
     const auto call = [&](const Hook& hook) {

@@ -1,6 +1,6 @@
 add_executable(peakgate
-  check.cpp devices.cpp doctor.cpp installation.cpp list.cpp main.cpp options.cpp plan.cpp
-  plotter.cpp run.cpp session.cpp update.cpp)
+  baselines.cpp check.cpp devices.cpp doctor.cpp installation.cpp join.cpp list.cpp main.cpp
+  options.cpp plan.cpp plotter.cpp run.cpp session.cpp update.cpp)
 peakgate_target(peakgate)
 target_link_libraries(peakgate PRIVATE peakgate_export peakgate_runner peakgate::marks CLI11::CLI11)
 target_compile_definitions(peakgate PRIVATE

@@ -2,21 +2,28 @@
 
 #include <algorithm>
 
+#include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
-#include "storage/baseline_file.h"
 
 namespace peakgate::verbs {
 namespace {
 
+/// A baseline that names no Python has none of its steps or objects, and a run is measured alike.
+Job as_for_baseline_on(const std::string& device, Job job) {
+  const std::optional<Baseline> baseline = baseline_on(device, job);
+  if (baseline && !baseline->environment.contains("python")) job.program.python_package.clear();
+  return job;
+}
+
 RunResult measure_and_judge(Session& session, const Job& job, const std::string& why) {
-  RunResult run = session.measure(job, why);
-  const std::filesystem::path path = baseline_path(job.baselines, run.device, run.name);
-  if (const std::optional<Baseline> baseline = read_baseline(path)) {
-    apply_baseline(run, *baseline, job.tolerances);
-  } else if (run.was_measured) {
-    run.judgement.reason = "no baseline: " + path.string() + " is missing";
+  const Job guessed = as_for_baseline_on(job.device, job);
+  RunResult run = session.measure(guessed, why);
+  const Job known = as_for_baseline_on(run.device, job);
+  if (run.has_python && known.program.python_package != guessed.program.python_package) {
+    run = session.measure(known, "running again, measured as this device's baseline was");
   }
+  judge_against_baseline(run, job);
   return run;
 }
 
@@ -43,8 +50,7 @@ RunResult judge_once(Session& session, const Job& job, const Options& options,
 RunResult judge_repeatedly(Session& session, const Job& job, const Options& options) {
   const int count = options.repeat.value_or(1);
   for (int number = 1;; ++number) {
-    const std::string why = count == 1 ? "" : fmt::format("run {} of {}", number, count);
-    RunResult run = judge_once(session, job, options, why);
+    RunResult run = judge_once(session, job, options, run_label(number, count));
     if (number == count || run.judgement.verdict != Verdict::kPass) return run;
   }
 }
@@ -54,9 +60,7 @@ RunResult judge_repeatedly(Session& session, const Job& job, const Options& opti
 int check(const Options& options) {
   Session session(Verb::kCheck, options);
   // A bad baseline is refused before anything has run.
-  for (const Job& job : session.jobs()) {
-    read_baseline(baseline_path(job.baselines, job.device, job.name));
-  }
+  for (const Job& job : session.jobs()) baseline_on(job.device, job);
   return session.run([&](const Job& job) { return judge_repeatedly(session, job, options); });
 }
 

@@ -18,7 +18,8 @@ int dispatch(const std::vector<std::string>& arguments) {
                                                                          {"run", verbs::run},
                                                                          {"update", verbs::update},
                                                                          {"check", verbs::check},
-                                                                         {"doctor", verbs::doctor}};
+                                                                         {"join", verbs::join},
+{"doctor", verbs::doctor}};
   return by_name.at(options->verb)(*options);
 }
 

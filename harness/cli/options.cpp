@@ -13,6 +13,8 @@
 namespace peakgate {
 namespace {
 
+constexpr std::int64_t kMostSteps = 1'000'000'000'000;
+
 /// Adds an option whose text goes to `take`, and names the option in any complaint.
 template <typename Take>
 void add_value(CLI::App& app, const std::string& option, const std::string& placeholder,
@@ -51,21 +53,29 @@ std::int64_t parse_count(std::string_view text, std::int64_t most) {
   return count;
 }
 
-std::string checked_name(const std::string& name) {
-  constexpr std::size_t kLongest = 100;
-  if (name != printable(name) || name.find('/') != std::string::npos || name.starts_with('.') ||
-      name.size() > kLongest) {
-    throw InputError(fmt::format(
-        "'{}' cannot name a file: use up to {} printable characters, no '/', and no leading '.'",
-        printable(name), kLongest));
-  }
-  return name;
-}
-
 void add_suite_option(CLI::App& app, Options& options) {
   add_value(app, "--suite", "FILE",
             "Scenarios, settings and tolerances [./peakgate.toml, else the bundled one]",
             [&](const std::string& text) { options.suite = text; });
+}
+
+void add_verdict_options(CLI::App& app, Options& options) {
+  add_value(app, "--out", "DIR", "Where the result and plots go [./peakgate-out]",
+            [&](const std::string& text) { options.out = text; });
+  add_value(app, "--baselines", "DIR", "[baselines beside the suite; ./baselines for a command]",
+            [&](const std::string& text) { options.baselines = text; });
+  add_suite_option(app, options);
+  app.add_flag("--no-report", options.no_report, "Skip the plots");
+}
+
+void add_join(CLI::App& parent, Options& options) {
+  CLI::App& app = *parent.add_subcommand("join", "Give one verdict on the nodes of a distributed job");
+  app.footer(
+      "Example, once each node has done `peakgate run --name train --out nodeN -- torchrun ...`:\n"
+      "  peakgate join node0 node1");
+  app.add_option("DIR", options.inputs, "Each node's --out")->required()->type_name("");
+  app.add_flag("--update", options.update, "Record the baseline instead of gating");
+  add_verdict_options(app, options);
 }
 
 void add_measuring_verb(CLI::App& parent, Options& options, const std::string& verb,
@@ -73,7 +83,7 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   CLI::App& app = *parent.add_subcommand(verb, summary);
   app.footer(
       fmt::format("Examples:\n  peakgate {0} profiler_leak --device cpu\n"
-                  "  peakgate {0} --name train -- ./train --epochs 4",
+                  "  peakgate {0} --name train -- python train.py --epochs 4",
                   verb));
   app.add_option("SCENARIO", options.scenarios, "Scenarios to run [all]")->type_name("");
   add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
@@ -82,11 +92,7 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
   add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
             [&](const std::string& text) { options.name = checked_name(text); });
-  add_value(app, "--out", "DIR", "Where the result and plots go [./peakgate-out]",
-            [&](const std::string& text) { options.out = text; });
-  add_value(app, "--baselines", "DIR", "[baselines beside the suite; ./baselines for a command]",
-            [&](const std::string& text) { options.baselines = text; });
-  add_suite_option(app, options);
+  add_verdict_options(app, options);
   add_value(app, "--timeout", "TIME", "End a run after this long, as in 90s or 10m",
             [&](const std::string& text) { options.limits.time = parse_duration(text); });
   add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
@@ -101,12 +107,14 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
             [&](const std::string& text) { options.device_capacity = parse_limit(text); });
   add_value(
       app, "--epoch-steps", "N", "Training steps in a real epoch, for the forecast [as measured]",
-      [&](const std::string& text) { options.epoch_steps = parse_count(text, 1'000'000'000'000); });
+      [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
   add_value(
       app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
       [&](const std::string& text) { options.repeat = static_cast<int>(parse_count(text, 1000)); });
+  add_value(
+      app, "--max-steps", "N", "End the program cleanly after this many training steps",
+      [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
-  app.add_flag("--no-report", options.no_report, "Skip the plots");
 }
 
 void refuse_unknown_verb(CLI::App& app, const std::vector<std::string>& arguments) {
@@ -120,9 +128,20 @@ void refuse_unknown_verb(CLI::App& app, const std::vector<std::string>& argument
 
 }  // namespace
 
+std::string checked_name(const std::string& name) {
+  constexpr std::size_t kLongest = 100;
+  if (name != printable(name) || name.find('/') != std::string::npos || name.starts_with('.') ||
+      name.size() > kLongest) {
+    throw InputError(fmt::format(
+        "'{}' cannot name a file: use up to {} printable characters, no '/', and no leading '.'",
+        printable(name), kLongest));
+  }
+  return name;
+}
+
 std::optional<Options> parse_options(std::vector<std::string> arguments) {
   Options options;
-  CLI::App app("Measures the memory of LibTorch training, and gates it against baselines.",
+  CLI::App app("Measures the memory of PyTorch and LibTorch training, and gates it against baselines.",
                "peakgate");
   app.set_version_flag("--version", "peakgate " PEAKGATE_VERSION);
   app.footer(
@@ -135,6 +154,7 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   add_measuring_verb(app, options, "check", "Gate against the baselines");
   add_measuring_verb(app, options, "update", "Record the baselines");
   add_measuring_verb(app, options, "run", "Measure; needs no baseline");
+  add_join(app, options);
   app.add_subcommand("doctor", "Prove what can be measured on this machine")
       ->footer("Example:\n  peakgate doctor");
 
@@ -155,6 +175,9 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   }
   if (app.get_subcommands().empty()) throw InputError("no verb was given\n\n" + app.help());
   options.verb = app.get_subcommands().front()->get_name();
+  if (!options.inputs.empty() && !options.command.empty()) {
+    throw InputError(options.verb + " runs no command");
+  }
   return options;
 }
 

@@ -18,6 +18,7 @@ struct Options {
   std::vector<std::string> settings;  // NAME=VALUE
   std::optional<std::string> name;
   std::vector<std::string> command;  // What follows "--".
+  std::vector<std::string> inputs;   // Results, or the folders that have them.
   std::filesystem::path out = "peakgate-out";
   std::optional<std::filesystem::path> baselines;
   std::optional<std::filesystem::path> suite;
@@ -26,9 +27,13 @@ struct Options {
   std::optional<Bytes> device_capacity;
   std::optional<std::int64_t> epoch_steps;
   std::optional<int> repeat;
+  bool update = false;
   bool no_rerun = false;
   bool no_report = false;
 };
+
+/// Returns a name that can be a baseline's. Throws InputError for any other.
+std::string checked_name(const std::string& name);
 
 /// Empty if it has printed help or the version. Throws InputError.
 std::optional<Options> parse_options(std::vector<std::string> arguments);

@@ -26,15 +26,6 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return distinct;
 }
 
-/// The options, beside those that pick a run, that `update` would need too.
-void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
-  if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
-  if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
-  for (const std::string& setting : options.settings) {
-    arguments.insert(arguments.end(), {"--set", setting});
-  }
-}
-
 Job plan_command(const Options& options, const Suite& suite) {
   if (!options.scenarios.empty() || !options.variants.empty() || !options.settings.empty()) {
     throw InputError("scenario names, --variant and --set do not go with a command after --");
@@ -50,14 +41,14 @@ Job plan_command(const Options& options, const Suite& suite) {
   const std::string program = std::filesystem::path(options.command.front()).filename();
   Job job{.name = options.name.value_or(printable(program)),
           .device_pool = device_pool,
-          .program = {.command = options.command, .limits = options.limits},
+          .program = {.command = options.command, .limits = options.limits, .python_package = installation::python_folder() / "peakgate"},
           .baselines = options.baselines.value_or("baselines")};
   const auto own = suite.command_tolerances.find(job.name);
   job.tolerances = own == suite.command_tolerances.end() ? suite.tolerances : own->second;
-  job.selection = {"--name", job.name};
-  add_shared_arguments(job.selection, options);
-  job.selection.emplace_back("--");
-  job.selection.insert(job.selection.end(), options.command.begin(), options.command.end());
+  job.to_record = {"update", "--name", job.name};
+  add_shared_arguments(job.to_record, options);
+  job.to_record.emplace_back("--");
+  job.to_record.insert(job.to_record.end(), options.command.begin(), options.command.end());
   return job;
 }
 
@@ -104,8 +95,8 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
                       .limits = options.limits},
           .tolerances = scenario.tolerances,
           .baselines = options.baselines.value_or(suite.file.parent_path() / "baselines"),
-          .selection = {scenario.name, "--device", device.name}};
-  add_shared_arguments(job.selection, options);
+          .to_record = {"update", scenario.name, "--device", device.name}};
+  add_shared_arguments(job.to_record, options);
   for (const ScenarioSetting& setting : scenario.settings) {
     job.program.command.push_back(fmt::format("--set={}={}", setting.name, setting.value));
     job.settings["setting " + setting.name] = std::to_string(setting.value);
@@ -114,6 +105,17 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
 }
 
 }  // namespace
+
+void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
+  if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
+  if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
+  if (const auto steps = options.limits.steps) {
+    arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
+  }
+  for (const std::string& setting : options.settings) {
+    arguments.insert(arguments.end(), {"--set", setting});
+  }
+}
 
 std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std::string>& names) {
   if (suite.scenarios.empty()) throw InputError(suite.file.string() + ": has no scenarios");

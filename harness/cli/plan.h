@@ -25,11 +25,14 @@ struct Job {
   Environment settings;
   Tolerances tolerances;
   std::filesystem::path baselines;
-  std::vector<std::string> selection;  // The arguments for `update` that record its baseline.
+  std::vector<std::string> to_record;  // The arguments that record its baseline.
 };
 
 /// The scenarios that are named, in that order, or else all. Throws InputError.
 std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std::string>& names);
+
+/// Adds the options, beside those that pick a run, that recording its baseline would need too.
+void add_shared_arguments(std::vector<std::string>& arguments, const Options& options);
 
 /// Throws InputError.
 std::vector<Job> plan(const Options& options);

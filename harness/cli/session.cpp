@@ -12,6 +12,7 @@
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
+#include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -19,16 +20,15 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kResultName = "result.json";
-
 void identify(RunResult& run, const Job& job) {
   run.name = job.name;
   run.variant = job.variant;
   run.device = job.device;
   run.canary = job.canary;
-  run.selection = job.selection;
+  run.to_record = job.to_record;
   if (!job.is_scenario) run.command = job.program.command;
   run.environment.insert(job.settings.begin(), job.settings.end());
+  if (const auto steps = job.program.limits.steps) run.environment["max steps"] = std::to_string(*steps);
 }
 
 /// Why a measurement that the runner is content with still says nothing about this job.
@@ -69,6 +69,10 @@ ForecastInputs forecast_inputs(const Options& options, const Measurement& measur
 }
 
 }  // namespace
+
+std::string run_label(int number, int count) {
+  return count == 1 ? "" : fmt::format("run {} of {}", number, count);
+}
 
 Session::Session(Verb verb, const Options& options)
     : options_(options), jobs_(plan(options)), result_{.verb = verb} {}
@@ -111,6 +115,10 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   if (!job.is_scenario && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
   }
+  if (run.has_python && job.program.python_package.empty()) {
+    run.notes.emplace_back(
+        "the baseline has no Python steps or objects, so none were looked for; record it again");
+  }
   if (job.is_scenario && run.outcome == Outcome::kFailed) {
     run.notes.push_back("its output is in " + job.program.log.string());
   }
@@ -120,9 +128,9 @@ RunResult Session::measure(const Job& job, const std::string& why) {
 std::vector<RunResult> Session::measure_repeatedly(const Job& job, int count) {
   std::vector<RunResult> runs;
   do {
-    runs.push_back(
-        measure(job, count == 1 ? "" : fmt::format("run {} of {}", runs.size() + 1, count)));
-  } while (std::ssize(runs) < count && runs.back().was_measured);
+    runs.push_back(measure(job, run_label(static_cast<int>(runs.size()) + 1, count)));
+  } while (std::ssize(runs) < count && runs.back().was_measured &&
+           (result_.verb == Verb::kRun || runs.back().missing_ranks().empty()));
   return runs;
 }
 

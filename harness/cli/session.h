@@ -10,6 +10,9 @@
 
 namespace peakgate {
 
+/// "run 2 of 3"; empty for an only run.
+std::string run_label(int number, int count);
+
 class Session {
  public:
   /// Throws InputError if the options do not make a plan.

@@ -1,76 +1,16 @@
-#include <fmt/format.h>
-
-#include "analysis/cuda_numbering.h"
+#include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
-#include "storage/baseline_file.h"
 
 namespace peakgate::verbs {
-namespace {
-
-constexpr int kDefaultRuns = 3;
-
-/// Recording again is the remedy for a damaged baseline, so only a later release's is refused.
-std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
-                                          std::vector<std::string>& notes) {
-  try {
-    return read_baseline(path);
-  } catch (const NewerFormatError&) {
-    throw;
-  } catch (const InputError& error) {
-    notes.push_back(fmt::format("replaced a damaged baseline: {}", error.what()));
-    return std::nullopt;
-  }
-}
-
-Baseline baseline_from(const std::vector<RunResult>& runs) {
-  std::vector<std::vector<Profile>> profiles;
-  for (const RunResult& run : runs) {
-    profiles.emplace_back();
-    for (const ProcessReport& process : run.processes)
-      profiles.back().push_back(with_cuda_numbered_from_zero(process.profile));
-  }
-  const RunResult& last = runs.back();
-  return {.name = last.name,
-          .device = last.device,
-          .variant = last.variant,
-          .environment = last.environment,
-          .processes = merge_runs(profiles)};
-}
-
-RunResult record(Session& session, const Job& job, int count) {
-  const std::vector<RunResult> runs = session.measure_repeatedly(job, count);
-  RunResult run = runs.back();
-  if (!run.was_measured) {
-    run.notes.emplace_back("no baseline was written");
-    return run;
-  }
-  const std::filesystem::path path = baseline_path(job.baselines, run.device, run.name);
-  const std::optional<Baseline> old = read_old_baseline(path, run.notes);
-  Baseline baseline = baseline_from(runs);
-  if (old) keep_old_where_only_noise_differs(baseline, *old, job.tolerances);
-  if (baseline != old) {
-    write_baseline(path, baseline);
-    run.notes.push_back("wrote " + path.string());
-  }
-  if (job.variant != kFixedVariant) {
-    run.notes.push_back(fmt::format("every variant is now judged against '{}'", job.variant));
-  }
-  run.judgement = {.verdict = Verdict::kPass,
-                   .epoch_peaks = judge(run.processes, baseline, job.tolerances).epoch_peaks};
-  return run;
-}
-
-}  // namespace
 
 int update(const Options& options) {
+  constexpr int kDefaultRuns = 3;
   Session session(Verb::kUpdate, options);
-  for (const Job& job : session.jobs()) {
-    std::vector<std::string> unused;
-    read_old_baseline(baseline_path(job.baselines, job.device, job.name), unused);
-  }
-  return session.run(
-      [&](const Job& job) { return record(session, job, options.repeat.value_or(kDefaultRuns)); });
+  for (const Job& job : session.jobs()) refuse_newer_baseline(job);
+  return session.run([&](const Job& job) {
+    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)), job);
+  });
 }
 
 }  // namespace peakgate::verbs

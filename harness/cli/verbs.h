@@ -9,6 +9,7 @@ int list(const Options& options);
 int run(const Options& options);
 int update(const Options& options);
 int check(const Options& options);
+int join(const Options& options);
 int doctor(const Options& options);
 
 }  // namespace peakgate::verbs

@@ -47,7 +47,7 @@ std::string title_of(const RunResult& run) {
 
 std::string describe(const Finding& finding) {
   return fmt::format("{} in {}{}: {}", name_of(finding.shape), labelled(finding.pool),
-                     finding.process == "main" ? "" : " of " + finding.process,
+                     finding.process == kMainRole ? "" : " of " + finding.process,
                      details_of(finding));
 }
 
@@ -56,8 +56,9 @@ std::string describe(const Forecast& forecast) {
                                                    {"limit", " (the limit)"},
                                                    {"device", " (the GPU's)"},
                                                    {"machine", " (this machine's)"}};
+  const auto source = sources.find(forecast.capacity.source);
   const std::string capacity =
-      format_size(forecast.capacity.bytes) + sources.at(forecast.capacity.source);
+      format_size(forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
   const std::string memory = forecast.pool == "rss" ? "the host" : labelled(forecast.pool);
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,

@@ -2,12 +2,11 @@
 
 #include <cmath>
 
-#include "storage/epoch_json.h"
+#include "storage/profile_json.h"
+#include "storage/result_file.h"
 
 namespace peakgate {
 namespace {
-
-constexpr int kFormat = 1;
 
 template <typename Range, typename Convert>
 Json array_of(const Range& range, Convert convert) {
@@ -26,7 +25,9 @@ Json finding_to_json(const Finding& finding) {
             {"phase", finding.phase},
             {"bytes", finding.bytes},
             {"bytes_per_step", Growth::of(finding).bytes_per_step},
-            {"blocks", finding.blocks}};
+            {"blocks", finding.blocks},
+            {"blocks_per_step", Growth::of(finding).blocks_per_step}};
+  if (finding.is_contained) json["contained"] = true;
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
   json["sites"] = Json::array();
   json["holder"] = "";
@@ -117,13 +118,22 @@ Json forecast_to_json(const Forecast& forecast) {
           {"runs_out", runs_out}};
 }
 
+Json ranks_to_json(const std::optional<Ranks>& ranks) {
+  if (!ranks) return {};
+  return {{"job", ranks->job}, {"world_size", ranks->world_size}, {"measured", ranks->measured}};
+}
+
 Json run_to_json(const RunResult& run) {
   const auto process_to_json = [&](const ProcessReport& process) {
+    Json gated = profile_to_json(process.profile);
+    gated["findings"] = array_of(process.shapes.growth, finding_to_json);
     return Json{{"role", process.role()},
+                {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
                 {"start", process.start},
                 {"epochs", epochs_to_json(process.epochs)},
                 {"epoch_peaks", epoch_peaks_to_json(run, process.role())},
-                {"curve", curve_to_json(process.curve)}};
+                {"curve", curve_to_json(process.curve)},
+{"gated", gated}};
   };
   const auto change_to_json = [](const EnvironmentChange& change) {
     return Json{{"key", change.key}, {"baseline", change.baseline}, {"measured", change.measured}};
@@ -135,8 +145,10 @@ Json run_to_json(const RunResult& run) {
           {"verdict", name_of(run.judgement.verdict)},
           {"outcome", name_of(run.outcome)},
           {"reason", run.judgement.reason},
+          {"measured", run.was_measured},
           {"canary", run.canary},
           {"command", run.command},
+          {"ranks", ranks_to_json(run.ranks)},
           {"notes", run.notes},
           {"environment", run.environment},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
@@ -152,7 +164,7 @@ Json run_to_json(const RunResult& run) {
 }  // namespace
 
 std::string result_to_json(const Result& result) {
-  return to_readable_text({{"format", kFormat},
+  return to_readable_text({{"format", kResultFormat},
                            {"verb", name_of(result.verb)},
                            {"verdict", name_of(result.verdict())},
                            {"runs", array_of(result.runs, run_to_json)}});

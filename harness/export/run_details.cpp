@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <tuple>
 
 #include "export/phrases.h"
@@ -63,7 +64,7 @@ std::string finding_lines(const RunResult& run, Verb verb) {
   for (const Finding& finding : findings) {
     const bool is_behind_a_regression =
         std::ranges::any_of(run.judgement.regressions, [&](const Comparison& regression) {
-          return regression.pool == finding.pool && regression.shape == finding.shape;
+          return std::tie(regression.process, regression.pool, regression.shape) == std::tie(finding.process, finding.pool, finding.shape);
         });
     if (has_cause && !is_cause_pool(finding.pool) && verb != Verb::kRun) continue;
     if (is_growth(finding.shape) && !is_behind_a_regression) {
@@ -86,6 +87,24 @@ std::string forecast_lines(const RunResult& run) {
       text += line("forecast", describe(forecast));
   }
   return text;
+}
+
+/// A scenario's are always its marks.
+std::string source_line(const RunResult& run) {
+  if (run.command.empty() || run.processes.empty()) return "";
+  const auto& [epochs, steps] = run.processes.front().sources;
+  if (epochs.empty() && steps.empty()) return "";
+  std::int64_t count = 0;
+  for (const EpochSummary& epoch : run.processes.front().epochs) count += epoch.steps;
+  std::string text = fmt::format(
+      "{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
+      epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
+      steps.empty() ? "" : " from " + steps);
+  if (run.processes.size() > 1) {
+    text += "; processes " + run.processes.front().role();
+    for (const ProcessReport& other : std::span(run.processes).subspan(1)) text += ", " + other.role();
+  }
+  return line("seen", text);
 }
 
 std::string remark_lines(const RunResult& run) {
@@ -120,8 +139,8 @@ std::string remark_lines(const RunResult& run) {
 }
 
 std::string next_step(const RunResult& run, Verb verb, const std::string& program) {
-  if (verb != Verb::kCheck) return "";
-  const std::string update = fmt::format("{} update {}", program, shell_line(run.selection));
+  if (verb != Verb::kCheck || !run.missing_ranks().empty()) return "";
+  const std::string update = program + " " + shell_line(run.to_record);
   const Judgement& judgement = run.judgement;
   if (run.canary) {
     if (judgement.verdict != Verdict::kPass) return "";
@@ -152,7 +171,7 @@ std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
   if (!run.judgement.regressions.empty()) text += regression_table(run, palette);
-  return text + finding_lines(run, verb) + forecast_lines(run) + remark_lines(run) +
+  return text + source_line(run) + finding_lines(run, verb) + forecast_lines(run) + remark_lines(run) +
          next_step(run, verb, program);
 }
 

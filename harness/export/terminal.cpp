@@ -36,6 +36,7 @@ Table::Cell status_of(const RunResult& run, Verb verb) {
     cause = fmt::format("{} in {}",
                         worst.shape == Shape::kNone ? name_of(worst.measure) : name_of(worst.shape),
                         worst.pool);
+    if (worst.process != kMainRole) cause += " of " + worst.process;
   }
   if (verdict == Verdict::kRegression) {
     return run.canary ? Table::Cell("canary caught: " + cause, Colour::kGood)

@@ -12,6 +12,7 @@ extern "C" void peakgate_mark_v1(int mark, const char* name) {
   const auto known_mark = static_cast<Mark>(mark);
   if (known_mark == Mark::kStepEnd) peakgate::probe::libtorch::note_runtime();
   if (const Session session; session) Session::timeline().mark(known_mark, name);
+  if (known_mark == Mark::kStepEnd) peakgate::probe::exit_if_at_step_limit();
 }
 
 extern "C" int peakgate_epoch_peaks_v1(peakgate_pool_peak_v1* peaks, int capacity) {

@@ -39,6 +39,11 @@ Block BlockTable::erase(std::uint64_t address) {
   return erased;
 }
 
+void BlockTable::clear() {
+  if (places_ != nullptr) munmap(places_, mapped_bytes());
+  *this = {};
+}
+
 bool BlockTable::grow() {
   constexpr std::size_t kFirstCapacity = 4096 / sizeof(Block);
   const KeepErrno keep_errno;
@@ -53,7 +58,7 @@ bool BlockTable::grow() {
   for (std::size_t place = 0; place < capacity_; ++place) {
     if (places_[place]) larger.insert(places_[place]);
   }
-  if (places_ != nullptr) munmap(places_, mapped_bytes());
+  clear();
   *this = larger;
   return true;
 }

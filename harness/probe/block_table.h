@@ -7,12 +7,12 @@ namespace peakgate::probe {
 
 struct Block {
   static constexpr std::uint64_t kMaxBytes = (std::uint64_t{1} << 40) - 1;
-  static constexpr std::uint32_t kStretchMask = (1U << 24) - 1;
+  static constexpr std::uint32_t kBirthMask = (1U << 24) - 1;
 
   std::uint64_t address : 56;  // 0 marks an empty place.
   std::uint64_t slot : 8;
   std::uint64_t bytes : 40;
-  std::uint64_t stretch : 24;
+  std::uint64_t birth : 24;  // By a clock that ticks at each step and stretch.
 
   explicit operator bool() const { return address != 0; }
 };
@@ -36,6 +36,9 @@ class BlockTable {
 
   /// Returns the removed block, or an empty one.
   Block erase(std::uint64_t address);
+
+  /// Forgets every block, and gives the pages back.
+  void clear();
 
   [[nodiscard]] std::size_t mapped_bytes() const { return capacity_ * sizeof(Block); }
 

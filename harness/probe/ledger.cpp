@@ -22,6 +22,8 @@ struct alignas(64) Shard {
 constinit std::array<Shard, 1U << kShardBits> shards;
 constinit record::Header static_header;
 constinit std::atomic<record::Header*> current_header = &static_header;
+constinit std::uint32_t now = 0;  // The clock of births.
+constinit std::array<std::uint32_t, record::kCohorts> stretch_began{};
 
 /// The low 56 bits: the top byte of a pointer may be a tag.
 std::uint64_t key_of(const void* address) {
@@ -52,10 +54,16 @@ void count(Block block, int sign) {
     raise_peak(pool, level);
     shared(pool.active).store(true, kRelaxed);
   }
-  const std::uint32_t age = (counters.stretch - block.stretch) & Block::kStretchMask;
+  const std::uint32_t age = (now - block.birth) & Block::kBirthMask;
   if (age == 0) return;
-  change(pool.older, bytes, sign);
-  if (age < record::kCohorts) change(pool.cohorts[block.stretch % record::kCohorts], bytes, sign);
+  change(pool.before_step, bytes, sign);
+  for (std::uint32_t back = 0; back < record::kCohorts; ++back) {
+    const std::uint32_t cohort = (counters.stretch - back) % record::kCohorts;
+    if (back == 1) change(pool.older, bytes, sign);
+    if (age > now - stretch_began[cohort]) continue;
+    if (back > 0) change(pool.cohorts[cohort], bytes, sign);
+    return;
+  }
 }
 
 /// Needs the shard's lock.
@@ -83,7 +91,8 @@ void add(record::Slot slot, const void* address, std::size_t bytes) {
   insert(shard, {.address = key,
                  .slot = slot,
                  .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes),
-                 .stretch = header().stretch & Block::kStretchMask});
+                 .birth = now & Block::kBirthMask});
+  if (slot != record::kHeap) change(header().tensor_work, static_cast<std::int64_t>(bytes), 1);
 }
 
 Block remove(const void* address) {
@@ -122,7 +131,8 @@ record::ReadingEntry take_reading(record::Slot slot) {
           .peak = std::max(peak, level),
           .end = level,
           .blocks = shared(pool.live.blocks).load(kRelaxed),
-          .fresh = level - shared(pool.older.bytes).load(kRelaxed)};
+          .fresh = level - shared(pool.older.bytes).load(kRelaxed),
+          .newborn = level - shared(pool.before_step.bytes).load(kRelaxed)};
 }
 
 void fail(int error) {
@@ -138,14 +148,32 @@ void AllShards::unlock() {
   for (Shard& shard : shards) shard.lock.unlock();
 }
 
-void begin_stretch() {
+void begin_step() {
+  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+    record::Pool& pool = header().pools[slot];
+    pool.before_step = pool.live;
+  }
+  ++now;
+}
+
+void begin_stretch_with_step() {
   record::Header& counters = header();
   for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
     record::Pool& pool = counters.pools[slot];
-    pool.cohorts[counters.stretch % record::kCohorts] = record::held(pool, counters.stretch, 0);
-    pool.older = pool.live;
+    pool.cohorts[counters.stretch % record::kCohorts] = {
+        .bytes = pool.before_step.bytes - pool.older.bytes,
+        .blocks = pool.before_step.blocks - pool.older.blocks};
+    pool.older = pool.before_step;
   }
-  ++counters.stretch;
+  stretch_began[++counters.stretch % record::kCohorts] = now;
+}
+
+void forget_all() {
+  for (Shard& shard : shards) shard.table.clear();
+  record::Header& counters = header();
+  counters.pools = {};
+  counters.pools[record::kCpu].active = true;
+  counters.foreign_resident_bytes = 0;
 }
 
 void move_to(record::Header& target) {

@@ -40,8 +40,14 @@ struct AllShards {
   static void unlock();
 };
 
-/// Blocks born from now on belong to a new cohort. Needs AllShards.
-void begin_stretch();
+/// Blocks born from now on belong to a new step. Needs AllShards.
+void begin_step();
+
+/// Blocks born since begin_step() belong to a new cohort. Needs AllShards.
+void begin_stretch_with_step();
+
+/// Leaves what the child of a fork has inherited to its parent's count. Needs AllShards.
+void forget_all();
 
 /// Carries the counters over to `target`, and counts there. Needs AllShards.
 void move_to(record::Header& target);

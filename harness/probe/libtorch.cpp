@@ -19,6 +19,10 @@ constinit std::atomic<bool> noted_runtime = false;
 constinit std::array<std::atomic<bool>, record::kMaxCudaDevices> asked_for_gpu{};
 constinit std::atomic<bool> simulated_device = false;
 
+bool is_first_call(std::atomic<bool>& was_called) {
+  return !was_called.load(std::memory_order_relaxed) && !was_called.exchange(true);
+}
+
 bool cuda_allocator_is_silenced() {
   const auto chooses_async = [](const char* variable) {
     const char* value = std::getenv(variable);
@@ -41,7 +45,7 @@ void note_tensor(const void* function) {
 }
 
 void note_gpu(int index) {
-  if (asked_for_gpu[index].exchange(true, std::memory_order_relaxed)) return;
+  if (!is_first_call(asked_for_gpu[index])) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
   if (void* driver = find_loaded_library(record::kCudaDriver)) {
@@ -50,7 +54,7 @@ void note_gpu(int index) {
 }
 
 void note_runtime(bool at_exit) {
-  if (noted_runtime.exchange(true, std::memory_order_relaxed) && !at_exit) return;
+  if (!is_first_call(noted_runtime) && !at_exit) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
   record::Header& header = ledger::header();

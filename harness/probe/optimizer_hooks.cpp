@@ -1,4 +1,5 @@
 // The step() of LibTorch's C++ optimizers, which gives steps to a program that has no marks.
+#include "probe/lead.h"
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
 #include "probe/session.h"
@@ -13,13 +14,18 @@ struct ReturnedTensor {  // NOLINT(misc-use-internal-linkage): exported function
 
 namespace {
 
+constinit Lead lead;
+
 /// `Tensor step(std::function<Tensor()>)`: the ABI passes such an argument by address.
 using StepFunction = ReturnedTensor(void* optimizer, void* closure);
 
 ReturnedTensor step_and_mark(NextFunction<StepFunction>& next, void* optimizer, void* closure) {
   const ReturnedTensor loss = next.get()(optimizer, closure);
   libtorch::note_runtime();
-  if (const Session session; session) Session::timeline().optimizer_stepped(optimizer);
+  if (const Session session; session && lead.ends_iteration(optimizer)) {
+    Session::timeline().found_step(StepKind::kPlainTraining);
+  }
+  exit_if_at_step_limit();
   return {loss.implementation};
 }
 

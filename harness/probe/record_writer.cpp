@@ -78,6 +78,13 @@ void append_bytes(const void* bytes, std::size_t size) {
   pending_bytes += size;
 }
 
+void append_fact(const char* key, const char* value) {
+  record::FactEntry fact;
+  std::strncpy(fact.key.data(), key, fact.key.size() - 1);
+  std::strncpy(fact.value.data(), value, fact.value.size() - 1);
+  append(fact);
+}
+
 void flush() {
   const std::size_t size = pending_bytes;
   pending_bytes = 0;

@@ -17,6 +17,9 @@ void append(const Entry& entry) {
   append_bytes(&entry, sizeof entry);
 }
 
+/// Appends a fact. A long text is cut.
+void append_fact(const char* key, const char* value);
+
 /// Writes what was appended.
 void flush();
 

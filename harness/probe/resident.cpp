@@ -1,10 +1,12 @@
 #include "probe/resident.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
+#include <optional>
 
 #include "probe/ledger.h"
 #include "probe/sync.h"
@@ -13,7 +15,14 @@
 namespace peakgate::probe::resident {
 namespace {
 
+struct Walk {
+  std::int64_t shared = 0;
+  std::int64_t faulted = 0;
+};
+
 constinit bool may_share_pages = false;
+constinit bool counts_only_own_pages = false;
+constinit std::optional<Walk> last_walk;  // Kept only when counting own pages.
 constinit std::int64_t shared_anonymous_bytes = 0;
 constinit std::int64_t next_page_walk_ns = 0;
 
@@ -25,16 +34,39 @@ bool restart_high_water_mark() {
   return restarted;
 }
 
+std::int64_t faulted_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt * sysconf(_SC_PAGESIZE);
+}
+
 /// Only a walk of the page tables tells shared pages from private ones. It takes milliseconds, so
-/// it is left out until there has been a fork, and then given a fixed share of the time.
+/// it is left out until there has been a fork, and then given a fixed share of the time. A young
+/// worker gets more, or a short life would have too few readings to show a shape.
 void update_shared_pages() {
   constexpr int kRestPerWalk = 50;
+  constexpr int kWalksPerAge = 24;
+  constexpr std::int64_t kLeastWorthAWalk = 128 << 10;
   const std::int64_t start = monotonic_ns();
   if (!may_share_pages || start < next_page_walk_ns) return;
+  const std::int64_t faulted = faulted_bytes();
+  if (last_walk && faulted - last_walk->faulted < kLeastWorthAWalk) return;
+
   const record::ProcFile rollup("/proc/self/smaps_rollup");
-  shared_anonymous_bytes =
+  const std::int64_t shared_now =
       std::max<std::int64_t>(0, rollup.bytes("\nAnonymous:") - rollup.bytes("\nPrivate_Dirty:"));
-  next_page_walk_ns = start + ((monotonic_ns() - start) * kRestPerWalk);
+  if (last_walk) {
+    shared_anonymous_bytes -=
+        std::clamp<std::int64_t>(last_walk->shared - shared_now, 0, faulted - last_walk->faulted);
+  } else {
+    shared_anonymous_bytes = shared_now;
+  }
+  std::int64_t rest = (monotonic_ns() - start) * kRestPerWalk;
+  if (counts_only_own_pages) {
+    last_walk = Walk{.shared = shared_now, .faulted = faulted};
+    rest = std::min(rest, (start - ledger::header().started_ns) / kWalksPerAge);
+  }
+  next_page_walk_ns = start + rest;
 }
 
 }  // namespace
@@ -73,6 +105,12 @@ void leave_out(std::int64_t bytes) {
 void note_fork() {
   may_share_pages = true;
   next_page_walk_ns = 0;
+}
+
+void count_only_own_pages() {
+  note_fork();
+  counts_only_own_pages = true;
+  last_walk.reset();
 }
 
 std::int64_t monotonic_ns() {

@@ -15,6 +15,10 @@ void leave_out(std::int64_t bytes);
 /// From now on, some anonymous pages may be shared with another process.
 void note_fork();
 
+/// In the child of a fork: a shared page becomes private only when this process writes to it, not
+/// when the others let go of it.
+void count_only_own_pages();
+
 std::int64_t monotonic_ns();
 
 }  // namespace peakgate::probe::resident

@@ -13,6 +13,7 @@ namespace peakgate::probe::sampler {
 namespace {
 
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
+constinit std::array<record::Pool, record::kHeap + 1> pools_at_last_step{};
 constinit std::int64_t next_resident_reading_ns = 0;
 
 /// Asking the kernel takes some 30 microseconds, too much for every one of very short steps. No
@@ -31,7 +32,7 @@ bool is_active(record::Slot slot) { return shared(ledger::header().pools[slot].a
 
 }  // namespace
 
-void sample(bool at_step_end) {
+void sample(bool at_step_end, std::int64_t later_steps) {
   const bool with_resident = resident_reading_is_due(at_step_end);
   if (with_resident) resident::read();
   for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
@@ -42,22 +43,36 @@ void sample(bool at_step_end) {
     record_writer::append(reading);
   }
   record_writer::append(
-      record::SampleEntry{.at_step_end = at_step_end, .steps = ledger::header().steps});
+      record::SampleEntry{.at_step_end = at_step_end, .steps = ledger::header().steps - later_steps});
+}
+
+void end_step() {
+  ledger::AllShards all_shards;
+  const std::scoped_lock hold(all_shards);
+  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+    if (is_active(slot)) pools_at_last_step[slot] = ledger::header().pools[slot];
+  }
+  ledger::begin_step();
 }
 
 void end_stretch() {
+  end_step();
+  end_stretch_at_last_step();
+}
+
+void end_stretch_at_last_step() {
   ledger::AllShards all_shards;
   const std::scoped_lock hold(all_shards);
   const record::Header& header = ledger::header();
   for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
     for (std::uint8_t age = 1; age < record::kCohorts && is_active(slot); ++age) {
-      const auto [bytes, blocks] = record::held(header.pools[slot], header.stretch, age);
+      const auto [bytes, blocks] = record::held(pools_at_last_step[slot], header.stretch, age);
       if (blocks == 0) continue;
       record_writer::append(
           record::HeldEntry{.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
     }
   }
-  ledger::begin_stretch();
+  ledger::begin_stretch_with_step();
 }
 
 void restart_epoch_peaks() { peaks_in_epoch = {}; }

@@ -5,11 +5,17 @@
 
 namespace peakgate::probe::sampler {
 
-/// Closes the interval since the last sample.
-void sample(bool at_step_end);
+/// Closes the interval since the last sample. The last `later_steps` steps are left to the next.
+void sample(bool at_step_end, std::int64_t later_steps = 0);
+
+/// Begins the next step, whether or not this one had a sample.
+void end_step();
 
 /// Logs who holds what as a stretch ends, and begins the next.
 void end_stretch();
+
+/// The same, but as of the last end_step(), so that the next stretch has all that came since.
+void end_stretch_at_last_step();
 
 void restart_epoch_peaks();
 int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity);

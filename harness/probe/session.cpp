@@ -5,13 +5,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
+#include "probe/python_attach.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
 #include "probe/sampler.h"
+#include "probe/shared_memory.h"
 
 namespace peakgate::probe {
 namespace {
@@ -35,7 +38,9 @@ void before_fork() {
   session_lock.lock();
   ledger::AllShards::lock();
   ledger::prepare_fork();
-  resident::note_fork();
+  // A Python program's pages stay its own when it forks, or its figure would jump with the life of
+  // each loader worker.
+  if (!ledger::header().follows_python) resident::note_fork();
 }
 
 void after_fork_in_parent() {
@@ -45,14 +50,21 @@ void after_fork_in_parent() {
   thread_is_in_probe = false;
 }
 
-/// The child keeps the blocks that it inherited, and starts a timeline and a record of its own.
+/// The child starts a timeline and a record of its own. It keeps the blocks that it inherited,
+/// unless it is a Python program's.
 void after_fork_in_child() {
   if (!holds_locks_for_fork) return;
   ledger::finish_fork_in_child();
   record::Header& header = ledger::header();
   header.steps = 0;
-  header.used_tensors = header.steps_are_marked = false;
+  header.setup_samples = 1;
+  header.used_tensors = header.has_own_marks = header.steps_are_marked = false;
+  header.has_trained = header.reached_step_limit = false;
   header.exit = record::Exit::kNone;
+  if (header.follows_python) {
+    ledger::forget_all();
+    resident::count_only_own_pages();
+  }
   process_timeline = {};
   is_started = false;
   after_fork_in_parent();
@@ -82,8 +94,12 @@ void finish(record::Exit exit, int status) {
   const bool heap_is_hooked = malloc_reaches_the_ledger();
   register_fork_handlers();
   on_exit([](int status, void* /*unused*/) { ledger::header().exit_status = status; }, nullptr);
-  const Session session;
-  ledger::header().heap_is_hooked = heap_is_hooked;
+  {
+    const Session session;
+    ledger::header().heap_is_hooked = heap_is_hooked;
+  }
+  shared_memory::find_real_functions();
+  python::watch_for_start();
 }
 
 // Runs before LibTorch's destructors and, since it is registered later, before the handler above.
@@ -107,6 +123,13 @@ Session::~Session() {
 }
 
 Timeline& Session::timeline() { return process_timeline; }
+
+void exit_if_at_step_limit() {
+  if (!ledger::header().reached_step_limit) return;
+  // Not exit(): static destructors would run under the program's other threads.
+  std::fflush(nullptr);
+  _exit(0);
+}
 
 void register_fork_handlers() {
   static constinit std::atomic<bool> registered = false;

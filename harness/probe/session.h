@@ -25,6 +25,9 @@ class Session {
   int cancel_state_ = 0;
 };
 
+/// Ends a native program that has done the steps of --max-steps. Call it outside any Session.
+void exit_if_at_step_limit();
+
 /// Call as early as possible: the first handlers registered are the last to run before a fork, so
 /// other libraries' handlers can still allocate.
 void register_fork_handlers();

@@ -51,6 +51,23 @@ void set_reserved(record::Slot slot, std::size_t reserved) {
   ledger::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
 }
 
+/// `reserved` is missing before PyTorch 1.10. `function` is any of LibTorch's.
+void on_device_event(c10::Device device, void* block, std::int64_t change,
+                     std::optional<std::size_t> reserved, const void* function) {
+  const auto slot = slot_of(device);
+  if (!slot) return;
+  count_device_event(*slot, block, change);
+  if (reserved) set_reserved(*slot, *reserved);
+  libtorch::note_tensor(function);
+}
+
+void on_device_refusal(c10::Device device, std::int64_t requested, std::size_t reserved) {
+  const auto slot = slot_of(device);
+  if (!slot) return;
+  set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
+  log_refusal(*slot, static_cast<std::size_t>(requested));
+}
+
 }  // namespace
 }  // namespace peakgate::probe
 
@@ -79,27 +96,33 @@ void free_cpu(void* block) {
   next.get()(block);
 }
 
-void reportMemoryUsageToProfiler(void* block, std::int64_t change, std::size_t allocated,
-                                 std::size_t reserved, Device device) {
-  static constinit NextFunction<decltype(reportMemoryUsageToProfiler)> next(
-      "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", libtorch::kC10Library);
-  if (const auto slot = slot_of(device)) {
-    count_device_event(*slot, block, change);
-    set_reserved(*slot, reserved);
-    libtorch::note_tensor(reinterpret_cast<void*>(next.get()));
+// The totals are unsigned since PyTorch 2.0, were signed from 1.10, and absent before.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define PEAKGATE_HOOK_REPORTS(Total, mangled)                                                       \
+  void reportMemoryUsageToProfiler(void* block, std::int64_t change, Total allocated,               \
+                                   Total reserved, Device device) {                                 \
+    static constinit NextFunction<void(void*, std::int64_t, Total, Total, Device)> next(            \
+        "_ZN3c1027reportMemoryUsageToProfilerEPvl" mangled "NS_6DeviceE", libtorch::kC10Library);   \
+    on_device_event(device, block, change, reserved, reinterpret_cast<void*>(next.get()));          \
+    next.get()(block, change, allocated, reserved, device);                                         \
+  }                                                                                                 \
+  void reportOutOfMemoryToProfiler(std::int64_t requested, Total allocated, Total reserved,         \
+                                   Device device) {                                                 \
+    static constinit NextFunction<void(std::int64_t, Total, Total, Device)> next(                   \
+        "_ZN3c1027reportOutOfMemoryToProfilerEl" mangled "NS_6DeviceE", libtorch::kC10Library);     \
+    on_device_refusal(device, requested, reserved);                                                 \
+    next.get()(requested, allocated, reserved, device);                                             \
   }
-  next.get()(block, change, allocated, reserved, device);
-}
+// NOLINTEND(bugprone-macro-parentheses)
 
-void reportOutOfMemoryToProfiler(std::int64_t requested, std::size_t allocated,
-                                 std::size_t reserved, Device device) {
-  static constinit NextFunction<decltype(reportOutOfMemoryToProfiler)> next(
-      "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE", libtorch::kC10Library);
-  if (const auto slot = slot_of(device)) {
-    set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
-    log_refusal(*slot, static_cast<std::size_t>(requested));
-  }
-  next.get()(requested, allocated, reserved, device);
+PEAKGATE_HOOK_REPORTS(std::size_t, "mm")
+PEAKGATE_HOOK_REPORTS(std::int64_t, "ll")
+
+void reportMemoryUsageToProfiler(void* block, std::int64_t change, Device device) {
+  static constinit NextFunction<void(void*, std::int64_t, Device)> next(
+      "_ZN3c1027reportMemoryUsageToProfilerEPvlNS_6DeviceE", libtorch::kC10Library);
+  on_device_event(device, block, change, std::nullopt, reinterpret_cast<void*>(next.get()));
+  next.get()(block, change, device);
 }
 
 }  // namespace c10

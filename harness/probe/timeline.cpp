@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "probe/ledger.h"
@@ -9,14 +10,28 @@
 #include "probe/sampler.h"
 
 namespace peakgate::probe {
+namespace {
+
+record::PhaseName phase_name(const char* name) {
+  record::PhaseName kept{};
+  std::strncpy(kept.data(), name == nullptr ? "" : name, kept.size() - 1);
+  return kept;
+}
+
+}  // namespace
 
 void Timeline::start() {
+  if (const char* limit = std::getenv(record::kStepLimitVariable); limit != nullptr) {
+    step_limit_ = std::strtoll(limit, nullptr, 10);
+  }
   log_context();
   sampler::sample(/*at_step_end=*/false);
 }
 
 void Timeline::mark(detail::Mark mark, const char* name) {
   using enum detail::Mark;
+  if (in_teardown_) return;
+  take_over_from_found_phases();
   switch (mark) {
     case kEpochBegin:
       return begin_epoch();
@@ -33,19 +48,91 @@ void Timeline::mark(detail::Mark mark, const char* name) {
   }
 }
 
-void Timeline::optimizer_stepped(const void* optimizer) {
-  if (ledger::header().steps_are_marked) return;
-  // An optimizer that steps twice with no step of the leader in between takes the lead.
-  if (leading_optimizer_ == nullptr || optimizer == following_optimizer_) {
-    leading_optimizer_ = optimizer;
-  }
-  if (optimizer != leading_optimizer_) {
-    if (following_optimizer_ == nullptr) following_optimizer_ = optimizer;
+void Timeline::found_step(StepKind kind) {
+  record::Header& header = ledger::header();
+  const bool is_training = kind == StepKind::kTraining || kind == StepKind::kPlainTraining;
+  const bool is_beside_training = kind == StepKind::kSide && expects_training_;
+  if (in_teardown_ || header.steps_are_marked || (is_beside_training && header.has_own_marks)) {
     return;
   }
-  following_optimizer_ = nullptr;
+  header.has_trained |= is_training;
+  if (kind == StepKind::kPlainTraining && !header.has_own_marks) set_apart_unusual_work();
   finish_step();
-  if (in_setup_) change_context([] {});
+  if (in_setup_ && is_training) change_context([] {});
+  if (kind != StepKind::kLoad && !is_beside_training) check_step_limit(is_training);
+}
+
+void Timeline::found_phase(const char* name, EpochChange epoch) {
+  if (in_teardown_ || ledger::header().has_own_marks) return;
+  change_context([&] { set_found_phase(name, epoch); });
+}
+
+void Timeline::revise_phase(const char* name, EpochChange epoch) {
+  if (in_teardown_ || ledger::header().has_own_marks) return;
+  set_found_phase(name, epoch);
+  revise(record::Revision::kStretch);
+}
+
+void Timeline::revise_to_start(const char* name) {
+  if (in_teardown_ || ledger::header().has_own_marks) return;
+  in_setup_ = name == nullptr;
+  epochs_begun_ = epoch_depth_ = phase_depth_ = 0;
+  if (name != nullptr) set_found_phase(name, EpochChange::kNext);
+  revise(record::Revision::kAll);
+}
+
+void Timeline::end_loading() {
+  if (!in_setup_ || ledger::header().steps > 0) return;
+  sampler::sample(/*at_step_end=*/false);
+  ++ledger::header().setup_samples;
+}
+
+void Timeline::begin_teardown() {
+  if (in_teardown_) return;
+  step_depth_ = 0;
+  change_context([this] { in_teardown_ = true; });
+}
+
+/// What was found before the program's first own mark was set-up, unless it was training.
+void Timeline::take_over_from_found_phases() {
+  record::Header& header = ledger::header();
+  if (header.has_own_marks) return;
+  if (!header.has_trained && (!in_setup_ || header.steps > 0)) revise_to_start(nullptr);
+  epoch_depth_ = phase_depth_ = 0;
+  header.has_own_marks = true;
+}
+
+void Timeline::set_found_phase(const char* name, EpochChange epoch) {
+  if (epoch == EpochChange::kNext) ++epochs_begun_;
+  epoch_depth_ = epoch != EpochChange::kBetween && epochs_begun_ > 0 ? 1 : 0;
+  phase_depth_ = 1;
+  phases_[0] = phase_name(name);
+}
+
+void Timeline::revise(record::Revision revision) {
+  std::int64_t& steps = ledger::header().steps;
+  steps = revision == record::Revision::kAll ? 0 : steps - steps_in_stretch_;
+  next_sampled_step_ = std::min(next_sampled_step_, steps + 1);
+  steps_in_stretch_ = unsampled_steps_ = 0;
+  log_context(revision);
+}
+
+/// Gives all since the last step a stretch of its own, if it was far more than a step's work.
+void Timeline::set_apart_unusual_work() {
+  const record::Header& header = ledger::header();
+  const record::Amount work{.bytes = header.tensor_work.bytes - work_before_step_.bytes,
+                            .blocks = header.tensor_work.blocks - work_before_step_.blocks};
+  // A stretch's first step may have its preparations in it.
+  if (steps_in_stretch_ == 0 || !usual_work_.is_far_exceeded_by(work)) return;
+
+  sampler::end_stretch_at_last_step();
+  phases_[phase_depth_++] = phase_name("between_steps");
+  log_context();
+  sampler::sample(/*at_step_end=*/false, unsampled_steps_);
+  sampler::end_stretch();
+  --phase_depth_;
+  steps_in_stretch_ = 0;
+  log_context();
 }
 
 void Timeline::begin_epoch() {
@@ -69,10 +156,7 @@ void Timeline::end_epoch() {
 
 void Timeline::begin_phase(const char* name) {
   change_context([&] {
-    if (phase_depth_++ >= kMaxPhaseDepth) return;
-    record::PhaseName& kept = phases_[phase_depth_ - 1];
-    kept = {};
-    std::strncpy(kept.data(), name == nullptr ? "" : name, kept.size() - 1);
+    if (phase_depth_++ < kMaxPhaseDepth) phases_[phase_depth_ - 1] = phase_name(name);
   });
 }
 
@@ -90,6 +174,7 @@ void Timeline::end_step() {
   if (step_depth_ == 0) return;
   --step_depth_;
   finish_step();
+  check_step_limit(phase_depth_ == 0 || std::strcmp(phases_[0].data(), "train") == 0);
 }
 
 void Timeline::finish_step() {
@@ -98,9 +183,23 @@ void Timeline::finish_step() {
   const bool sampled = next_step_is_sampled();
   const std::int64_t steps = ++ledger::header().steps;
   ++steps_in_stretch_;
-  if (!sampled) return;
-  next_sampled_step_ = steps + std::max<std::int64_t>(1, steps / kDenseSteps);
-  sampler::sample(/*at_step_end=*/true);
+  unsampled_steps_ = sampled ? 0 : unsampled_steps_ + 1;
+  if (sampled) {
+    next_sampled_step_ = steps + std::max<std::int64_t>(1, steps / kDenseSteps);
+    sampler::sample(/*at_step_end=*/true);
+  }
+  sampler::end_step();
+  work_before_step_ = ledger::header().tensor_work;
+}
+
+/// The limit is on training steps, or in a program that has had none, on all steps.
+void Timeline::check_step_limit(bool is_training) {
+  record::Header& header = ledger::header();
+  if (is_training) ++training_steps_;
+  const std::int64_t done = training_steps_ > 0 ? training_steps_ : header.steps;
+  if (step_limit_ == 0 || done < step_limit_) return;
+  header.reached_step_limit = true;
+  begin_teardown();
 }
 
 bool Timeline::next_step_is_sampled() const {
@@ -124,15 +223,17 @@ void Timeline::change_context(Change change) {
   if (is_thinned) sampler::sample(/*at_step_end=*/false);
   if (!in_step || epoch_changed) {
     sampler::end_stretch();
-    steps_in_stretch_ = 0;
+    steps_in_stretch_ = unsampled_steps_ = 0;
   }
-  in_setup_ = false;
+  in_setup_ &= in_teardown_;
   log_context();
 }
 
-void Timeline::log_context() const {
+void Timeline::log_context(record::Revision revision) const {
   record::ContextEntry context{.setup = in_setup_,
                                .in_epoch = epoch_depth_ > 0,
+                               .teardown = in_teardown_,
+                               .revision = revision,
                                .epoch = std::max(epochs_begun_, 1U) - 1,
                                .stretch = ledger::header().stretch};
   if (phase_depth_ > 0) context.phase = phases_[std::min(phase_depth_, kMaxPhaseDepth) - 1];

@@ -4,9 +4,19 @@
 #include <cstdint>
 
 #include "peakgate/marks.h"
+#include "probe/usual_work.h"
 #include "record/layout.h"
 
 namespace peakgate::probe {
+
+// The Python hooks pass these by number.
+enum class EpochChange : std::uint8_t { kSame, kNext, kBetween };
+enum class StepKind : std::uint8_t {
+  kTraining,
+  kPlainTraining,  // With nothing else to go by, so that other work may lie in it.
+  kSide,           // Of validation or inference, or perhaps a part of a training step.
+  kLoad,           // A loader worker's.
+};
 
 /// Where the process is among its epochs, phases and steps, and which moments get a sample.
 ///
@@ -20,9 +30,27 @@ class Timeline {
 
   void mark(detail::Mark mark, const char* name);
 
-  /// Stands in for step marks in a program that has none. With several optimizers, one of them
-  /// leads, so that one iteration is one step.
-  void optimizer_stepped(const void* optimizer);
+  /// Stands in for step marks in a program that has none.
+  void found_step(StepKind kind);
+
+  // These three stand in for epoch and phase marks, until the program makes a mark of its own.
+
+  void found_phase(const char* name, EpochChange epoch);
+
+  /// The open stretch was really this phase, and its steps so far were none.
+  void revise_phase(const char* name, EpochChange epoch);
+
+  /// All before the open stretch was set-up. So is that stretch, if `name` is null.
+  void revise_to_start(const char* name);
+
+  /// An optimizer exists, so side steps are not the program's work.
+  void expect_training() { expects_training_ = true; }
+
+  /// Ends set-up for a program that turns out to have no steps.
+  void end_loading();
+
+  /// The program's work is over, and later marks are ignored.
+  void begin_teardown();
 
  private:
   static constexpr int kMaxPhaseDepth = 16;
@@ -34,13 +62,20 @@ class Timeline {
   void begin_step();
   void end_step();
 
+  void take_over_from_found_phases();
+  void set_found_phase(const char* name, EpochChange epoch);
+  void revise(record::Revision revision);
+  void set_apart_unusual_work();
   void finish_step();
+  void check_step_limit(bool is_training);
   [[nodiscard]] bool next_step_is_sampled() const;
   template <typename Change>
   void change_context(Change change);
-  void log_context() const;
+  void log_context(record::Revision revision = record::Revision::kNone) const;
 
   bool in_setup_ = true;
+  bool in_teardown_ = false;
+  bool expects_training_ = false;
   std::uint32_t epochs_begun_ = 0;
   int epoch_depth_ = 0;
   int step_depth_ = 0;
@@ -48,8 +83,11 @@ class Timeline {
   std::array<record::PhaseName, kMaxPhaseDepth> phases_{};
   std::int64_t steps_in_stretch_ = 0;
   std::int64_t next_sampled_step_ = 1;
-  const void* leading_optimizer_ = nullptr;
-  const void* following_optimizer_ = nullptr;  // The first other one since the leader stepped.
+  std::int64_t unsampled_steps_ = 0;
+  std::int64_t training_steps_ = 0;
+  std::int64_t step_limit_ = 0;
+  record::Amount work_before_step_;
+  UsualWork usual_work_;
 };
 
 }  // namespace peakgate::probe

@@ -17,6 +17,9 @@ namespace peakgate::record {
 inline constexpr std::uint64_t kMagic = 0x3130'6574'6167'6b70;  // "pkgate01"
 inline constexpr const char* kFolderVariable = "PEAKGATE_RECORD";
 inline constexpr const char* kDeviceLimitVariable = "PEAKGATE_DEVICE_LIMIT";  // In bytes.
+inline constexpr const char* kStepLimitVariable = "PEAKGATE_MAX_STEPS";
+// The folder of the Python package. Without it, an interpreter is measured like any other program.
+inline constexpr const char* kPythonVariable = "PEAKGATE_PACKAGE";
 inline constexpr const char* kHeaderSuffix = ".live";
 inline constexpr const char* kLogSuffix = ".log";
 inline constexpr std::int64_t kMaxLogBytes = std::int64_t{256} << 20;
@@ -61,7 +64,8 @@ struct alignas(64) Pool {
   Amount live;
   std::int64_t peak = 0;                   // Since the last sample.
   bool active = false;                     // False until the pool is measured.
-  Amount older;                            // The part of `live` born before this stretch.
+  Amount before_step;                      // The part of `live` born before this step.
+  Amount older;                            // The part of that born before this stretch.
   std::array<Amount, kCohorts> cohorts{};  // Indexed by stretch % kCohorts.
 };
 
@@ -83,12 +87,19 @@ struct Header {
   std::int64_t started_ns = 0;  // CLOCK_MONOTONIC.
   std::int64_t steps = 0;
   std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.
+  std::int64_t setup_samples = 1;           // With no marks, this many are set-up.
+  Amount tensor_work;                       // All the tensors that were ever allocated.
   std::uint32_t stretch = 0;
   std::int32_t failure = 0;  // The errno that made this record incomplete.
   std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.
   bool heap_is_hooked = false;
   bool used_tensors = false;  // Itself, as opposed to inheriting them through fork.
+  bool has_own_marks = false;  // Of any kind, as opposed to those that were found for it.
   bool steps_are_marked = false;
+  bool has_trained = false;  // An optimizer has stepped.
+  bool reached_step_limit = false;
+  bool has_python = false;
+  bool follows_python = false;  // It has imported torch or peakgate, and the hooks are in.
   Exit exit = Exit::kNone;
   std::uint8_t exit_status = 0;
   bool cuda_does_not_report = false;  // LibTorch has CUDA, with an allocator that stays silent.
@@ -97,7 +108,14 @@ struct Header {
   std::array<Pool, kSlotCount> pools{};
 };
 
-enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory };
+enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory, kFact };
+
+/// What a stretch of an unmarked program was for may only show later, as when an optimizer steps.
+enum class Revision : std::uint8_t {
+  kNone,
+  kStretch,  // The context replaces the one before it, whose steps were none.
+  kAll,      // The same, and all that came earlier was set-up.
+};
 
 using PhaseName = std::array<char, 64>;
 
@@ -108,6 +126,8 @@ struct [[gnu::packed]] ContextEntry {
   EntryKind kind = EntryKind::kContext;
   bool setup = false;     // No mark has been seen yet.
   bool in_epoch = false;  // Inside an Epoch scope.
+  bool teardown = false;  // The program's work is over.
+  Revision revision = Revision::kNone;
   std::uint32_t epoch = 0;
   std::uint32_t stretch = 0;  // Unchanged by a phase that begins or ends inside a step.
   PhaseName phase{};          // Empty outside any phase.
@@ -121,6 +141,7 @@ struct [[gnu::packed]] ReadingEntry {
   std::int64_t end = 0;
   std::int64_t blocks = 0;
   std::int64_t fresh = 0;  // The part of `end` born in this stretch.
+  std::int64_t newborn = 0;  // The part of that born in this step.
 };
 
 /// Closes an interval. Readings with no sample after them are torn, and do not count.
@@ -145,6 +166,13 @@ struct [[gnu::packed]] OutOfMemoryEntry {
   Slot slot = 0;
   std::int64_t steps = 0;
   std::int64_t requested = 0;
+};
+
+/// Something that the Python hooks have learnt. runner/facts.h has the keys.
+struct [[gnu::packed]] FactEntry {
+  EntryKind kind = EntryKind::kFact;
+  std::array<char, 32> key{};
+  std::array<char, 224> value{};
 };
 
 /// What `pool` still holds of the blocks born `age` stretches before `stretch`.

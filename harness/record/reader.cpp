@@ -52,6 +52,9 @@ bool read_log(const std::filesystem::path& path, const std::function<void(const 
       case EntryKind::kOutOfMemory:
         entry = read_whole<OutOfMemoryEntry>(stream);
         break;
+      case EntryKind::kFact:
+        entry = read_whole<FactEntry>(stream);
+        break;
       default:
         return false;
     }

@@ -8,6 +8,7 @@
 #include "runner/libtorch_version.h"
 #include "runner/outcome.h"
 #include "runner/process_record.h"
+#include "runner/roles.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -31,25 +32,12 @@ std::vector<HeaderFile> headers_in(const fs::path& folder) {
   return files;
 }
 
-/// Main first. If no process trains, the one that took the most memory stands for the command.
 std::vector<ProcessRecord> records_that_count(const fs::path& folder) {
-  const auto resident = [](const ProcessRecord& record) {
-    return record.header().pools[record::kRss].live.bytes;
-  };
   std::vector<ProcessRecord> records;
-  std::optional<ProcessRecord> largest;
   for (auto& [path, header] : headers_in(folder)) {
-    ProcessRecord record(header, path.replace_extension(record::kLogSuffix));
-    if (record.is_training()) {
-      records.push_back(std::move(record));
-    } else if (!largest || resident(record) >= resident(*largest)) {
-      largest = std::move(record);
-    }
+    records.emplace_back(header, path.replace_extension(record::kLogSuffix));
   }
-  if (records.empty() && largest) records.push_back(std::move(*largest));
-  const auto marked = std::ranges::find_if(records, &ProcessRecord::has_marks);
-  if (marked != records.end()) std::rotate(records.begin(), marked, marked + 1);
-  return records;
+  return assign_roles(std::move(records));
 }
 
 std::string blind_spot_of(const ProcessRecord& record) {
@@ -62,6 +50,9 @@ std::string blind_spot_of(const ProcessRecord& record) {
     return fmt::format("the probe could not keep its record: {}", std::strerror(header.failure));
   }
   if (record.is_damaged()) return "the probe's record is damaged";
+  if (!record.facts().failure.empty()) {
+    return "the hooks that find a Python program's steps failed: " + record.facts().failure;
+  }
   return "";
 }
 
@@ -76,9 +67,18 @@ ByPool<std::string> unmeasured_pools(const Trace& main) {
   return missing;
 }
 
-void describe_environment(Measurement& measurement, const record::Header& header) {
-  if (const std::string version = libtorch_version(header.libc10_path.data()); !version.empty()) {
-    measurement.environment.emplace("libtorch", version);
+void note_rank(Measurement& measurement, const ProcessRecord& record) {
+  if (!record.role.rank) return;
+  if (!measurement.ranks) measurement.ranks = {record.facts().job, record.facts().world_size};
+  measurement.ranks->measured.insert(*record.role.rank);
+}
+
+void describe_environment(Measurement& measurement, const ProcessRecord& record) {
+  const record::Header& header = record.header();
+  measurement.environment.insert(record.facts().versions.begin(), record.facts().versions.end());
+  if (!measurement.environment.contains("torch") && !measurement.environment.contains("libtorch")) {
+    const std::string version = libtorch_version(header.libc10_path.data());
+    if (!version.empty()) measurement.environment["libtorch"] = version;
   }
   if (header.threads > 0)
     measurement.environment.emplace("threads", std::to_string(header.threads));
@@ -104,21 +104,25 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   }
 
   for (const ProcessRecord& record : records) {
-    const std::size_t index = measurement.processes.size();
     const Trace& trace = measurement.processes.emplace_back(
-        record.to_trace(index == 0 ? "main" : fmt::format("worker:{}", index - 1),
-                        measurement.outcome == Outcome::kCompleted));
+        record.to_trace(measurement.outcome == Outcome::kCompleted));
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
     if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
-    describe_environment(measurement, record.header());
+    describe_environment(measurement, record);
+    note_rank(measurement, record);
+    measurement.has_python |= record.header().has_python;
     measurement.cuda_is_silent |= record.header().cuda_does_not_report;
   }
   measurement.cuda_is_silent &= measurement.gpus.empty();
   measurement.saw_training = records.front().is_training();
   if (measurement.saw_training && measurement.outcome == Outcome::kCompleted &&
       records.front().header().steps == 0) {
-    measurement.notes.emplace_back(
-        "no steps were seen, so only levels are judged, not growth; add peakgate::Step marks");
+    measurement.notes.push_back(
+        fmt::format("no steps were seen, so only levels are judged, not growth; add {} marks",
+                    measurement.has_python ? "peakgate.step()" : "peakgate::Step"));
+  }
+  if (limits.steps && records.front().header().reached_step_limit) {
+    measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
   }
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);

@@ -13,12 +13,10 @@ struct Limits {
   std::optional<std::chrono::milliseconds> time;
   std::optional<Bytes> memory;
   std::optional<Bytes> device;
+  std::optional<std::int64_t> steps;
 };
 
 /// Reads the records in `folder`, and decides how the run ended and what could not be measured.
-///
-/// A process counts if it made a mark or allocated a tensor; shells and helpers do not. The first
-/// to start that has marks is "main", and the others are "worker:N" in the order of their start.
 Measurement collect(const std::filesystem::path& folder, const Ending& ending,
                     const Limits& limits);
 

@@ -26,15 +26,20 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
     preload += std::string(":") + own;
   }
 
+  const auto text_of = [](std::optional<std::int64_t> number) {
+    return number ? std::optional(std::to_string(*number)) : std::nullopt;
+  };
   Launch launch{.command = program.command,
                 .environment = {{"LD_PRELOAD", preload},
                                 {record::kFolderVariable, folder.path()},
-                                {record::kDeviceLimitVariable, std::nullopt}},
+                                {record::kDeviceLimitVariable, text_of(program.limits.device)},
+ {record::kStepLimitVariable, text_of(program.limits.steps)},
+ {record::kPythonVariable, std::nullopt}},
                 .log = program.log,
                 .timeout = program.limits.time,
                 .memory_limit = program.limits.memory};
-  if (program.limits.device) {
-    launch.environment[record::kDeviceLimitVariable] = std::to_string(*program.limits.device);
+  if (!program.python_package.empty()) {
+    launch.environment[record::kPythonVariable] = program.python_package;
   }
   launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
   return collect(folder.path(), supervisor.run(launch), program.limits);

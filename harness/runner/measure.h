@@ -13,6 +13,8 @@ struct Program {
   std::vector<std::string> command;
   std::filesystem::path log;  // For its output; empty to share peakgate's streams.
   Limits limits;
+  /// The folder of the Python package; empty to measure an interpreter like any other program.
+  std::filesystem::path python_package;
 };
 
 /// Runs the program in a fresh process under the probe, which is in the folder `libraries`.

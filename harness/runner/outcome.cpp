@@ -36,7 +36,7 @@ std::string reason_for(const Ending& ending, const Limits& limits) {
 
 OutOfMemoryEvent limit_reached(const Trace& trace, const std::string& pool, std::size_t interval) {
   return {.pool = pool,
-          .process = trace.role,
+          .process = trace.role.name,
           .moment = moment_of(trace, interval),
           .fatal = true,
           .live = live_after(trace, interval)};
@@ -91,12 +91,23 @@ void set_outcome(Measurement& measurement, const Ending& ending, const Limits& l
                  std::vector<ProcessRecord>& records) {
   measurement.reason = reason_for(ending, limits);
   const bool ended_by_itself = ending.kind == Kind::kExited || ending.kind == Kind::kSignalled;
+  // Data-loading workers are killed by their parent as a matter of course.
+  const auto matters = [&](const ProcessRecord& record) {
+    return record.role.duty == Duty::kTrainer &&
+           (record.has_marks() || (&record == records.data() && record.is_training()));
+  };
   // A wrapper script can hide its program's crash behind an exit status of 0.
   const auto ended_badly = [&](const ProcessRecord& record) {
-    // Data-loading workers have no marks, and their parent kills them as a matter of course.
-    const bool matters = record.has_marks() || (&record == records.data() && record.is_training());
-    return matters && !record.ended_well();
+    return matters(record) && !record.ended_well();
   };
+  const auto did_its_steps = [&](const ProcessRecord& record) {
+    return !matters(record) || record.header().reached_step_limit;
+  };
+  // However it takes being stopped, all that was asked for has been measured.
+  if (ended_by_itself && std::ranges::any_of(records, matters) &&
+      std::ranges::all_of(records, did_its_steps)) {
+    measurement.reason.clear();
+  }
   if (measurement.reason.empty() && std::ranges::any_of(records, ended_badly)) {
     measurement.reason = "a training process failed or was cut short, though the command gave 0";
   }

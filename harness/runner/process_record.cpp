@@ -3,16 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "support/text.h"
 
 namespace peakgate {
 namespace {
 
+template <std::size_t kSize>
+std::string text_of(std::array<char, kSize> field) {
+  return printable({field.data(), strnlen(field.data(), field.size())});
+}
+
 std::string phase_of(const record::ContextEntry& context, bool has_stepped) {
+  if (context.teardown) return "";
   if (context.setup) return kSetupPhase;
-  const record::PhaseName name = context.phase;
-  const std::string text = printable({name.data(), strnlen(name.data(), name.size())});
+  const std::string text = text_of(context.phase);
   // Only what comes before training is excused as set-up, whatever the program calls its phases.
   return text == kSetupPhase && has_stepped ? "later setup" : text;
 }
@@ -28,11 +34,13 @@ ProcessRecord::ProcessRecord(const record::Header& header, const std::filesystem
   });
   is_damaged_ |= !is_whole;
   if (contexts_.empty()) contexts_.push_back({.setup = true, .stretch = header_.stretch});
+  has_marks_ = std::ranges::any_of(contexts_, [](const auto& context) { return !context.setup; });
   if (header_.exit == record::Exit::kNone || samples_.empty()) close_from_header();
   if (!header_.heap_is_hooked) readings_.erase(record::kHeap);
 }
 
 void ProcessRecord::add(const record::ContextEntry& entry) {
+  if (entry.revision != record::Revision::kNone) return revise(entry);
   if (!contexts_.empty()) {
     const record::ContextEntry& before = contexts_.back();
     // Unsigned, so that going backwards is a large difference too.
@@ -44,12 +52,33 @@ void ProcessRecord::add(const record::ContextEntry& entry) {
   if (!is_damaged_) contexts_.push_back(entry);
 }
 
+void ProcessRecord::revise(const record::ContextEntry& entry) {
+  const bool is_all = entry.revision == record::Revision::kAll;
+  is_damaged_ = contexts_.empty() || entry.stretch != contexts_.back().stretch ||
+                entry.epoch - (is_all ? 0 : contexts_.back().epoch) > (is_all ? 0U : 1U);
+  if (is_damaged_) return;
+  auto first = samples_.begin();
+  if (is_all) {
+    for (record::ContextEntry& context : contexts_) context = {.setup = true, .stretch = context.stretch};
+  } else {
+    first = std::ranges::lower_bound(samples_, contexts_.size() - 1, {}, &Sample::context);
+  }
+  const std::int64_t steps = first == samples_.begin() ? 0 : std::prev(first)->entry.steps;
+  for (Sample& sample : std::span(first, samples_.end())) sample.entry = {.steps = steps};
+  contexts_.back() = entry;
+}
+
+void ProcessRecord::add(const record::FactEntry& entry) {
+  facts_.add(text_of(entry.key), text_of(entry.value));
+}
+
 void ProcessRecord::add(const record::ReadingEntry& entry) {
   Reading& reading = pending_[entry.slot];
   reading = {.peak = std::max(reading.peak, Bytes{entry.peak}),
              .end = entry.end,
              .blocks = entry.blocks,
-             .fresh = entry.fresh};
+             .fresh = entry.fresh,
+.newborn = entry.newborn};
 }
 
 void ProcessRecord::add(const record::SampleEntry& entry) {
@@ -91,9 +120,29 @@ void ProcessRecord::close_from_header() {
   add(record::SampleEntry{.steps = header_.steps});
 }
 
+Bytes ProcessRecord::largest_tensor_peak() const {
+  Bytes largest = 0;
+  for (const auto& [slot, series] : readings_) {
+    if (slot >= record::kHeap) continue;
+    for (const Reading& reading : series) largest = std::max(largest, reading.peak);
+  }
+  return largest;
+}
+
+Sources ProcessRecord::sources() const {
+  Sources sources = facts_.sources;
+  if (sources.steps.empty() && header_.has_trained) sources.steps = "optimizer";
+  if (header_.has_own_marks) {
+    sources.epochs = std::ranges::any_of(contexts_, [](auto& c) { return c.in_epoch; }) ? "marks" : "";
+  }
+  if (header_.steps_are_marked) sources.steps = "marks";
+  return sources;
+}
+
 bool ProcessRecord::ended_well() const {
+  if (header_.reached_step_limit) return true;
   const bool left_in_mid_epoch =
-      header_.exit == record::Exit::kImmediate && contexts_.back().in_epoch;
+      header_.exit == record::Exit::kImmediate && contexts_.back().in_epoch && header_.has_own_marks;
   return header_.exit != record::Exit::kNone && header_.exit_status == 0 && !left_in_mid_epoch;
 }
 
@@ -120,11 +169,13 @@ void ProcessRecord::set_last_resident(Bytes bytes) {
   }
 }
 
-Trace ProcessRecord::to_trace(const std::string& role, bool completed) const {
-  Trace trace{.role = role};
+Trace ProcessRecord::to_trace(bool completed) const {
+  Trace trace{.role = role, .sources = sources(), .is_python = facts_.versions.contains("python")};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);
+  const bool is_plain = facts_.sources.epochs.empty() || facts_.sources.epochs == "DataLoader";
+  if (trace.is_python && is_plain && !header_.has_own_marks) place_gaps_of_plain_loop(trace, completed);
 
   const std::uint32_t first_stretch = contexts_.front().stretch;
   for (const auto& [number, entries] : held_) {
@@ -143,10 +194,12 @@ void ProcessRecord::lay_out(Trace& trace) const {
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const record::ContextEntry& context = contexts_[samples_[i].context];
     // With no marks, only the loading of libraries is set-up.
+    const auto setup_samples = static_cast<std::size_t>(header_.setup_samples);
+    const bool is_whole_run = !has_marks() && i >= setup_samples && !context.teardown;
     const std::string phase =
-        !has_marks() && i > 0 ? kWholeRunPhase : phase_of(context, samples_[i].entry.steps > 0);
+        is_whole_run ? kWholeRunPhase : phase_of(context, samples_[i].entry.steps > 0);
     if (i == 0 || context.stretch != contexts_[samples_[i - 1].context].stretch ||
-        (!has_marks() && i == 1)) {
+        (is_whole_run && i == setup_samples)) {
       trace.stretches.push_back(
           {.epoch = static_cast<int>(context.epoch), .phase = phase, .first = i});
     }
@@ -168,6 +221,11 @@ void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const 
     Interval& interval = trace.intervals[i];
     const Stretch& stretch = trace.stretches[interval.stretch];
     const bool in_epoch = contexts_[samples_[i].context].in_epoch;
+    if (contexts_[samples_[i].context].teardown) {
+      interval.phase = kUnmarkedPhase;
+      interval.place = Interval::Place::kTeardown;
+      continue;
+    }
     if (i + 1 == stretch.last && i + 1 != trace.intervals.size()) steps_follow = false;
     steps_follow |= interval.steps > 0;
     is_tail &= interval.phase.empty() && !in_epoch && !interval.at_step_end;
@@ -188,6 +246,29 @@ void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const 
   }
 }
 
+/// Nothing marks the end of a plain loop's epoch, so its `end` is at its last step. After the run's
+/// last step, the program's locals may already be gone.
+void ProcessRecord::place_gaps_of_plain_loop(Trace& trace, bool completed) const {
+  const auto last_step = std::ranges::find_if(trace.intervals.rbegin(), trace.intervals.rend(),
+                                              &Interval::at_step_end);
+  if (last_step == trace.intervals.rend()) return;
+  const auto tail = static_cast<std::size_t>(trace.intervals.rend() - last_step);
+  const bool has_passes = !facts_.sources.epochs.empty();
+  for (std::size_t i = 1; i < trace.intervals.size(); ++i) {
+    Interval& interval = trace.intervals[i];
+    const record::ContextEntry& context = contexts_[samples_[i].context];
+    const bool is_gap = has_passes && interval.phase == kBetweenStepsPhase && !context.in_epoch;
+    if (context.teardown || !(is_gap || i >= tail)) continue;
+    const Interval& before = trace.intervals[i - 1];
+    interval.wraps_up = before.wraps_up || before.phase == kValidationPhase;
+    if (i >= tail && !completed) continue;  // This is where it died.
+    interval.place = Interval::Place::kBetweenEpochs;
+    if (i < tail) continue;
+    interval.phase = kUnmarkedPhase;
+    if (has_passes) interval.place = Interval::Place::kTeardown;
+  }
+}
+
 std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const {
   // A program may retry without end; the first errors and the last say all there is to say.
   constexpr std::size_t kMostListed = 100;
@@ -196,7 +277,7 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
     const bool is_last = &error == &refusals_.back();
     if (events.size() + 1 >= kMostListed && !is_last) continue;
     events.push_back({.pool = pool_name(error.entry.slot),
-                      .process = trace.role,
+                      .process = trace.role.name,
                       .moment = moment_of(trace, error.sample),
                       .fatal = is_cut_ && is_last,
                       .requested = Bytes{error.entry.requested},

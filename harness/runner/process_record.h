@@ -6,6 +6,7 @@
 
 #include "analysis/measurement.h"
 #include "record/reader.h"
+#include "runner/facts.h"
 
 namespace peakgate {
 
@@ -17,10 +18,13 @@ class ProcessRecord {
 
   [[nodiscard]] const record::Header& header() const { return header_; }
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }
-  [[nodiscard]] bool has_marks() const { return contexts_.size() > 1; }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+  /// Its own, or those that were found for it.
+  [[nodiscard]] bool has_marks() const { return has_marks_; }
+  [[nodiscard]] Bytes largest_tensor_peak() const;
   [[nodiscard]] bool is_training() const { return has_marks() || header_.used_tensors; }
 
-  /// It exited with 0, and not through _exit in the middle of an epoch.
+  /// It did the steps that were asked for, or exited with 0 and not through _exit in mid-epoch.
   [[nodiscard]] bool ended_well() const;
 
   /// Whether no further step was finished after the last refused request, but for the one that
@@ -34,10 +38,12 @@ class ProcessRecord {
   void set_last_resident(Bytes bytes);
 
   /// `completed` says that what follows the last mark is teardown.
-  [[nodiscard]] Trace to_trace(const std::string& role, bool completed) const;
+  [[nodiscard]] Trace to_trace(bool completed) const;
 
   /// `trace` is this record's.
   [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
+
+  Role role;
 
  private:
   struct Sample {
@@ -54,6 +60,10 @@ class ProcessRecord {
   void add(const record::SampleEntry& entry);
   void add(const record::HeldEntry& entry);
   void add(const record::OutOfMemoryEntry& entry);
+  void add(const record::FactEntry& entry);
+  void revise(const record::ContextEntry& entry);
+  [[nodiscard]] Sources sources() const;
+  void place_gaps_of_plain_loop(Trace& trace, bool completed) const;
   void close_from_header();
   void lay_out(Trace& trace) const;
   void place_unnamed_intervals(Trace& trace, bool completed) const;
@@ -61,6 +71,8 @@ class ProcessRecord {
   record::Header header_;
   bool is_damaged_ = false;
   bool is_cut_ = false;
+  bool has_marks_ = false;
+  Facts facts_;
   std::vector<record::ContextEntry> contexts_;
   std::vector<Sample> samples_;
   std::map<record::Slot, Reading> pending_;

@@ -39,7 +39,7 @@ class ProcessRecordTest : public ::testing::Test {
 };
 
 TEST_F(ProcessRecordTest, AKilledProcessEndsWithItsLiveCounters) {
-  const Trace trace = read().to_trace("main", /*completed=*/false);
+  const Trace trace = read().to_trace(/*completed=*/false);
   const std::vector<Reading>& cpu = trace.pools.at("cpu");
   ASSERT_EQ(cpu.size(), 4);
   EXPECT_EQ(cpu[0].peak, 0);
@@ -54,7 +54,7 @@ TEST_F(ProcessRecordTest, ALogTornAtAnyByteKeepsEveryStepAndThePeak) {
     log.pop_back();
     const ProcessRecord record = read();
     ASSERT_FALSE(record.is_damaged());
-    const Trace trace = record.to_trace("main", /*completed=*/false);
+    const Trace trace = record.to_trace(/*completed=*/false);
     std::int64_t steps = 0;
     for (const Interval& interval : trace.intervals) steps += interval.steps;
     ASSERT_EQ(steps, 2);

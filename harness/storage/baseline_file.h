@@ -6,15 +6,8 @@
 #include <string>
 
 #include "analysis/baseline.h"
-#include "support/error.h"
 
 namespace peakgate {
-
-/// The file is a later release's: unlike a damaged one, it must not be replaced.
-class NewerFormatError : public InputError {
- public:
-  using InputError::InputError;
-};
 
 /// `device` may be a GPU's model; its folder keeps only letters, digits, "." and "-".
 std::filesystem::path baseline_path(const std::filesystem::path& folder, const std::string& device,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <climits>
 #include <cmath>
 #include <set>
 
@@ -49,6 +50,11 @@ JsonField JsonField::operator[](const std::string& key) const {
   return {*found, file_, place_.empty() ? key : place_ + "." + key};
 }
 
+std::optional<JsonField> JsonField::find(const std::string& key) const {
+  if (!value_->contains(key) || value_->at(key).is_null()) return std::nullopt;
+  return (*this)[key];
+}
+
 std::vector<JsonField> JsonField::items() const {
   if (!value_->is_array()) refuse("must be an array");
   std::vector<JsonField> items;
@@ -84,6 +90,40 @@ std::int64_t JsonField::count() const {
     refuse("must be a whole number from 0 to 2^53");
   }
   return static_cast<std::int64_t>(value);
+}
+
+int JsonField::index() const {
+  if (count() > INT_MAX) refuse("is too large");
+  return static_cast<int>(count());
+}
+
+std::int64_t JsonField::integer() const {
+  if (!value_->is_number_integer()) refuse("must be a whole number");
+  return value_->get<std::int64_t>();
+}
+
+bool JsonField::flag() const {
+  if (!value_->is_boolean()) refuse("must be true or false");
+  return value_->get<bool>();
+}
+
+std::map<std::string, std::string> JsonField::texts() const {
+  std::map<std::string, std::string> texts;
+  for (const auto& [key, value] : members()) texts[key] = value.text();
+  return texts;
+}
+
+void require_format(const JsonField& root, const std::string& kind, std::int64_t newest) {
+  if (!root.find("format")) {
+    throw InputError(fmt::format("{}: is not a {}: it has no 'format'", root.file(), kind));
+  }
+  const std::int64_t format = root["format"].count();
+  if (format > newest) {
+    throw NewerFormatError(fmt::format(
+        "{}: has the newer format {}, and this peakgate reads format {}; upgrade peakgate",
+        root.file(), format, newest));
+  }
+  if (format < 1) root["format"].refuse("must be at least 1");
 }
 
 void JsonField::refuse(const std::string& complaint) const {

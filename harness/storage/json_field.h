@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,12 +24,31 @@ class JsonField {
       : JsonField(document, file.string(), "") {}
 
   JsonField operator[](const std::string& key) const;
+  /// Empty if this is no object, or the key is absent or null.
+  [[nodiscard]] std::optional<JsonField> find(const std::string& key) const;
   [[nodiscard]] std::vector<JsonField> items() const;
   [[nodiscard]] std::vector<std::pair<std::string, JsonField>> members() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] double number() const;
   /// A whole number from 0 to 2^53.
   [[nodiscard]] std::int64_t count() const;
+  /// A whole number from 0 to 2^31 - 1.
+  [[nodiscard]] int index() const;
+  [[nodiscard]] std::int64_t integer() const;
+  [[nodiscard]] bool flag() const;
+  [[nodiscard]] bool is_null() const { return value_->is_null(); }
+  /// An object of strings.
+  [[nodiscard]] std::map<std::string, std::string> texts() const;
+
+  /// An array's items, each passed through `read`.
+  template <typename Read>
+  [[nodiscard]] auto each(Read read) const {
+    std::vector<std::invoke_result_t<Read, const JsonField&>> values;
+    for (const JsonField& item : items()) values.push_back(std::invoke(read, item));
+    return values;
+  }
+
+  [[nodiscard]] const std::string& file() const { return file_; }
 
   [[noreturn]] void refuse(const std::string& complaint) const;
 
@@ -38,5 +60,8 @@ class JsonField {
   std::string file_;
   std::string place_;
 };
+
+/// Throws InputError unless the file has a format from 1 to `newest`. `kind` names what it should be.
+void require_format(const JsonField& root, const std::string& kind, std::int64_t newest);
 
 }  // namespace peakgate

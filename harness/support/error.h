@@ -10,4 +10,10 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The file is a later release's: unlike a damaged one, it must not be replaced.
+class NewerFormatError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 }  // namespace peakgate

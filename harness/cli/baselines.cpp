@@ -1,0 +1,82 @@
+#include "cli/baselines.h"
+
+#include <fmt/format.h>
+
+#include "analysis/cuda_numbering.h"
+#include "storage/baseline_file.h"
+#include "support/error.h"
+
+namespace peakgate {
+namespace {
+
+/// Recording again is the remedy for a damaged baseline, so only a later release's is refused.
+std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
+                                          std::vector<std::string>& notes) {
+  try {
+    return read_baseline(path);
+  } catch (const NewerFormatError&) {
+    throw;
+  } catch (const InputError& error) {
+    notes.push_back(fmt::format("replaced a damaged baseline: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+Baseline baseline_from(const std::vector<RunResult>& runs) {
+  std::vector<std::vector<Profile>> profiles;
+  for (const RunResult& run : runs) {
+    profiles.emplace_back();
+    for (const ProcessReport& process : run.processes)
+      profiles.back().push_back(with_cuda_numbered_from_zero(process.profile));
+  }
+  const RunResult& last = runs.back();
+  return {.name = last.name,
+          .device = last.device,
+          .variant = last.variant,
+          .environment = last.environment,
+          .processes = merge_runs(profiles)};
+}
+
+}  // namespace
+
+std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
+  return read_baseline(baseline_path(job.baselines, device, job.name));
+}
+
+void judge_against_baseline(RunResult& run, const Job& job) {
+  if (const std::optional<Baseline> baseline = baseline_on(run.device, job)) {
+    apply_baseline(run, *baseline, job.tolerances);
+  } else if (run.was_measured && run.missing_ranks().empty()) {
+    run.judgement.reason = fmt::format("no baseline: {} is missing",
+                                       baseline_path(job.baselines, run.device, run.name).string());
+  }
+}
+
+void refuse_newer_baseline(const Job& job) {
+  std::vector<std::string> unused;
+  read_old_baseline(baseline_path(job.baselines, job.device, job.name), unused);
+}
+
+RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
+  RunResult run = runs.back();
+  if (!run.was_measured || !run.missing_ranks().empty()) {
+    run.notes.emplace_back("no baseline was written");
+    return run;
+  }
+  const std::filesystem::path path = baseline_path(job.baselines, run.device, run.name);
+  const std::optional<Baseline> old = read_old_baseline(path, run.notes);
+  Baseline baseline = baseline_from(runs);
+  if (old) keep_old_where_only_noise_differs(baseline, *old, job.tolerances);
+  if (baseline != old) {
+    write_baseline(path, baseline);
+    run.notes.push_back("wrote " + path.string());
+  }
+  if (job.variant != kFixedVariant) {
+    run.notes.push_back(fmt::format("every variant is now judged against '{}'", job.variant));
+  }
+  run.judgement = {.verdict = Verdict::kPass,
+                   .epoch_peaks = judge(run.processes, baseline, job.tolerances).epoch_peaks};
+  return run;
+}
+
+}  // namespace peakgate

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include "analysis/nodes.h"
+#include "cli/baselines.h"
+#include "cli/session.h"
+#include "cli/verbs.h"
+#include "storage/result_file.h"
+#include "support/error.h"
+
+namespace peakgate::verbs {
+namespace fs = std::filesystem;
+namespace {
+
+RunResult read_node(const fs::path& file, const Options& options) {
+  if (std::error_code absent; fs::equivalent(file, options.out / kResultName, absent)) {
+    throw InputError(fmt::format("--out {}: would replace a node's own result; name another folder",
+                                 options.out.string()));
+  }
+  std::vector<RunResult> runs = read_result(file).runs;
+  if (runs.size() != 1 || runs.front().command.empty() || !runs.front().has_gated_figures()) {
+    throw InputError(fmt::format("{}: is not this release's result of one command", file.string()));
+  }
+  return std::move(runs.front());
+}
+
+}  // namespace
+
+int join(const Options& options) {
+  std::vector<Node> nodes;
+  std::vector<std::string> absent;
+  for (const std::string& input : options.inputs) {
+    const fs::path file = result_path(input);
+    if (fs::exists(file)) {
+      nodes.push_back({.source = file.string(), .run = read_node(file, options)});
+    } else {
+      absent.push_back(file.string());
+    }
+  }
+  if (nodes.empty()) {
+    std::error_code none;
+    fs::remove(options.out / kResultName, none);
+    throw std::runtime_error(fmt::format("no node has left a result: {} is missing", absent[0]));
+  }
+  RunResult whole = join_nodes(std::move(nodes), absent);
+
+  Options as_command = options;
+  as_command.name = checked_name(whole.name);
+  as_command.command = whole.command;
+  whole.to_record = {"join", "--update"};
+  add_shared_arguments(whole.to_record, options);
+  whole.to_record.insert(whole.to_record.end(), options.inputs.begin(), options.inputs.end());
+  Session session(options.update ? Verb::kUpdate : Verb::kCheck, as_command);
+  return session.run([&](const Job& job) {
+    if (options.update) return record_baseline({whole}, job);
+    judge_against_baseline(whole, job);
+    return whole;
+  });
+}
+
+}  // namespace peakgate::verbs

@@ -1,0 +1,60 @@
+#include "probe/python_heap.h"
+
+#include <array>
+
+#include "probe/ledger.h"
+#include "probe/python_api.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::python {
+namespace {
+
+// PYMEM_DOMAIN_MEM and PYMEM_DOMAIN_OBJ. The raw domain is malloc.
+constexpr std::array kDomains{1, 2};
+
+constinit std::array<Allocator, kDomains.size()> real_allocators{};
+
+/// What the real allocator takes from malloc in turn is the same memory, and is not counted again.
+template <typename Function, typename... Arguments>
+auto call_real(void* context, Function Allocator::* function, Arguments... arguments) {
+  const Allocator& real = *static_cast<Allocator*>(context);
+  const InProbe in_probe;
+  return (real.*function)(real.context, arguments...);
+}
+
+void* counted(void* block, std::size_t size) {
+  ledger::add(record::kHeap, block, size);
+  return block;
+}
+
+void* allocate(void* context, std::size_t size) {
+  return counted(call_real(context, &Allocator::allocate, size), size);
+}
+
+void* allocate_zeroed(void* context, std::size_t count, std::size_t size) {
+  return counted(call_real(context, &Allocator::allocate_zeroed, count, size), count * size);
+}
+
+void* reallocate(void* context, void* block, std::size_t size) {
+  const Block old = ledger::remove(block);
+  void* moved = call_real(context, &Allocator::reallocate, block, size);
+  if (moved == nullptr) ledger::restore(old);
+  return counted(moved, size);
+}
+
+void release(void* context, void* block) {
+  ledger::remove(block);
+  call_real(context, &Allocator::release, block);
+}
+
+}  // namespace
+
+void count_objects() {
+  for (std::size_t i = 0; i < kDomains.size(); ++i) {
+    api.PyMem_GetAllocator(kDomains[i], &real_allocators[i]);
+    Allocator counting{&real_allocators[i], allocate, allocate_zeroed, reallocate, release};
+    api.PyMem_SetAllocator(kDomains[i], &counting);
+  }
+}
+
+}  // namespace peakgate::probe::python

@@ -1,0 +1,114 @@
+"""Watches DataLoaders' iterators: their passes, their workers, and their batches' shared memory."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+from .observe import Observer, Return, guarded
+from .passes import Pass, Passes
+from .progress import Progress, in_main_thread
+
+
+class Reader:
+    """What is known of one iterator. With persistent workers it makes many passes."""
+
+    def __init__(self, number: int, watcher: weakref.ref[Any]) -> None:
+        self.number = number
+        self.watcher = watcher
+        self.current = Pass()
+        self.has_trained = False
+        self.received: dict[int, list[tuple[int, int]]] = {}  # By batch, until it is handed over.
+
+
+class Loaders:
+    def __init__(self, observer: Observer, progress: Progress, passes: Passes) -> None:
+        self._observer = observer
+        self._progress = progress
+        self._probe = progress.probe
+        self._passes = passes
+        self.reset()
+        observer.when_imported("torch.utils.data.dataloader", self._watch_iterators)
+        progress.after_training_step.append(self._note_training_readers)
+
+    def reset(self) -> None:
+        self._readers: dict[int, Reader] = {}  # By the iterator's id.
+        self._count = 0
+        self._depth = 0  # A dataset may read from a loader of its own.
+        self._latest: Reader | None = None
+
+    def _watch_iterators(self, module: Any) -> None:
+        watch = self._observer.watch
+        watch(module._BaseDataLoaderIter, "__next__", self._before_next, self._after_next)
+        watch(
+            module._MultiProcessingDataLoaderIter, "_get_data", self._before_get, self._after_get
+        )
+
+    def _reader_of(self, iterator: Any) -> Reader:
+        key = id(iterator)
+        if key not in self._readers:
+            watcher = weakref.ref(iterator, lambda _: guarded(self._probe, self._forget, key))
+            self._readers[key] = Reader(self._count, watcher)
+            for index, worker in enumerate(vars(iterator).get("_workers", ())):
+                place = f"{worker.pid} {self._count} {index} {iterator._prefetch_factor}"
+                self._probe.note("worker", place)
+            self._count += 1
+        return self._readers[key]
+
+    def _forget(self, key: int) -> None:
+        reader = self._readers.pop(key, None)
+        if reader is not None and self._progress.is_plain:
+            self._passes.close(reader.current, is_exhausted=False)
+
+    def _before_next(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        iterator = arguments[0]
+        reader = self._latest = self._reader_of(iterator)
+        # When another thread reads ahead is a matter of timing.
+        if not in_main_thread():
+            return
+        if self._depth == 0 and self._progress.is_plain:
+            if iterator._num_yielded == 0 and reader.current.batches > 0:
+                self._passes.close(reader.current, is_exhausted=False)
+                reader.current = Pass()
+            if reader.current.is_open:
+                self._passes.before_batch(reader.current)
+        self._depth += 1
+
+    def _after_next(self, call: Return) -> None:
+        if not in_main_thread():
+            return
+        self._depth -= 1
+        iterator = call.arguments[0]
+        reader = self._reader_of(iterator)
+        if call.error is None:
+            for index in [i for i in reader.received if i not in iterator._task_info]:
+                for address, size in reader.received.pop(index):
+                    self._probe.count_received(address, size)
+        if self._depth > 0 or not self._progress.is_plain:
+            return
+        if call.error is None:
+            self._passes.after_batch(reader.current)
+        elif issubclass(call.error, StopIteration):
+            self._passes.close(reader.current, is_exhausted=True)
+
+    def _before_get(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        if in_main_thread():
+            self._probe.begin_receiving()
+
+    def _after_get(self, call: Return) -> None:
+        if not in_main_thread():
+            return
+        mappings = self._probe.end_receiving()
+        reader = self._readers.get(id(call.arguments[0]))
+        if reader is None or call.error is not None:
+            return
+        if self._depth == 0:
+            reader.received.clear()  # A new pass is draining what the last one left.
+        elif mappings:
+            reader.received[call.value[0]] = mappings
+
+    def _note_training_readers(self) -> None:
+        reader = self._latest
+        if reader is not None and not reader.has_trained:
+            reader.has_trained = True
+            self._probe.note("trained on", str(reader.number))

@@ -1,0 +1,34 @@
+#include "runner/facts.h"
+
+#include <sstream>
+
+namespace peakgate {
+
+void Facts::add(const std::string& key, const std::string& value) {
+  const std::string version_of = "version ";
+  std::istringstream numbers(value);
+  if (key.starts_with(version_of)) {
+    versions[key.substr(version_of.size())] = value;
+  } else if (int own = 0, all = 0; key == "rank" && numbers >> own >> all) {
+    if (own < 0 || own >= all || all == 1) return;
+    rank = own;
+    world_size = all;
+  } else if (key == "job") {
+    job = value;
+  } else if (key == "epochs from") {
+    sources.epochs = value;
+  } else if (key == "steps from") {
+    sources.steps = value;
+  } else if (key == "is worker") {
+    is_worker = true;
+  } else if (Worker worker; key == "worker" && numbers >> worker.pid >> worker.iterator >>
+                                                   worker.index >> worker.prefetch) {
+    workers.push_back(worker);
+  } else if (int iterator = 0; key == "trained on" && numbers >> iterator) {
+    trained_on.insert(iterator);
+  } else if (key == "failure" && failure.empty()) {
+    failure = value;
+  }
+}
+
+}  // namespace peakgate

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/measurement.h"
+
+namespace peakgate {
+
+/// What the Python hooks have said of one process. The comments give each fact's key and value.
+struct Facts {
+  struct Worker {
+    pid_t pid = 0;
+    int iterator = 0;
+    int index = 0;
+    int prefetch = 0;
+  };
+
+  Environment versions;         // "version PACKAGE": the release.
+  std::optional<int> rank;      // "rank": RANK WORLD_SIZE.
+  int world_size = 1;
+  std::string job;              // "job": what the launcher calls it.
+  Sources sources;              // "epochs from", "steps from".
+  bool is_worker = false;       // "is worker".
+  std::vector<Worker> workers;  // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
+  std::set<int> trained_on;     // "trained on": ITERATOR.
+  std::string failure;          // "failure": the first error in a hook.
+
+  void add(const std::string& key, const std::string& value);
+};
+
+}  // namespace peakgate

@@ -1,0 +1,17 @@
+// Epochs and gated figures as JSON, which baselines and results have alike.
+#pragma once
+
+#include <vector>
+
+#include "analysis/baseline.h"
+#include "storage/json_field.h"
+
+namespace peakgate {
+
+Json epochs_to_json(const std::vector<EpochSummary>& epochs);
+std::vector<EpochSummary> read_epochs(const JsonField& field);
+
+Json profile_to_json(const Profile& profile);
+Profile read_profile(const JsonField& field);
+
+}  // namespace peakgate

@@ -1,0 +1,167 @@
+#include "storage/result_file.h"
+
+#include <algorithm>
+
+#include "storage/json_field.h"
+#include "storage/profile_json.h"
+
+namespace peakgate {
+namespace fs = std::filesystem;
+namespace {
+
+/// A value of a later release becomes `unknown`.
+template <typename Enum>
+Enum named(const JsonField& field, Enum last, Enum unknown) {
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (name_of(static_cast<Enum>(i)) == field.text()) return static_cast<Enum>(i);
+  }
+  return unknown;
+}
+
+Shape read_shape(const JsonField& field) { return named(field, Shape::kPlateau, Shape::kNone); }
+
+std::optional<std::int64_t> count_or_null(const JsonField& field) {
+  return field.is_null() ? std::nullopt : std::optional(field.count());
+}
+
+Moment read_moment(const JsonField& field) {
+  return {.epoch = field["epoch"].index(),
+          .phase = field["phase"].text(),
+          .step = field["step"].integer()};
+}
+
+Finding read_finding(const JsonField& field) {
+  Finding finding{.shape = read_shape(field["shape"]),
+                  .pool = field["pool"].text(),
+                  .process = field["process"].text(),
+                  .epoch = field["epoch"].index(),
+                  .phase = field["phase"].text(),
+                  .bytes = field["bytes"].integer(),
+                  .blocks = field["blocks"].integer(),
+                  .bytes_per_step = field["bytes_per_step"].number()};
+  if (const auto value = field.find("blocks_per_step")) finding.blocks_per_step = value->number();
+  if (const auto value = field.find("held_through")) finding.held_through = value->text();
+  if (const auto value = field.find("contained")) finding.is_contained = value->flag();
+  return finding;
+}
+
+Curve read_curve(const JsonField& field) {
+  Curve curve;
+  const std::vector<JsonField> steps = field["step"].items();
+  const auto column = [&](const JsonField& array) {
+    std::vector<JsonField> items = array.items();
+    if (items.size() != steps.size()) array.refuse("must be as long as 'step'");
+    return items;
+  };
+  const std::vector<JsonField> epochs = column(field["epoch"]);
+  const std::vector<JsonField> phases = column(field["phase"]);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    curve.marks.push_back({steps[i].count(), epochs[i].index(), phases[i].text()});
+  }
+  for (const auto& [pool, series] : field["pools"].members()) {
+    std::vector<Reading>& readings = curve.pools[pool];
+    readings.resize(steps.size());
+    for (const auto& [key, member] : {std::pair("peak", &Reading::peak), {"end", &Reading::end},
+                                      {"blocks", &Reading::blocks}}) {
+      const std::optional<JsonField> array = series.find(key);
+      if (!array) continue;
+      const std::vector<JsonField> values = column(*array);
+      for (std::size_t i = 0; i < values.size(); ++i) readings[i].*member = values[i].integer();
+    }
+  }
+  return curve;
+}
+
+ProcessReport read_process(const JsonField& field) {
+  ProcessReport process{.epochs = read_epochs(field["epochs"]),
+                        .profile = {.role = field["role"].text()},
+                        .curve = read_curve(field["curve"])};
+  for (const auto& [pool, bytes] : field["start"].members()) process.start[pool] = bytes.count();
+  if (const auto sources = field.find("sources")) {
+    process.sources = {.epochs = (*sources)["epochs"].text(), .steps = (*sources)["steps"].text()};
+  }
+  if (const auto gated = field.find("gated")) {
+    process.profile = read_profile(*gated);
+    for (const JsonField& growth : (*gated)["findings"].items()) {
+      process.shapes.growth.push_back(read_finding(growth));
+    }
+  }
+  return process;
+}
+
+OutOfMemoryEvent read_out_of_memory(const JsonField& field) {
+  OutOfMemoryEvent event{.pool = field["pool"].text(),
+                         .process = field["process"].text(),
+                         .moment = read_moment(field),
+                         .fatal = field["fatal"].flag(),
+                         .requested = count_or_null(field["requested"]),
+                         .limit = count_or_null(field["limit"]),
+                         .tree_resident = count_or_null(field["tree_resident"])};
+  for (const auto& [pool, live] : field["live"].members()) {
+    event.live[pool].bytes = live["bytes"].count();
+    if (const auto blocks = live.find("blocks")) event.live[pool].blocks = blocks->count();
+  }
+  return event;
+}
+
+Forecast read_forecast(const JsonField& field) {
+  Forecast forecast{.pool = field["pool"].text(),
+                    .process = field["process"].text(),
+                    .shape = read_shape(field["shape"]),
+                    .phase = field["phase"].text(),
+                    .capacity = {field["capacity"].integer(), field["capacity_source"].text()},
+                    .start = field["start"].integer(),
+                    .bytes_per_step = field["bytes_per_step"].number(),
+                    .epoch_steps = count_or_null(field["epoch_steps"]),
+                    .steps = field["steps"].integer(),
+                    .peak = field["peak"].integer()};
+  if (!field["runs_out"].is_null()) forecast.runs_out = read_moment(field["runs_out"]);
+  return forecast;
+}
+
+RunResult read_run(const JsonField& field) {
+  RunResult run{
+      .name = field["name"].text(),
+      .variant = field["variant"].text(),
+      .device = field["device"].text(),
+      .canary = field["canary"].flag(),
+      .command = field["command"].each(&JsonField::text),
+      .outcome = named(field["outcome"], Outcome::kFailed, Outcome::kFailed),
+      .judgement = {.verdict = named(field["verdict"], Verdict::kUnjudged, Verdict::kUnjudged),
+                    .reason = field["reason"].text()},
+      .notes = field["notes"].each(&JsonField::text),
+      .processes = field["processes"].each(read_process),
+      .unmeasured = field["unmeasured"].texts(),
+      .out_of_memory = field["out_of_memory"].each(read_out_of_memory),
+      .forecasts = field["forecasts"].each(read_forecast),
+      .environment = field["environment"].texts()};
+  const std::optional<JsonField> measured = field.find("measured");
+  run.was_measured = measured ? measured->flag() : run.outcome == Outcome::kCompleted;
+  if (const auto ranks = field.find("ranks")) {
+    const std::vector<int> numbers = (*ranks)["measured"].each(&JsonField::index);
+    run.ranks = {.job = (*ranks)["job"].text(),
+                 .world_size = (*ranks)["world_size"].index(),
+                 .measured = {numbers.begin(), numbers.end()}};
+  }
+  for (Finding& finding : field["findings"].each(read_finding)) {
+    const auto owner = std::ranges::find(run.processes, finding.process, &ProcessReport::role);
+    if (owner != run.processes.end()) owner->shapes.findings.push_back(std::move(finding));
+  }
+  return run;
+}
+
+}  // namespace
+
+fs::path result_path(const fs::path& path) {
+  return path.extension() == ".json" && !fs::is_directory(path) ? path : path / kResultName;
+}
+
+Result read_result(const fs::path& path) {
+  const Json json = read_json_file(path);
+  const JsonField root(json, path);
+  require_format(root, "result", kResultFormat);
+  return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
+          .runs = root["runs"].each(read_run)};
+}
+
+}  // namespace peakgate

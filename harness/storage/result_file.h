@@ -1,0 +1,20 @@
+// Reads result.json back. export/result_json writes it, and docs/formats.md describes it.
+#pragma once
+
+#include <filesystem>
+
+#include "analysis/result.h"
+
+namespace peakgate {
+
+inline constexpr const char* kResultName = "result.json";
+inline constexpr int kResultFormat = 1;
+
+/// `path` is a result, or the folder that has one.
+std::filesystem::path result_path(const std::filesystem::path& path);
+
+/// What was measured, and each run's verdict and reason; not its comparisons with the baseline.
+/// Throws InputError, naming the file and the cause.
+Result read_result(const std::filesystem::path& path);
+
+}  // namespace peakgate
