@@ -22,3 +22,13 @@ preloaded_library(peakgate_probe
 preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)
 
 peakgate_test(probe block_table.cpp block_table_test.cpp)
+
+set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwinder.cpp)
+target_sources(peakgate_probe PRIVATE
+  ${native_frames} python_frames.cpp python_lines.cpp python_text.cpp)
+target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
+peakgate_test(native_frames ${native_frames} native_frames_test.cpp
+  MEASURED LINK LibUnwind::Headers Threads::Threads ${CMAKE_DL_LIBS})
+if(PEAKGATE_TESTS)
+  target_compile_definitions(native_frames_test PRIVATE PEAKGATE_LIBUNWIND="${LibUnwind_RUNTIME}")
+endif()
