@@ -1,0 +1,103 @@
+#include "runner/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+namespace peakgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kCrc32Table = [] {
+  std::array<std::uint32_t, 256> table{};
+  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+    std::uint32_t crc = byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
+    table[byte] = crc;
+  }
+  return table;
+}();
+
+std::string_view build_id(Elf* elf) {
+  const void* bytes = nullptr;
+  const ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+  if (size <= 0) return {};
+  return {static_cast<const char*>(bytes), static_cast<std::size_t>(size)};
+}
+
+}  // namespace
+
+ElfFile::ElfFile(const fs::path& path) {
+  std::error_code error;
+  path_ = fs::canonical(path, error);
+  if (error || !fs::is_regular_file(path_, error)) return;
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) return;
+  elf_version(EV_CURRENT);
+  elf_ = elf_begin(descriptor_, ELF_C_READ_MMAP, nullptr);
+  if (gelf_getclass(elf_) != ELFCLASS64) {
+    elf_end(elf_);
+    elf_ = nullptr;
+  }
+}
+
+ElfFile::~ElfFile() {
+  elf_end(elf_);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::optional<GElf_Shdr> ElfFile::section(std::size_t index) const {
+  GElf_Shdr header;
+  if (gelf_getshdr(elf_getscn(elf_, index), &header) == nullptr) return std::nullopt;
+  return header;
+}
+
+std::optional<GElf_Shdr> ElfFile::find_section(std::uint32_t type) const {
+  for (std::size_t index = 1;; ++index) {
+    const std::optional<GElf_Shdr> header = section(index);
+    if (!header || header->sh_type == type) return header;
+  }
+}
+
+std::size_t ElfFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  return count > 0 ? count : 0;
+}
+
+std::uint32_t ElfFile::checksum() const {
+  std::vector<std::byte> buffer(1 << 16);
+  std::uint32_t crc = ~0U;
+  std::uint64_t offset = 0;
+  while (const std::size_t count = read(offset, buffer)) {
+    for (const std::byte byte : std::span(buffer).first(count)) {
+      crc = kCrc32Table[(crc ^ std::to_integer<std::uint32_t>(byte)) & 0xff] ^ (crc >> 8);
+    }
+    offset += count;
+  }
+  return ~crc;
+}
+
+fs::path ElfFile::separate_debug_file() const {
+  GElf_Word crc = 0;
+  const char* name = elf_ == nullptr ? nullptr : dwelf_elf_gnu_debuglink(elf_, &crc);
+  if (name == nullptr) return {};
+  const std::string_view id = build_id(elf_);
+  const fs::path folder = path_.parent_path();
+  for (const fs::path& place :
+       {folder, folder / ".debug", "/usr/lib/debug" / folder.relative_path()}) {
+    const ElfFile candidate(place / name);
+    if (candidate.elf_ == nullptr || candidate.path_ == path_) continue;
+    if (id.empty() ? candidate.checksum() == crc : build_id(candidate.elf_) == id) {
+      return candidate.path_;
+    }
+  }
+  return {};
+}
+
+}  // namespace peakgate
