@@ -1,0 +1,141 @@
+"""The order of a search: from the holders a person knows best to those they know least."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from .budget import Budget, Exhausted
+from .classes import class_name, is_a
+from .containers import revisit_containers
+from .contents import Contents
+from .cycle_names import name_cycle
+from .graphs import Graphs
+from .paths import Paths
+from .phrases import native_holder, python_holder
+from .places import Origin, Place
+from .profiler import is_profiling_without_end
+from .result import Search
+from .roots import Roots
+from .steps import Steps
+from .tally import blame_opaque_graph, spread_unseen, tally
+from .unreached import cycles, held_from_outside
+from .walk import Walk
+
+
+class Searcher:
+    def __init__(self, contents: Contents, roots: Roots, budget: Budget) -> None:
+        self._contents = contents
+        self._roots = roots
+        self._budget = budget
+        self._walk = Walk(contents, budget)
+        self._steps = Steps(contents, roots.user_modules)
+        self._paths = Paths(self._walk, self._steps)
+        self._graphs = Graphs(self._walk, self._paths)
+        self._cycle_counts: Counter[Place] = Counter()
+
+    def run(self, tracked: list[Any]) -> Search:
+        """`tracked` is the collector's list of objects, and is used up."""
+        is_complete = True
+        try:
+            self._search(tracked)
+        except Exhausted:
+            is_complete = False
+        self._budget.release_reserve()
+        try:
+            self._paths.resolve(hit.position for hit in self._walk.hits)
+        except Exhausted:
+            is_complete = False
+        return self._report(is_complete)
+
+    def _search(self, tracked: list[Any]) -> None:
+        roots = self._roots
+        for scope in roots.scopes_as_objects:
+            self._walk.fence_off(scope)
+        stages: list[Callable[[], None]] = [
+            lambda: self._walk_from(roots.globals_of(Origin.USER), roots.locals_of(Origin.USER)),
+            lambda: self._walk_from(roots.locals_of(Origin.LIBRARY)),
+            lambda: self._walk_from(roots.globals_of(Origin.LIBRARY)),
+            self._graphs.follow,
+            lambda: self._walk_unreached(tracked),
+            self._graphs.follow,
+        ]
+        for stage in stages:
+            if len({hit.match.address for hit in self._walk.hits}) == len(self._contents.blocks):
+                return
+            stage()
+
+    def _walk_from(self, *roots: Iterable[tuple[Any, Place]]) -> None:
+        first = len(self._walk.objects)
+        for obj, place in chain(*roots):
+            self._walk.add_root(obj, place)
+        self._walk.run()
+        revisit_containers(self._walk, first)
+
+    def _walk_unreached(self, objects: list[Any]) -> None:
+        # What peakgate holds is walked only so that it is not taken for anyone else's.
+        own = Origin.PEAKGATE
+        self._walk_from(self._roots.globals_of(own), self._roots.locals_of(own))
+        self._drop_reached(objects)
+        outside = held_from_outside(objects, self._budget)
+        # C++ keeps the Python side of its tensors and nodes, whoever holds it in turn.
+        self._walk_from(self._unnamed(obj for obj in outside if not self._is_torchs(obj)))
+        self._drop_reached(objects)
+        self._walk_cycles(objects)
+        self._graphs.follow()
+        torch = self._contents.torch
+        self._walk_from(
+            self._unnamed(
+                obj for obj in outside if not is_a(obj, torch.tensor_types + torch.storage_types)
+            )
+        )
+
+    def _is_torchs(self, obj: object) -> bool:
+        is_storage = is_a(obj, self._contents.torch.storage_types)
+        return is_storage or self._contents.reader(type(obj)).may_have_graph
+
+    def _drop_reached(self, objects: list[Any]) -> None:
+        self._budget.check()
+        marks = self._walk.marks
+        objects[:] = [obj for obj in objects if obj not in marks]
+
+    def _unnamed(self, objects: Iterable[Any]) -> Iterator[tuple[Any, Place]]:
+        places: dict[str, Place] = {}
+        for obj in objects:
+            name = f"<{class_name(type(obj))}>"
+            yield obj, places.setdefault(name, Place(name, Origin.UNNAMED))
+
+    def _walk_cycles(self, garbage: list[Any]) -> None:
+        walk = self._walk
+        places: dict[str, Place] = {}
+        for group in cycles(garbage, self._budget):
+            root, finds = len(walk.objects), len(walk.hits) + len(walk.graph_owners)
+            walk.add_root(group[0], Place("garbage", Origin.CYCLE))
+            walk.run()
+            if len(walk.hits) + len(walk.graph_owners) > finds:
+                name = name_cycle(group, self._steps)
+                walk.roots[root] = places.setdefault(name, Place(name, Origin.CYCLE))
+                self._cycle_counts[walk.roots[root]] += 1
+
+    def _report(self, is_complete: bool) -> Search:
+        shares, rest = tally(self._walk, self._paths.places)
+        is_heap = self._contents.is_heap
+        holders = []
+        if rest and is_complete:
+            if is_heap:
+                is_explained = spread_unseen(shares, sum(rest.values()))
+            else:
+                is_explained = blame_opaque_graph(shares, self._graphs.opaque_nodes, rest)
+            if not is_explained:
+                is_profiler = is_heap and is_profiling_without_end(self._walk.objects)
+                holders.append(native_holder(rest, is_profiler=is_profiler))
+        for share in shares:
+            if share.place.origin is Origin.GRAPH:
+                share.tensors = self._graphs.owners[share.place]
+                share.count = len(share.tensors)
+            elif share.place.origin is Origin.CYCLE:
+                share.count = self._cycle_counts[share.place] or 1
+            holders.append(python_holder(share, self._contents.torch))
+        return Search(sorted(holders, key=lambda holder: -holder.bytes), is_complete)
