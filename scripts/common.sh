@@ -45,6 +45,12 @@ use_tools() {
   cd "$root" || fail "cannot enter $root"
 }
 
+# exec_tools_python SCRIPT ARGUMENTS...: in the caller's own folder and environment.
+exec_tools_python() {
+  "$root/scripts/setup"
+  exec "$(use_tools && command -v python3)" -I "$@"
+}
+
 # configure PRESET: again only when the checkout, the dependencies or LibTorch have changed.
 configure() {
   local folder=$root/build/$1 generator=Ninja wanted

@@ -65,8 +65,8 @@ Profile merge_profiles(const std::vector<const Profile*>& runs) {
   for (const Profile* run : runs) {
     for_each_pair(merged, *run, [&](const ByPool<Levels>& pools, const ByPool<Levels>& others) {
       for (const auto& [pool, levels] : pools) {
-        merged.spread[pool] =
-            rounded_up(pool, std::max({merged.spread[pool], run->spread_of(pool), distance(levels, others.at(pool))}));
+        merged.spread[pool] = rounded_up(pool, std::max({merged.spread[pool], run->spread_of(pool),
+                                                         distance(levels, others.at(pool))}));
       }
     });
   }

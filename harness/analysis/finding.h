@@ -39,6 +39,10 @@ struct Finding {
   bool is_contained = false;
   /// An accumulation that a carry-over finding stands for.
   bool is_carried_over = false;
+  /// An accumulation that is freed in the middle of its phase, as by a cache or the collector.
+  bool is_freed_midway = false;
+  /// Growth of a Python heap that a healthy interpreter could show: gated, but no warning.
+  bool is_drift = false;
 };
 
 /// A leak or accumulation, as far as the gate cares.

@@ -56,6 +56,11 @@ class ProcessGate {
       allowed += Tolerance{.share = tolerance.share}.allowance(accepted.bytes_per_step);
     }
     if (measured.bytes_per_step <= allowed) return;
+    // Over a few steps, an interpreter's own jitter makes such a slope.
+    constexpr double kLeastNewDrift = 8192;
+    const double new_share =
+        1 - (static_cast<double>(accepted.bytes_per_step) / finding.bytes_per_step);
+    if (finding.is_drift && static_cast<double>(finding.bytes) * new_share < kLeastNewDrift) return;
     new_growth_.push_back(finding);
     judgement_.regressions.push_back({.pool = finding.pool,
                                       .process = process_.role(),
@@ -70,7 +75,10 @@ class ProcessGate {
 
   void look_for_ended_growth(const Growth& accepted) {
     const Bytes margin = tolerances_.of(accepted.pool).growth;
-    if (accepted.bytes_per_step <= margin) return;
+    // A Python heap's slope comes and goes; what matters of it shows in the levels.
+    if (accepted.bytes_per_step <= margin ||
+        (accepted.pool == "heap" && !process_.shapes.drift.empty()))
+      return;
     if (process_.profile.growth_like(accepted).bytes_per_step > 0) return;
     improvements_[accepted.pool] = {.pool = accepted.pool,
                                     .process = process_.role(),
@@ -92,6 +100,10 @@ class ProcessGate {
       if (auto comparison = compare(phase.pools, twin->pools, pool, measure)) {
         comparison->epoch = index;
         comparison->phase = phase.name;
+        // Communication threads free their start-up buffers when they get to it.
+        if (process_.is_rank && phase.name == kSetupPhase && expected.pools.contains(pool)) {
+          comparison->allowed = std::max(comparison->allowed, expected.pools.at(pool).peak);
+        }
         a_phase_failed |= file(*comparison) && phase.name != kSetupPhase;
       }
     }
@@ -196,7 +208,8 @@ Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
     ProcessGate(*process, expected, tolerances, judgement).run();
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
-    return std::tuple(!is_cause_pool(regression.pool), -regression.excess(), regression.phase == kSetupPhase);
+    return std::tuple(!is_cause_pool(regression.pool), -regression.excess(),
+                      regression.phase == kSetupPhase);
   });
 
   judgement.reason = missing_from_run(processes, baseline);

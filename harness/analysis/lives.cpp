@@ -89,10 +89,10 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
     for (const auto list : {&Shapes::growth, &Shapes::findings}) {
       for (Finding finding : one.shapes.*list) {
         finding.epoch += first_epoch;
-        (all.shapes.*list).push_back(finding);
+        // Its other threads make so small a slope a matter of chance.
+        if (!finding.is_drift) (all.shapes.*list).push_back(finding);
       }
     }
-    for (const Growth& drift : one.shapes.drift) all.shapes.drift.push_back(drift);
   }
   all.shapes.growth = typical(all.shapes.growth, full_lives);
   all.shapes.findings = typical(all.shapes.findings, full_lives);

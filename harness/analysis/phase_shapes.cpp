@@ -74,8 +74,8 @@ std::vector<Finding> find_carry_overs(const Trace& trace, const std::string& poo
     const Stretch* next = next_working_stretch(trace, birth, !main.empty());
     const bool is_main = born_in.phase == main;
     const bool is_gap = born_in.phase == kUnmarkedPhase || born_in.phase == kBetweenStepsPhase;
-    const bool is_warm_up = is_main ? !std::exchange(main_has_warmed_up, true)
-                                    : is_gap && !main_has_warmed_up;
+    const bool is_warm_up =
+        is_main ? !std::exchange(main_has_warmed_up, true) : is_gap && !main_has_warmed_up;
     if (born_in.phase == kSetupPhase || is_warm_up || next == nullptr) continue;
 
     Held held = held_at_end_of(*next, pool, birth);

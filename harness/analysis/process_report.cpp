@@ -51,7 +51,8 @@ ProcessReport analyse(const Trace& trace) {
                        .profile = {.role = trace.role.name, .epochs = summarize_for_gate(trace)},
                        .shapes = find_shapes(trace),
                        .curve = thinned(curve_of(trace)),
-  .sources = trace.sources};
+                       .sources = trace.sources,
+                       .is_rank = trace.role.rank.has_value()};
   report.profile.growth = accepted_growth(report.shapes);
   return report;
 }

@@ -27,6 +27,7 @@ struct ProcessReport {
   Shapes shapes;
   Curve curve;
   Sources sources;
+  bool is_rank = false;
 
   [[nodiscard]] const std::string& role() const { return profile.role; }
 };

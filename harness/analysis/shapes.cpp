@@ -39,10 +39,16 @@ std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Fin
   return bytes_show_more ? by_bytes : by_blocks;
 }
 
-/// A healthy interpreter fills its caches and free lists for thousands of steps.
-bool is_python_drift(const Finding& finding) {
-  return finding.pool == "heap" && finding.shape == Shape::kLeak &&
-         finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
+/// A healthy interpreter fills its caches for thousands of steps, and now and then empties one.
+bool is_python_drift(const Finding& finding, const Trace& trace) {
+  if (!trace.is_python || finding.pool != "heap" || !is_growth(finding.shape)) return false;
+  const bool is_slow = finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
+  // A worker's short life is mostly warm-up.
+  if (trace.role.duty != Duty::kTrainer) return is_slow || finding.bytes < 64 * kKiB;
+  if (finding.shape == Shape::kLeak) return is_slow || finding.bytes < 32 * kKiB;
+  // A loader's iterator takes some KiB, and gives them back with each epoch.
+  if (finding.bytes < 16 * kKiB) return true;
+  return is_slow && finding.is_freed_midway && !trace.sources.epochs.empty();
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -57,7 +63,9 @@ std::vector<Growth> heap_drift(const Trace& trace) {
   std::vector<Growth> drift;
   for (const std::string& phase : phases_with_steps(trace)) {
     const StepSeries series(trace, "heap", phase, StepSeries::Watch::kBlocks);
-    if (const std::optional<Finding> slope = series.drift()) drift.push_back(Growth::of(*slope));
+    for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain()}) {
+      if (slope) drift.push_back(Growth::of(*slope));
+    }
   }
   return drift;
 }
@@ -154,13 +162,14 @@ void drop_echoes_of_accumulations(Shapes& shapes) {
 Shapes find_shapes(const Trace& trace) {
   Shapes shapes;
   for (const auto& [pool, readings] : trace.pools) {
-    const std::vector<Finding> found = find_in_pool(trace, pool);
+    std::vector<Finding> found = find_in_pool(trace, pool);
+    for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace);
     for (const Finding& finding : found) {
       if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);
       const bool is_explained = std::ranges::any_of(
           found, [&](const Finding& other) { return is_explained_by(finding, other); });
-      if (finding.is_contained || finding.is_carried_over || is_explained) continue;
-      if (!trace.is_python || !is_python_drift(finding)) shapes.findings.push_back(finding);
+      if (finding.is_contained || finding.is_carried_over || finding.is_drift) continue;
+      if (!is_explained) shapes.findings.push_back(finding);
     }
   }
   if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);

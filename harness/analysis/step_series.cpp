@@ -155,8 +155,15 @@ std::optional<Finding> StepSeries::accumulation() const {
 
   Finding result = finding(Shape::kAccumulation, piles.front().points.back());
   result.is_contained = std::ranges::all_of(piles, [&](const Pile& pile) {
-    return is_released_before(pile.points, trace_.end_of(trace_.stretches[pile.points.back().stretch]));
+    return is_released_before(pile.points,
+                              trace_.end_of(trace_.stretches[pile.points.back().stretch]));
   });
+  const auto freed_midway = std::ranges::count_if(piles, [&](const Pile& pile) {
+    const Point& top = pile.points.back();
+    const auto later = static_cast<std::size_t>(&top - points_.data()) + 3;
+    return later < points_.size() && points_[later].stretch == top.stretch;
+  });
+  result.is_freed_midway = freed_midway * 2 >= std::ssize(piles);
   std::ranges::stable_sort(piles, {}, [](const Pile& pile) { return pile.slope.bytes; });
   const Slope slope = piles[(piles.size() - 1) / 2].slope;
   const std::int64_t most_steps = std::ranges::max(piles, {}, &Pile::steps).steps;
@@ -236,8 +243,9 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
 
 std::optional<Finding> StepSeries::drift() const {
   if (points_.empty()) return std::nullopt;
-  const Points settled(points_.begin(),
-                       std::ranges::upper_bound(points_, lasting_points_.back().step, {}, &Point::step));
+  const Points settled(
+      points_.begin(),
+      std::ranges::upper_bound(points_, lasting_points_.back().step, {}, &Point::step));
   std::vector<Rise> own = lasting_rises(settled, 1);
   std::erase_if(own, [](const Rise& rise) { return !rise.within_stretch; });
   if (own.size() < 2) return std::nullopt;
@@ -249,6 +257,21 @@ std::optional<Finding> StepSeries::drift() const {
     result.bytes_per_step += static_cast<double>(rise.bytes) / static_cast<double>(later);
     result.blocks_per_step += static_cast<double>(rise.blocks) / static_cast<double>(later);
   }
+  return result.bytes_per_step > 0 ? std::optional(result) : std::nullopt;
+}
+
+std::optional<Finding> StepSeries::usual_gain() const {
+  std::vector<double> gains;
+  for (std::size_t i = 1; i < points_.size(); ++i) {
+    const Point& before = points_[i - 1];
+    if (before.stretch != points_[i].stretch) continue;
+    gains.push_back(static_cast<double>(points_[i].bytes - before.bytes) /
+                    static_cast<double>(points_[i].step - before.step));
+  }
+  if (gains.empty()) return std::nullopt;
+  std::ranges::sort(gains);
+  Finding result = finding(Shape::kAccumulation, points_.front());
+  result.bytes_per_step = gains[gains.size() / 2];
   return result.bytes_per_step > 0 ? std::optional(result) : std::nullopt;
 }
 

@@ -38,6 +38,9 @@ class StepSeries {
   /// The slope of what is never released, whether or not it is regular enough to be a leak.
   [[nodiscard]] std::optional<Finding> drift() const;
 
+  /// What the median step adds, whether or not it is regular enough to be an accumulation.
+  [[nodiscard]] std::optional<Finding> usual_gain() const;
+
   /// Lasting growth that has stopped.
   [[nodiscard]] std::optional<Finding> plateau() const;
 

@@ -27,16 +27,20 @@ RunResult measure_and_judge(Session& session, const Job& job, const std::string&
   return run;
 }
 
-/// Tensor pools repeat to the byte, so a failure there needs no second opinion.
-bool failed_only_in_noisy_pools(const RunResult& run) {
+/// Tensor pools repeat to the byte, so a failure there needs no second opinion. A rank's levels may
+/// not, since its communication threads free tensors too.
+bool may_be_noise(const RunResult& run) {
   return run.was_measured && run.judgement.verdict == Verdict::kRegression &&
-         std::ranges::none_of(run.judgement.regressions, is_tensor_pool, &Comparison::pool);
+         std::ranges::none_of(run.judgement.regressions, [&](const Comparison& regression) {
+           return is_tensor_pool(regression.pool) &&
+                  (!run.ranks || regression.measure == Measure::kGrowth);
+         });
 }
 
 RunResult judge_once(Session& session, const Job& job, const Options& options,
                      const std::string& why) {
   RunResult first = measure_and_judge(session, job, why);
-  if (options.no_rerun || job.canary || !failed_only_in_noisy_pools(first)) return first;
+  if (options.no_rerun || job.canary || !may_be_noise(first)) return first;
   const std::string pool = first.judgement.regressions.front().pool;
   RunResult second = measure_and_judge(
       session, job, fmt::format("running again to confirm a failure in {}", pool));

@@ -69,7 +69,8 @@ void add_verdict_options(CLI::App& app, Options& options) {
 }
 
 void add_join(CLI::App& parent, Options& options) {
-  CLI::App& app = *parent.add_subcommand("join", "Give one verdict on the nodes of a distributed job");
+  CLI::App& app =
+      *parent.add_subcommand("join", "Give one verdict on the nodes of a distributed job");
   app.footer(
       "Example, once each node has done `peakgate run --name train --out nodeN -- torchrun ...`:\n"
       "  peakgate join node0 node1");
@@ -105,15 +106,14 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   add_value(app, "--device-capacity", "SIZE",
             "Device memory to forecast for [the limit, else the GPU's]",
             [&](const std::string& text) { options.device_capacity = parse_limit(text); });
-  add_value(
-      app, "--epoch-steps", "N", "Training steps in a real epoch, for the forecast [as measured]",
-      [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
+  add_value(app, "--epoch-steps", "N",
+            "Training steps in a real epoch, for the forecast [as measured]",
+            [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
   add_value(
       app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
       [&](const std::string& text) { options.repeat = static_cast<int>(parse_count(text, 1000)); });
-  add_value(
-      app, "--max-steps", "N", "End the program cleanly after this many training steps",
-      [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
+  add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
+            [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
 }
 
@@ -141,8 +141,9 @@ std::string checked_name(const std::string& name) {
 
 std::optional<Options> parse_options(std::vector<std::string> arguments) {
   Options options;
-  CLI::App app("Measures the memory of PyTorch and LibTorch training, and gates it against baselines.",
-               "peakgate");
+  CLI::App app(
+      "Measures the memory of PyTorch and LibTorch training, and gates it against baselines.",
+      "peakgate");
   app.set_version_flag("--version", "peakgate " PEAKGATE_VERSION);
   app.footer(
       "Exit codes: 0 passed, 1 regression or out of memory, 2 bad input, 3 could not judge.");

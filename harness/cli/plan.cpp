@@ -41,7 +41,9 @@ Job plan_command(const Options& options, const Suite& suite) {
   const std::string program = std::filesystem::path(options.command.front()).filename();
   Job job{.name = options.name.value_or(printable(program)),
           .device_pool = device_pool,
-          .program = {.command = options.command, .limits = options.limits, .python_package = installation::python_folder() / "peakgate"},
+          .program = {.command = options.command,
+                      .limits = options.limits,
+                      .python_package = installation::python_folder() / "peakgate"},
           .baselines = options.baselines.value_or("baselines")};
   const auto own = suite.command_tolerances.find(job.name);
   job.tolerances = own == suite.command_tolerances.end() ? suite.tolerances : own->second;

@@ -28,7 +28,8 @@ void identify(RunResult& run, const Job& job) {
   run.to_record = job.to_record;
   if (!job.is_scenario) run.command = job.program.command;
   run.environment.insert(job.settings.begin(), job.settings.end());
-  if (const auto steps = job.program.limits.steps) run.environment["max steps"] = std::to_string(*steps);
+  if (const auto steps = job.program.limits.steps)
+    run.environment["max steps"] = std::to_string(*steps);
 }
 
 /// Why a measurement that the runner is content with still says nothing about this job.

@@ -9,7 +9,8 @@ int update(const Options& options) {
   Session session(Verb::kUpdate, options);
   for (const Job& job : session.jobs()) refuse_newer_baseline(job);
   return session.run([&](const Job& job) {
-    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)), job);
+    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)),
+                           job);
   });
 }
 

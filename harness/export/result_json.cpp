@@ -27,6 +27,7 @@ Json finding_to_json(const Finding& finding) {
             {"bytes_per_step", Growth::of(finding).bytes_per_step},
             {"blocks", finding.blocks},
             {"blocks_per_step", Growth::of(finding).blocks_per_step}};
+  if (finding.is_drift) json["drift"] = true;
   if (finding.is_contained) json["contained"] = true;
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
   json["sites"] = Json::array();
@@ -133,7 +134,7 @@ Json run_to_json(const RunResult& run) {
                 {"epochs", epochs_to_json(process.epochs)},
                 {"epoch_peaks", epoch_peaks_to_json(run, process.role())},
                 {"curve", curve_to_json(process.curve)},
-{"gated", gated}};
+                {"gated", gated}};
   };
   const auto change_to_json = [](const EnvironmentChange& change) {
     return Json{{"key", change.key}, {"baseline", change.baseline}, {"measured", change.measured}};

@@ -64,7 +64,8 @@ std::string finding_lines(const RunResult& run, Verb verb) {
   for (const Finding& finding : findings) {
     const bool is_behind_a_regression =
         std::ranges::any_of(run.judgement.regressions, [&](const Comparison& regression) {
-          return std::tie(regression.process, regression.pool, regression.shape) == std::tie(finding.process, finding.pool, finding.shape);
+          return std::tie(regression.process, regression.pool, regression.shape) ==
+                 std::tie(finding.process, finding.pool, finding.shape);
         });
     if (has_cause && !is_cause_pool(finding.pool) && verb != Verb::kRun) continue;
     if (is_growth(finding.shape) && !is_behind_a_regression) {
@@ -96,13 +97,14 @@ std::string source_line(const RunResult& run) {
   if (epochs.empty() && steps.empty()) return "";
   std::int64_t count = 0;
   for (const EpochSummary& epoch : run.processes.front().epochs) count += epoch.steps;
-  std::string text = fmt::format(
-      "{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
-      epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
-      steps.empty() ? "" : " from " + steps);
+  std::string text =
+      fmt::format("{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
+                  epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
+                  steps.empty() ? "" : " from " + steps);
   if (run.processes.size() > 1) {
     text += "; processes " + run.processes.front().role();
-    for (const ProcessReport& other : std::span(run.processes).subspan(1)) text += ", " + other.role();
+    for (const ProcessReport& other : std::span(run.processes).subspan(1))
+      text += ", " + other.role();
   }
   return line("seen", text);
 }
@@ -171,8 +173,8 @@ std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
   if (!run.judgement.regressions.empty()) text += regression_table(run, palette);
-  return text + source_line(run) + finding_lines(run, verb) + forecast_lines(run) + remark_lines(run) +
-         next_step(run, verb, program);
+  return text + source_line(run) + finding_lines(run, verb) + forecast_lines(run) +
+         remark_lines(run) + next_step(run, verb, program);
 }
 
 }  // namespace peakgate

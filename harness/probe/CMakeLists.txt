@@ -16,8 +16,8 @@ function(preloaded_library name)
 endfunction()
 
 preloaded_library(peakgate_probe
-  api.cpp block_table.cpp heap_hooks.cpp ledger.cpp libtorch.cpp new_hooks.cpp next_symbol.cpp
-  optimizer_hooks.cpp python_api.cpp python_attach.cpp python_heap.cpp python_module.cpp
+  api.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp ledger.cpp libtorch.cpp new_hooks.cpp
+  next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp python_heap.cpp python_module.cpp
   record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp shared_memory.cpp
   tensor_hooks.cpp timeline.cpp)
 preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)

@@ -27,29 +27,32 @@ struct Method {
 
 using AuditHook = int(const char* event, Object* arguments, void* data);
 
-#define PEAKGATE_PYTHON_FUNCTIONS(X)                                      \
-  X(PySys_AddAuditHook, int(AuditHook*, void*))                           \
-  X(Py_GetVersion, const char*())                                         \
-  X(Py_BuildValue, Object*(const char*, ...))                             \
-  X(Py_DecRef, void(Object*))                                             \
-  X(PyArg_ParseTuple, int(Object*, const char*, ...))                     \
-  X(PyCFunction_NewEx, Object*(Method*, Object*, Object*))                \
-  X(PyDict_SetItemString, int(Object*, const char*, Object*))             \
-  X(PyErr_Clear, void())                                                  \
-  X(PyErr_Fetch, void(Object**, Object**, Object**))                      \
-  X(PyErr_Restore, void(Object*, Object*, Object*))                       \
-  X(PyInstanceMethod_New, Object*(Object*))                               \
-  X(PyList_Append, int(Object*, Object*))                                 \
-  X(PyMem_GetAllocator, void(int, Allocator*))                            \
-  X(PyMem_SetAllocator, void(int, Allocator*))                            \
-  X(PyMethod_New, Object*(Object*, Object*))                              \
-  X(PyObject_Call, Object*(Object*, Object*, Object*))                    \
-  X(PyObject_CallMethod, Object*(Object*, const char*, const char*, ...)) \
-  X(PyObject_GetAttrString, Object*(Object*, const char*))                \
+#define PEAKGATE_PYTHON_FUNCTIONS(X)                                       \
+  X(PySys_AddAuditHook, int(AuditHook*, void*))                            \
+  X(Py_GetVersion, const char*())                                          \
+  X(Py_BuildValue, Object*(const char*, ...))                              \
+  X(Py_DecRef, void(Object*))                                              \
+  X(PyArg_ParseTuple, int(Object*, const char*, ...))                      \
+  X(PyCFunction_NewEx, Object*(Method*, Object*, Object*))                 \
+  X(PyDict_SetItemString, int(Object*, const char*, Object*))              \
+  X(PyErr_Clear, void())                                                   \
+  X(PyErr_Fetch, void(Object**, Object**, Object**))                       \
+  X(PyErr_Restore, void(Object*, Object*, Object*))                        \
+  X(PyInstanceMethod_New, Object*(Object*))                                \
+  X(PyInterpreterState_Main, void*())                                      \
+  X(PyList_Append, int(Object*, Object*))                                  \
+  X(PyMem_GetAllocator, void(int, Allocator*))                             \
+  X(PyMem_SetAllocator, void(int, Allocator*))                             \
+  X(PyMethod_New, Object*(Object*, Object*))                               \
+  X(PyObject_Call, Object*(Object*, Object*, Object*))                     \
+  X(PyObject_CallMethodObjArgs, Object*(Object*, Object*, ...))            \
+  X(PyObject_GetAttr, Object*(Object*, Object*))                           \
   X(PyRun_StringFlags, Object*(const char*, int, Object*, Object*, void*)) \
-  X(PyTuple_GetItem, Object*(Object*, std::ptrdiff_t))                    \
-  X(PyTuple_GetSlice, Object*(Object*, std::ptrdiff_t, std::ptrdiff_t))   \
-  X(PyUnicode_AsUTF8, const char*(Object*))                               \
+  X(PyTuple_GetItem, Object*(Object*, std::ptrdiff_t))                     \
+  X(PyTuple_GetSlice, Object*(Object*, std::ptrdiff_t, std::ptrdiff_t))    \
+  X(PyTuple_New, Object*(std::ptrdiff_t))                                  \
+  X(PyUnicode_InternFromString, Object*(const char*))                      \
+  X(PyUnicode_AsUTF8, const char*(Object*))                                \
   X(PyUnicode_DecodeFSDefault, Object*(const char*))
 
 template <typename Signature>

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/python_api.h"
 #include "probe/python_heap.h"
@@ -33,7 +34,8 @@ void note(const char* key, const char* value) {
 
 bool is_in_package(const char* module, const char* name) {
   const std::size_t length = std::strlen(name);
-  return std::strncmp(module, name, length) == 0 && (module[length] == '\0' || module[length] == '.');
+  return std::strncmp(module, name, length) == 0 &&
+         (module[length] == '\0' || module[length] == '.');
 }
 
 /// importlib.import_module raises no event, so the first sign may be one of torch's own imports.
@@ -68,6 +70,7 @@ int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
   }
   if (calls_for_hooks(event, arguments)) {
     header.follows_python = true;
+    free_tuples::find_counters();
     load_hooks();
   }
   return 0;

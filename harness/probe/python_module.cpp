@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "probe/free_tuples.h"
 #include "probe/lead.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
@@ -14,6 +15,11 @@ namespace peakgate::probe::python {
 namespace {
 
 constinit std::array<Lead, 2> leads;  // Of optimizers and of models. The GIL guards them.
+
+// Python's method cache would keep each new string, which would then look like a leak.
+constinit Object* wrapped_name = nullptr;
+constinit Object* begin_name = nullptr;
+constinit Object* end_name = nullptr;
 
 /// Python must not be called inside a Session: what it allocated or freed there would be missed.
 template <typename Change>
@@ -64,6 +70,13 @@ Object* notify(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
   return in_session([](Timeline& timeline) { (timeline.*kChange)(); });
 }
 
+Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return in_session([](Timeline& timeline) {
+    timeline.begin_teardown();
+    free_tuples::lose_counters();
+  });
+}
+
 Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   const char* key = nullptr;
   const char* value = nullptr;
@@ -109,10 +122,11 @@ Object* count_received(Object* /*self*/, Object* arguments, Object* /*keywords*/
 Object* call_observed(Object* /*self*/, Object* arguments, Object* keywords) {
   Object* observer = api.PyTuple_GetItem(arguments, 0);
   if (observer == nullptr) return nullptr;
-  const Reference function(api.PyObject_GetAttrString(observer, "__wrapped__"));
+  const Reference function(api.PyObject_GetAttr(observer, wrapped_name));
   const Reference own(function ? api.PyTuple_GetSlice(arguments, 1, PTRDIFF_MAX) : nullptr);
-  if (!own || !Reference(api.PyObject_CallMethod(observer, "begin", "OO", own.get(),
-                                                 keywords != nullptr ? keywords : api.none))) {
+  if (!own ||
+      !Reference(api.PyObject_CallMethodObjArgs(
+          observer, begin_name, own.get(), keywords != nullptr ? keywords : api.none, nullptr))) {
     return nullptr;
   }
   const Reference result(api.PyObject_Call(function.get(), own.get(), keywords));
@@ -120,9 +134,9 @@ Object* call_observed(Object* /*self*/, Object* arguments, Object* keywords) {
   Object* value = nullptr;
   Object* traceback = nullptr;
   api.PyErr_Fetch(&type, &value, &traceback);
-  if (!Reference(api.PyObject_CallMethod(observer, "end", "OOO", own.get(),
-                                         result ? result.get() : api.none,
-                                         type != nullptr ? type : api.none))) {
+  if (!Reference(api.PyObject_CallMethodObjArgs(observer, end_name, own.get(),
+                                                result ? result.get() : api.none,
+                                                type != nullptr ? type : api.none, nullptr))) {
     for (Object* part : {type, value, traceback}) api.Py_DecRef(part);
     return nullptr;
   }
@@ -154,7 +168,7 @@ constinit auto methods = std::to_array<Method>({
     {"revise_to_start", revise_to_start},
     {"expect_training", notify<&Timeline::expect_training>},
     {"end_loading", notify<&Timeline::end_loading>},
-    {"begin_teardown", notify<&Timeline::begin_teardown>},
+    {"begin_teardown", begin_teardown},
     {"note", note},
     {"ends_iteration", ends_iteration},
     {"become_worker", become_worker},
@@ -170,7 +184,10 @@ constinit auto methods = std::to_array<Method>({
 
 Object* new_function_table() {
   const Reference table(api.Py_BuildValue("{}"));
-  if (!table) return nullptr;
+  wrapped_name = api.PyUnicode_InternFromString("__wrapped__");
+  begin_name = api.PyUnicode_InternFromString("begin");
+  end_name = api.PyUnicode_InternFromString("end");
+  if (!table || end_name == nullptr) return nullptr;
   for (Method& method : methods) {
     const Reference function(api.PyCFunction_NewEx(&method, nullptr, nullptr));
     if (!function || api.PyDict_SetItemString(table.get(), method.name, function.get()) != 0) {

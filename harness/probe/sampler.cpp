@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <utility>
 
+#include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
@@ -14,6 +16,7 @@ namespace {
 
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
 constinit std::array<record::Pool, record::kHeap + 1> pools_at_last_step{};
+constinit std::int64_t last_free_tuple_bytes = 0;
 constinit std::int64_t next_resident_reading_ns = 0;
 
 /// Asking the kernel takes some 30 microseconds, too much for every one of very short steps. No
@@ -28,6 +31,15 @@ bool resident_reading_is_due(bool at_step_end) {
   return true;
 }
 
+void leave_out_free_tuples(record::ReadingEntry& reading) {
+  const record::Amount held = free_tuples::held();
+  // The lists may have been emptied since the peak.
+  const std::int64_t most = std::max(held.bytes, std::exchange(last_free_tuple_bytes, held.bytes));
+  reading.end = std::max<std::int64_t>(0, reading.end - held.bytes);
+  reading.peak = std::max<std::int64_t>(reading.end, reading.peak - most);
+  reading.blocks = std::max<std::int64_t>(0, reading.blocks - held.blocks);
+}
+
 bool is_active(record::Slot slot) { return shared(ledger::header().pools[slot].active).load(); }
 
 }  // namespace
@@ -38,12 +50,13 @@ void sample(bool at_step_end, std::int64_t later_steps) {
   for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
     const bool is_resident = slot == record::kRss || slot == record::kPrivate;
     if (!is_active(slot) || (is_resident && !with_resident)) continue;
-    const record::ReadingEntry reading = ledger::take_reading(slot);
+    record::ReadingEntry reading = ledger::take_reading(slot);
+    if (slot == record::kHeap) leave_out_free_tuples(reading);
     peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], std::int64_t{reading.peak});
     record_writer::append(reading);
   }
-  record_writer::append(
-      record::SampleEntry{.at_step_end = at_step_end, .steps = ledger::header().steps - later_steps});
+  record_writer::append(record::SampleEntry{.at_step_end = at_step_end,
+                                            .steps = ledger::header().steps - later_steps});
 }
 
 void end_step() {

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
 #include "probe/python_attach.h"
@@ -63,6 +64,7 @@ void after_fork_in_child() {
   header.exit = record::Exit::kNone;
   if (header.follows_python) {
     ledger::forget_all();
+    free_tuples::forget();
     resident::count_only_own_pages();
   }
   process_timeline = {};

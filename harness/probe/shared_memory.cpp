@@ -53,8 +53,8 @@ void* map(void* hint, std::size_t bytes, int protection, int flags, int file, of
   const auto real = next_mmap.load(std::memory_order_relaxed);
   void* address = real != nullptr ? real(hint, bytes, protection, flags, file, offset)
                                   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                                  : reinterpret_cast<void*>(syscall(SYS_mmap, hint, bytes,
-                                                                    protection, flags, file, offset));
+                                  : reinterpret_cast<void*>(syscall(
+                                        SYS_mmap, hint, bytes, protection, flags, file, offset));
   const bool may_be_storage = (flags & MAP_SHARED) != 0 && file >= 0 && address != MAP_FAILED;
   if (may_be_storage && ledger::header().follows_python) note_mapping({address, bytes}, file);
   return address;

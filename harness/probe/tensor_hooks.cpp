@@ -98,20 +98,20 @@ void free_cpu(void* block) {
 
 // The totals are unsigned since PyTorch 2.0, were signed from 1.10, and absent before.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
-#define PEAKGATE_HOOK_REPORTS(Total, mangled)                                                       \
-  void reportMemoryUsageToProfiler(void* block, std::int64_t change, Total allocated,               \
-                                   Total reserved, Device device) {                                 \
-    static constinit NextFunction<void(void*, std::int64_t, Total, Total, Device)> next(            \
-        "_ZN3c1027reportMemoryUsageToProfilerEPvl" mangled "NS_6DeviceE", libtorch::kC10Library);   \
-    on_device_event(device, block, change, reserved, reinterpret_cast<void*>(next.get()));          \
-    next.get()(block, change, allocated, reserved, device);                                         \
-  }                                                                                                 \
-  void reportOutOfMemoryToProfiler(std::int64_t requested, Total allocated, Total reserved,         \
-                                   Device device) {                                                 \
-    static constinit NextFunction<void(std::int64_t, Total, Total, Device)> next(                   \
-        "_ZN3c1027reportOutOfMemoryToProfilerEl" mangled "NS_6DeviceE", libtorch::kC10Library);     \
-    on_device_refusal(device, requested, reserved);                                                 \
-    next.get()(requested, allocated, reserved, device);                                             \
+#define PEAKGATE_HOOK_REPORTS(Total, mangled)                                                     \
+  void reportMemoryUsageToProfiler(void* block, std::int64_t change, Total allocated,             \
+                                   Total reserved, Device device) {                               \
+    static constinit NextFunction<void(void*, std::int64_t, Total, Total, Device)> next(          \
+        "_ZN3c1027reportMemoryUsageToProfilerEPvl" mangled "NS_6DeviceE", libtorch::kC10Library); \
+    on_device_event(device, block, change, reserved, reinterpret_cast<void*>(next.get()));        \
+    next.get()(block, change, allocated, reserved, device);                                       \
+  }                                                                                               \
+  void reportOutOfMemoryToProfiler(std::int64_t requested, Total allocated, Total reserved,       \
+                                   Device device) {                                               \
+    static constinit NextFunction<void(std::int64_t, Total, Total, Device)> next(                 \
+        "_ZN3c1027reportOutOfMemoryToProfilerEl" mangled "NS_6DeviceE", libtorch::kC10Library);   \
+    on_device_refusal(device, requested, reserved);                                               \
+    next.get()(requested, allocated, reserved, device);                                           \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

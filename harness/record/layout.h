@@ -93,7 +93,7 @@ struct Header {
   std::int32_t failure = 0;  // The errno that made this record incomplete.
   std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.
   bool heap_is_hooked = false;
-  bool used_tensors = false;  // Itself, as opposed to inheriting them through fork.
+  bool used_tensors = false;   // Itself, as opposed to inheriting them through fork.
   bool has_own_marks = false;  // Of any kind, as opposed to those that were found for it.
   bool steps_are_marked = false;
   bool has_trained = false;  // An optimizer has stepped.
@@ -140,7 +140,7 @@ struct [[gnu::packed]] ReadingEntry {
   std::int64_t peak = 0;
   std::int64_t end = 0;
   std::int64_t blocks = 0;
-  std::int64_t fresh = 0;  // The part of `end` born in this stretch.
+  std::int64_t fresh = 0;    // The part of `end` born in this stretch.
   std::int64_t newborn = 0;  // The part of that born in this step.
 };
 

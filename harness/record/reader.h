@@ -9,7 +9,8 @@
 
 namespace peakgate::record {
 
-using Entry = std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry>;
+using Entry =
+    std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry>;
 
 /// Empty if the file is short or is not a header.
 std::optional<Header> read_header(const std::filesystem::path& path);

@@ -20,8 +20,8 @@ struct Facts {
     int prefetch = 0;
   };
 
-  Environment versions;         // "version PACKAGE": the release.
-  std::optional<int> rank;      // "rank": RANK WORLD_SIZE.
+  Environment versions;     // "version PACKAGE": the release.
+  std::optional<int> rank;  // "rank": RANK WORLD_SIZE.
   int world_size = 1;
   std::string job;              // "job": what the launcher calls it.
   Sources sources;              // "epochs from", "steps from".

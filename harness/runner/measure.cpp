@@ -33,8 +33,8 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                 .environment = {{"LD_PRELOAD", preload},
                                 {record::kFolderVariable, folder.path()},
                                 {record::kDeviceLimitVariable, text_of(program.limits.device)},
- {record::kStepLimitVariable, text_of(program.limits.steps)},
- {record::kPythonVariable, std::nullopt}},
+                                {record::kStepLimitVariable, text_of(program.limits.steps)},
+                                {record::kPythonVariable, std::nullopt}},
                 .log = program.log,
                 .timeout = program.limits.time,
                 .memory_limit = program.limits.memory};

@@ -59,7 +59,8 @@ void ProcessRecord::revise(const record::ContextEntry& entry) {
   if (is_damaged_) return;
   auto first = samples_.begin();
   if (is_all) {
-    for (record::ContextEntry& context : contexts_) context = {.setup = true, .stretch = context.stretch};
+    for (record::ContextEntry& context : contexts_)
+      context = {.setup = true, .stretch = context.stretch};
   } else {
     first = std::ranges::lower_bound(samples_, contexts_.size() - 1, {}, &Sample::context);
   }
@@ -78,7 +79,7 @@ void ProcessRecord::add(const record::ReadingEntry& entry) {
              .end = entry.end,
              .blocks = entry.blocks,
              .fresh = entry.fresh,
-.newborn = entry.newborn};
+             .newborn = entry.newborn};
 }
 
 void ProcessRecord::add(const record::SampleEntry& entry) {
@@ -133,7 +134,8 @@ Sources ProcessRecord::sources() const {
   Sources sources = facts_.sources;
   if (sources.steps.empty() && header_.has_trained) sources.steps = "optimizer";
   if (header_.has_own_marks) {
-    sources.epochs = std::ranges::any_of(contexts_, [](auto& c) { return c.in_epoch; }) ? "marks" : "";
+    sources.epochs =
+        std::ranges::any_of(contexts_, [](auto& c) { return c.in_epoch; }) ? "marks" : "";
   }
   if (header_.steps_are_marked) sources.steps = "marks";
   return sources;
@@ -141,8 +143,8 @@ Sources ProcessRecord::sources() const {
 
 bool ProcessRecord::ended_well() const {
   if (header_.reached_step_limit) return true;
-  const bool left_in_mid_epoch =
-      header_.exit == record::Exit::kImmediate && contexts_.back().in_epoch && header_.has_own_marks;
+  const bool left_in_mid_epoch = header_.exit == record::Exit::kImmediate &&
+                                 contexts_.back().in_epoch && header_.has_own_marks;
   return header_.exit != record::Exit::kNone && header_.exit_status == 0 && !left_in_mid_epoch;
 }
 
@@ -175,7 +177,8 @@ Trace ProcessRecord::to_trace(bool completed) const {
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);
   const bool is_plain = facts_.sources.epochs.empty() || facts_.sources.epochs == "DataLoader";
-  if (trace.is_python && is_plain && !header_.has_own_marks) place_gaps_of_plain_loop(trace, completed);
+  if (trace.is_python && is_plain && !header_.has_own_marks)
+    place_gaps_of_plain_loop(trace, completed);
 
   const std::uint32_t first_stretch = contexts_.front().stretch;
   for (const auto& [number, entries] : held_) {

@@ -18,7 +18,8 @@ constexpr std::int64_t kFormat = 1;
 void refuse_missing_figures(const Profile& profile, const std::vector<JsonField>& epochs) {
   const std::set<std::string> pools = profile.pools();
   for (std::size_t i = 0; i < epochs.size(); ++i) {
-    if (profile.epochs[i].pools.empty()) epochs[i]["pools"].refuse("is empty, so nothing could be judged");
+    if (profile.epochs[i].pools.empty())
+      epochs[i]["pools"].refuse("is empty, so nothing could be judged");
     for (const std::string& pool : pools) {
       const std::string complaint = fmt::format("has no '{}'", pool);
       if (!profile.epochs[i].pools.contains(pool)) epochs[i]["pools"].refuse(complaint);
@@ -50,7 +51,7 @@ std::optional<Baseline> read_baseline(const fs::path& path) {
   Baseline baseline{.name = root["name"].text(),
                     .device = root["device"].text(),
                     .variant = root["variant"].text(),
-  .environment = root["environment"].texts()};
+                    .environment = root["environment"].texts()};
   for (const JsonField& process : root["processes"].items()) {
     Profile profile = read_profile(process);
     refuse_missing_figures(profile, process["epochs"].items());

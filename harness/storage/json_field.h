@@ -61,7 +61,8 @@ class JsonField {
   std::string place_;
 };
 
-/// Throws InputError unless the file has a format from 1 to `newest`. `kind` names what it should be.
+/// Throws InputError unless the file has a format from 1 to `newest`. `kind` names what it should
+/// be.
 void require_format(const JsonField& root, const std::string& kind, std::int64_t newest);
 
 }  // namespace peakgate

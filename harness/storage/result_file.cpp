@@ -42,6 +42,7 @@ Finding read_finding(const JsonField& field) {
   if (const auto value = field.find("blocks_per_step")) finding.blocks_per_step = value->number();
   if (const auto value = field.find("held_through")) finding.held_through = value->text();
   if (const auto value = field.find("contained")) finding.is_contained = value->flag();
+  if (const auto value = field.find("drift")) finding.is_drift = value->flag();
   return finding;
 }
 
@@ -61,7 +62,8 @@ Curve read_curve(const JsonField& field) {
   for (const auto& [pool, series] : field["pools"].members()) {
     std::vector<Reading>& readings = curve.pools[pool];
     readings.resize(steps.size());
-    for (const auto& [key, member] : {std::pair("peak", &Reading::peak), {"end", &Reading::end},
+    for (const auto& [key, member] : {std::pair("peak", &Reading::peak),
+                                      {"end", &Reading::end},
                                       {"blocks", &Reading::blocks}}) {
       const std::optional<JsonField> array = series.find(key);
       if (!array) continue;
@@ -142,6 +144,7 @@ RunResult read_run(const JsonField& field) {
     run.ranks = {.job = (*ranks)["job"].text(),
                  .world_size = (*ranks)["world_size"].index(),
                  .measured = {numbers.begin(), numbers.end()}};
+    for (ProcessReport& process : run.processes) process.is_rank = true;
   }
   for (Finding& finding : field["findings"].each(read_finding)) {
     const auto owner = std::ranges::find(run.processes, finding.process, &ProcessReport::role);

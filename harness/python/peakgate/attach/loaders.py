@@ -40,9 +40,7 @@ class Loaders:
     def _watch_iterators(self, module: Any) -> None:
         watch = self._observer.watch
         watch(module._BaseDataLoaderIter, "__next__", self._before_next, self._after_next)
-        watch(
-            module._MultiProcessingDataLoaderIter, "_get_data", self._before_get, self._after_get
-        )
+        watch(module._MultiProcessingDataLoaderIter, "_get_data", self._before_get, self._after_get)
 
     def _reader_of(self, iterator: Any) -> Reader:
         key = id(iterator)

@@ -118,8 +118,6 @@ class Passes:
     def _resume_training(self) -> None:
         if self._trial and self._trial_batches <= 1:
             self._promote_trial()  # It is read beside this one.
-        elif self._trial:
+        elif self._progress.phase != TRAIN:
             self._trial = []
             self._progress.enter(TRAIN, SAME_EPOCH)
-        elif self._progress.phase != TRAIN:
-            self._progress.revise(TRAIN, SAME_EPOCH)

@@ -1,0 +1,136 @@
+"""An unedited Python program is measured, and goes on as it would have."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from driver import MIB, ROOT, growth, peaks
+from python_driver import (
+    OUTPUT_BYTES,
+    PROGRAMS,
+    PYTHON,
+    check,
+    command,
+    first_regression,
+    measure,
+    record,
+    steps,
+)
+
+MARKED_TUPLES = """
+import peakgate
+with peakgate.epoch(), peakgate.phase("idle"):
+    pass
+with peakgate.epoch(), peakgate.phase("build"):
+    kept = [(index, index + 1, None) for index in range(1000, 51000)]
+"""
+
+
+def test_the_program_cannot_tell(peakgate, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.was_customized = True")
+    env = {"PYTHONPATH": str(tmp_path)}
+    words = command("everyday")
+    bare = subprocess.run(
+        words, input="hello\n", env={**os.environ, **env}, capture_output=True, text=True
+    )
+    started = peakgate.start("run", "--", *words, env=env, stdin=subprocess.PIPE)
+    reply = peakgate.finish(started, "hello\n")
+    assert "sitecustomize: True input: hello" in bare.stdout
+    assert "freed: [True, True, True, True]" in bare.stdout
+    assert "KeyError" in bare.stderr
+    assert reply.out.startswith(bare.stdout)
+    assert reply.err.partition("\n")[2] == bare.stderr
+    assert steps(reply.epochs)[0]["train"] >= 8
+
+
+@pytest.mark.parametrize("way", ["isolated", "module", "console script", "shell"])
+def test_objects_are_counted_however_python_is_started(peakgate, tmp_path, way):
+    script = tmp_path / "job.py"
+    script.write_text(f"#!/bin/sh\n'''exec' {shlex.quote(str(PYTHON))} \"$0\"\n'''{MARKED_TUPLES}")
+    script.chmod(0o755)
+    words = {
+        "isolated": [PYTHON, "-I", "-S", script],
+        "module": [PYTHON, "-m", "job"],
+        "console script": [script],
+        "shell": ["sh", "-c", f"{shlex.quote(str(PYTHON))} job.py; true"],
+    }[way]
+    idle, built = (epoch["pools"]["heap"]["end"] for epoch in peakgate("run", "--", *words).epochs)
+    # A tuple of three is 64 bytes, two numbers are 28 to 32 each, and a place in the list is 8.
+    assert 50_000 * 128 <= built - idle <= 50_000 * 148
+
+
+def test_marks_do_nothing_unmeasured():
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "harness/python")}
+    assert subprocess.run([sys.executable, "-c", MARKED_TUPLES], env=env).returncode == 0
+
+
+def test_the_peak_of_host_tensors_is_the_profilers(peakgate):
+    reply = measure(peakgate, "profiled")
+    profilers = int(re.search(r"peak: (\d+)", reply.out)[1])
+    assert profilers > MIB
+    assert max(peaks(reply.epochs, "cpu")) == profilers
+
+
+def test_an_exception_is_unjudged_and_keeps_its_traceback_and_curve(peakgate):
+    reply = peakgate("run", "--", *command("loops failing leak"))
+    assert (reply.code, reply.run["outcome"]) == (3, "failed")
+    assert "ValueError: the loss is not a number" in reply.err
+    assert steps(reply.epochs) == [{"train": 20}]
+    assert growth(reply.run)["cpu", "leak"] == OUTPUT_BYTES
+
+
+def test_a_program_with_no_libtorch_never_passes(peakgate):
+    record(peakgate, "loops peeking")
+    for words in ([PYTHON, "-c", "pass"], ["env", "-i", *command("loops peeking")]):
+        reply = peakgate("check", "--name", "job", "--", *words)
+        assert reply.code == 3
+        assert "nothing was measured" in reply.run["reason"]
+
+
+def test_max_steps_ends_the_job_cleanly_and_gates_the_trial(peakgate):
+    reply = record(peakgate, "loops tutorial", "--max-steps", 30)
+    assert steps(reply.epochs) == [{"train": 20, "validation": 10}, {"train": 10}]
+    assert "cleaned up" in reply.out
+    assert "Traceback" not in reply.err
+    leaking = check(peakgate, "loops tutorial leak", "--max-steps", 30)
+    assert first_regression(leaking) == ("main", "cpu", "leak")
+    assert "--max-steps 30" in leaking.out
+
+
+def test_an_upgrade_is_judged_and_a_larger_import_is_no_regression(peakgate, tmp_path):
+    record(peakgate, "loops peeking")
+    (tmp_path / "upgraded.py").write_text(
+        "import runpy, sys, torch\n"
+        "torch.__version__ = '9.0.0'\n"
+        "tables = [str(number) for number in range(1_000_000)]\n"
+        f"sys.path.insert(0, {str(PROGRAMS)!r})\n"
+        "runpy.run_module('loops')\n"
+    )
+    upgraded = ["check", "--name", "job", "--no-rerun", "--", PYTHON, "upgraded.py", "peeking"]
+    assert peakgate(*upgraded).code == 0
+    reply = peakgate(*upgraded, "leak")
+    assert reply.code == 1
+    assert re.search(r"torch is 9\.0\.0, and was \d", reply.out)
+
+
+def test_a_baseline_with_no_python_steps_still_judges(peakgate):
+    """As the first release recorded a Python program."""
+    generous = {"peak": 1 << 40, "end": 1 << 40}
+    tensors = {"cpu": {"peak": 2 * MIB, "end": 2 * MIB}}
+    pools = {**tensors, "heap": generous, "private": generous, "rss": generous}
+    phases = {"setup": {"steps": 0, "pools": tensors}, "run": {"steps": 0, "pools": pools}}
+    epoch = {"index": 0, "steps": 0, "pools": pools, "phases": phases}
+    main = {"role": "main", "spread": {}, "growth": [], "epochs": [epoch]}
+    baseline = {"format": 1, "name": "job", "device": "cpu", "variant": "fixed"}
+    file = peakgate.folder / "baselines/cpu/job.json"
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps({**baseline, "environment": {}, "processes": [main]}))
+    passing = check(peakgate, "loops peeking")
+    assert passing.code == 0, passing
+    assert "record it again" in passing.out
+    assert first_regression(check(peakgate, "loops peeking leak"))[1] == "cpu"

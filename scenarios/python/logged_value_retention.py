@@ -1,0 +1,16 @@
+"""Lightning #4556: before 1.4.0, a value logged for the epoch is kept for every step."""
+
+from __future__ import annotations
+
+import torch
+from common import Regression, fit
+
+
+class Logging(Regression):
+    def training_step(self, batch: list[torch.Tensor], batch_idx: int) -> torch.Tensor:
+        loss = super().training_step(batch, batch_idx)
+        self.log("train_loss", loss, on_step=False, on_epoch=True)
+        return loss
+
+
+fit(Logging, steps=50)
