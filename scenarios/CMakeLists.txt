@@ -6,6 +6,8 @@ target_link_libraries(peakgate_scenario_loop PUBLIC
   -Wl,--push-state,--no-as-needed peakgate_probe -Wl,--pop-state
   peakgate::simdevice benchmark::benchmark)
 
+# Line tables, so that a site is a line.
+target_compile_options(peakgate_scenario_loop PUBLIC -g1)
 target_precompile_headers(peakgate_scenario_loop PRIVATE <ATen/ATen.h>)
 
 # Every source file in this folder is a scenario.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 #include <tuple>
 
 namespace peakgate {
@@ -120,6 +121,14 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
   std::erase_if(fresh.growth, is_in_pool);
   std::ranges::copy_if(old.growth, std::back_inserter(fresh.growth), is_in_pool);
   keep_steepest(fresh.growth);
+
+  // Exact sites are taken anew, so that an edited line is known by its new text.
+  const auto has_pool = [&](const SiteFigure& site) { return site.pool == pool; };
+  const auto is_sampled = [&](const SiteFigure& site) { return has_pool(site) && site.is_estimate; };
+  if (old.sites.empty() || (pool != "heap" && std::ranges::none_of(old.sites, is_sampled))) return;
+  std::erase_if(fresh.sites, has_pool);
+  std::ranges::copy_if(old.sites, std::back_inserter(fresh.sites), has_pool);
+  std::ranges::sort(fresh.sites, {}, &SiteFigure::key);
 }
 
 Bytes from_malloc(const ByPool<Levels>& pools, Bytes Levels::* figure) {
@@ -133,19 +142,26 @@ Bytes from_malloc(const ByPool<Levels>& pools, Bytes Levels::* figure) {
 
 Allowances::Allowances(const Profile& baseline, const Tolerances& tolerances)
     : baseline_(baseline), tolerances_(tolerances) {
+  // Whether freed memory goes back to the kernel turns on the heap's layout, which any change of
+  // build or input can flip, at the starting level as much as later. The live bytes behind it are
+  // gated exactly in their own pools.
+  Bytes most = 0;
+  Bytes least = std::numeric_limits<Bytes>::max();
   for (const EpochSummary& epoch : baseline.epochs) {
-    most_from_malloc_ = std::max(most_from_malloc_, from_malloc(epoch.pools, &Levels::peak));
+    most = std::max(most, from_malloc(epoch.pools, &Levels::peak));
+    least = std::min(least, from_malloc(epoch.pools, &Levels::end));
+    for (const PhaseSummary& phase : epoch.phases) {
+      if (phase.name != kSetupPhase) least = std::min(least, from_malloc(phase.pools, &Levels::end));
+    }
   }
+  kept_by_malloc_ = std::max<Bytes>(0, most - least);
 }
 
 Bytes Allowances::of(const ByPool<Levels>& pools, const std::string& pool,
                      Bytes Levels::* figure) const {
-  // Whether freed memory goes back to the kernel turns on the heap's layout, which any change of
-  // build or input can flip. The live bytes behind it are gated exactly in their own pools.
   const bool is_resident = pool == "rss" || pool == "private";
-  const Bytes kept_by_malloc = is_resident ? most_from_malloc_ - from_malloc(pools, figure) : 0;
   return tolerances_.of(pool).allowance(pools.at(pool).*figure) + baseline_.spread_of(pool) +
-         kept_by_malloc;
+         (is_resident ? kept_by_malloc_ : 0);
 }
 
 void keep_steepest(std::vector<Growth>& growth) {

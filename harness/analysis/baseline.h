@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "analysis/finding.h"
@@ -14,12 +15,35 @@ namespace peakgate {
 /// Sorts, and leaves one entry for each pool, phase and shape.
 void keep_steepest(std::vector<Growth>& growth);
 
+/// Names a site so that it is found again after its lines have moved, or its folder has.
+struct SiteName {
+  std::string file;  // Without its folder; for stripped code, the module.
+  std::string function;
+  std::string source;
+  auto operator<=>(const SiteName&) const = default;
+};
+
+/// What a site held at a phase's peak or end, or gained by its growth.
+struct SiteFigure {
+  std::string pool;
+  std::string phase;
+  Measure measure = Measure::kPeak;
+  SiteName name;
+  Bytes bytes = 0;
+  bool is_estimate = false;
+  Frame place;  // Not kept in a baseline, nor compared.
+
+  [[nodiscard]] auto key() const { return std::tie(pool, phase, measure, name); }
+  bool operator==(const SiteFigure& other) const { return key() == other.key() && bytes == other.bytes; }
+};
+
 /// One process's gated figures.
 struct Profile {
   std::string role;
   std::vector<EpochSummary> epochs;  // As summarize_for_gate gives them.
   std::vector<Growth> growth;
   ByPool<Bytes> spread;  // The widest disagreement between its runs, or that timing can cause.
+  std::vector<SiteFigure> sites;  // Sorted. They rank a regression's, and are not gated.
 
   [[nodiscard]] std::set<std::string> pools() const;
   [[nodiscard]] Bytes spread_of(const std::string& pool) const;
@@ -37,14 +61,14 @@ class Allowances {
   Allowances(const Profile& baseline, const Tolerances& tolerances);
 
   /// For `pool`'s figure among the `pools` of one of the baseline's epochs or phases: the
-  /// tolerance, the spread and, in resident pools, what malloc may have kept of an earlier peak.
+  /// tolerance, the spread and, in resident pools, what malloc may have kept of a peak.
   [[nodiscard]] Bytes of(const ByPool<Levels>& pools, const std::string& pool,
                          Bytes Levels::* figure) const;
 
  private:
   const Profile& baseline_;
   const Tolerances& tolerances_;
-  Bytes most_from_malloc_ = 0;
+  Bytes kept_by_malloc_ = 0;
 };
 
 struct Baseline {

@@ -17,7 +17,13 @@ std::string first_pool_not_in(const Profile& profile, const Profile& other) {
   return "";
 }
 
-std::string missing_from_profile(const Profile& measured, const Profile& expected) {
+std::string missing_from_profile(const ProcessReport& process, const Profile& expected) {
+  const Profile& measured = process.profile;
+  // One comes and goes with the size of a step, and the other with a framework's release.
+  const auto is_optional = [&](const PhaseSummary& phase) {
+    return phase.name == kBetweenStepsPhase ||
+           (phase.name == kEpochEndPhase && process.sources.is_framework());
+  };
   if (measured.epochs.size() < expected.epochs.size()) {
     return fmt::format("fewer epochs than the baseline: {} of {}", measured.epochs.size(),
                        expected.epochs.size());
@@ -26,7 +32,7 @@ std::string missing_from_profile(const Profile& measured, const Profile& expecte
     const EpochSummary& epoch = measured.epochs[i];
     for (const PhaseSummary& phase : expected.epochs[i].phases) {
       const PhaseSummary* twin = epoch.find_phase(phase.name);
-      if (phase.name == kBetweenStepsPhase) continue;  // It comes and goes with the size of a step.
+      if (is_optional(phase)) continue;
       if (twin == nullptr) {
         return fmt::format("epoch {} has no phase '{}', which the baseline has", i, phase.name);
       }
@@ -60,7 +66,7 @@ std::string missing_from_run(const std::vector<ProcessReport>& processes,
       if (is_optional_role(expected.role)) continue;
       return fmt::format("process {} is in the baseline but was not measured", expected.role);
     }
-    const std::string reason = missing_from_profile(process->profile, expected);
+    const std::string reason = missing_from_profile(*process, expected);
     if (!reason.empty()) return in_process(expected.role, reason);
   }
   return "";

@@ -33,6 +33,7 @@ Profile with_cuda_numbered_as(const Profile& profile, const std::set<std::string
   Profile result = profile;
   rename_keys(result.spread);
   for (Growth& growth : result.growth) growth.pool = renamed(growth.pool);
+  for (SiteFigure& site : result.sites) site.pool = renamed(site.pool);
   for (EpochSummary& epoch : result.epochs) {
     rename_keys(epoch.pools);
     for (PhaseSummary& phase : epoch.phases) rename_keys(phase.pools);

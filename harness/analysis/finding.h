@@ -17,6 +17,12 @@ constexpr std::string_view name_of(Shape shape) {
   return kNames[static_cast<std::size_t>(shape)];
 }
 
+enum class Measure : std::uint8_t { kPeak, kEnd, kGrowth };
+
+constexpr std::string_view name_of(Measure measure) {
+  return std::array{"peak", "end", "growth"}[static_cast<std::size_t>(measure)];
+}
+
 /// Growth is a warning with no baseline. The other shapes are facts that only a baseline can judge.
 constexpr bool is_growth(Shape shape) {
   return shape == Shape::kLeak || shape == Shape::kAccumulation;
@@ -43,6 +49,7 @@ struct Finding {
   bool is_freed_midway = false;
   /// Growth of a Python heap that a healthy interpreter could show: gated, but no warning.
   bool is_drift = false;
+  Attribution cause;
 };
 
 /// A leak or accumulation, as far as the gate cares.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <tuple>
 
 #include "analysis/coverage.h"
 #include "analysis/cuda_numbering.h"
+#include "analysis/site_growth.h"
 
 namespace peakgate {
 namespace {
@@ -205,7 +207,11 @@ Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
     const auto process = std::ranges::find(processes, expected.role, &ProcessReport::role);
     if (process == processes.end()) continue;
     expected = with_cuda_numbered_as(expected, process->profile.pools());
+    const std::size_t others = judgement.regressions.size();
     ProcessGate(*process, expected, tolerances, judgement).run();
+    for (Comparison& regression : std::span(judgement.regressions).subspan(others)) {
+      regression.cause = sites_behind(regression, *process, expected);
+    }
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
     return std::tuple(!is_cause_pool(regression.pool), -regression.excess(),

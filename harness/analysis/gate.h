@@ -11,14 +11,9 @@
 namespace peakgate {
 
 enum class Verdict : std::uint8_t { kPass, kRegression, kUnjudged };
-enum class Measure : std::uint8_t { kPeak, kEnd, kGrowth };
 
 constexpr std::string_view name_of(Verdict verdict) {
   return std::array{"pass", "regression", "unjudged"}[static_cast<std::size_t>(verdict)];
-}
-
-constexpr std::string_view name_of(Measure measure) {
-  return std::array{"peak", "end", "growth"}[static_cast<std::size_t>(measure)];
 }
 
 /// One figure beside its baseline. Levels are absolute: for a pool that is judged above the start,
@@ -33,6 +28,7 @@ struct Comparison {
   Bytes baseline = 0;
   Bytes measured = 0;
   Bytes allowed = 0;  // The highest figure that passes.
+  Attribution cause;
 
   [[nodiscard]] Bytes excess() const { return measured - allowed; }
 };

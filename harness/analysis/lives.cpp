@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/site_growth.h"
+
 namespace peakgate {
 namespace {
 
@@ -81,6 +83,11 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
     std::ranges::copy(one.epochs, std::back_inserter(all.epochs));
     append_curve(all.curve, one.curve, first_epoch);
     for (const EpochSummary& epoch : one.profile.epochs) raise_levels(highest, epoch.pools);
+    for (SiteLevels levels : one.site_levels) {
+      if (levels.phase == kSetupPhase) continue;
+      levels.epoch = 0;
+      all.site_levels.push_back(std::move(levels));
+    }
     for (const auto& [pool, bytes] : in_flight(life)) {
       all.profile.spread[pool] = std::max(all.profile.spread[pool], bytes);
     }
@@ -100,6 +107,7 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
   const char* phase = role.duty == Duty::kWorker ? kLoadPhase : kWholeRunPhase;
   all.profile.epochs = {{.pools = highest, .phases = {{.name = phase, .pools = highest}}}};
   all.profile.growth = accepted_growth(all.shapes);
+  all.profile.sites = site_figures(all);
   return all;
 }
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/site.h"
+
 namespace peakgate {
 
 using Bytes = std::int64_t;
@@ -22,6 +24,7 @@ inline constexpr const char* kTrainPhase = "train";        // Steps outside any 
 inline constexpr const char* kWholeRunPhase = "run";       // A program with no marks at all.
 inline constexpr const char* kUnmarkedPhase = "unmarked";  // The rest; counts only for its epoch.
 inline constexpr const char* kValidationPhase = "validation";
+inline constexpr const char* kEpochEndPhase = "epoch_end";
 inline constexpr const char* kBetweenStepsPhase = "between_steps";
 inline constexpr const char* kLoadPhase = "load";  // A loader worker's.
 
@@ -44,6 +47,8 @@ struct Role {
 struct Sources {
   std::string epochs;
   std::string steps;
+
+  [[nodiscard]] bool is_framework() const { return epochs == "Lightning" || epochs == "Trainer"; }
 };
 
 /// The part of a distributed job that was measured.
@@ -79,7 +84,7 @@ struct Interval {
   std::int64_t steps = 0;
   bool at_step_end = false;
   Place place = Place::kInside;
-  bool wraps_up = false;  // It follows a loader's validation pass, and frees what that collected.
+  bool wraps_up = false;  // It follows a validation that was found, and frees what that collected.
 };
 
 /// One unbroken visit to a phase: the intervals from `first` up to, not including, `last`.
@@ -93,6 +98,24 @@ struct Stretch {
   ByPool<std::map<std::size_t, Held>> held;
 };
 
+/// What one stack held at the moments of a stretch, as record::SiteEntry has them.
+struct SiteCount {
+  std::shared_ptr<const Origin> origin;
+  bool is_estimate = false;
+  std::optional<Life> life;
+  Bytes step_peak = 0;
+  Bytes fullest_step = 0;
+  Bytes last_step = 0;
+  Bytes later_peak = 0;
+  Bytes now = 0;
+};
+
+/// The sites of a stretch up to the end of an interval.
+struct Census {
+  std::size_t interval = 0;
+  ByPool<std::vector<SiteCount>> pools;
+};
+
 /// One process through time. Every pool has a reading for every interval; no stretch is empty.
 struct Trace {
   Role role;
@@ -101,6 +124,8 @@ struct Trace {
   std::vector<Stretch> stretches;
   std::vector<Interval> intervals;
   ByPool<std::vector<Reading>> pools;
+  std::vector<Census> censuses;
+  std::map<int, std::vector<Holder>> holders;  // By the number of a question of --explain.
 
   [[nodiscard]] int epoch_of(std::size_t interval) const {
     return stretches[intervals[interval].stretch].epoch;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/site_growth.h"
+
 namespace peakgate {
 namespace {
 
@@ -51,9 +53,16 @@ ProcessReport analyse(const Trace& trace) {
                        .profile = {.role = trace.role.name, .epochs = summarize_for_gate(trace)},
                        .shapes = find_shapes(trace),
                        .curve = thinned(curve_of(trace)),
+.site_levels = site_levels(trace),
                        .sources = trace.sources,
                        .is_rank = trace.role.rank.has_value()};
   report.profile.growth = accepted_growth(report.shapes);
+  for (Finding& growth : report.shapes.growth) growth.cause = sites_behind(growth, trace);
+  for (Finding& finding : report.shapes.findings) {
+    finding.cause = sites_behind(finding, trace);
+    keep_telling_sites(finding.cause.sites);
+  }
+  report.profile.sites = site_figures(report);
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/baseline.h"
+#include "analysis/census.h"
 #include "analysis/shapes.h"
 
 namespace peakgate {
@@ -26,6 +27,7 @@ struct ProcessReport {
   Profile profile;
   Shapes shapes;
   Curve curve;
+  std::vector<SiteLevels> site_levels;
   Sources sources;
   bool is_rank = false;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/advice.h"
 #include "analysis/lives.h"
 
 namespace peakgate {
@@ -22,10 +23,6 @@ std::vector<Finding> RunResult::findings() const {
 bool RunResult::is_simulated() const {
   return peakgate::is_simulated(device) ||
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains("sim:0"); });
-}
-
-bool RunResult::has_gated_figures() const {
-  return std::ranges::none_of(processes, [](const auto& p) { return p.profile.epochs.empty(); });
 }
 
 std::string RunResult::missing_ranks() const {
@@ -94,6 +91,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
         std::back_inserter(run.forecasts));
   }
   if (run.judgement.reason.empty()) run.judgement.reason = run.missing_ranks();
+  advise(run);
   return run;
 }
 
@@ -105,6 +103,7 @@ void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& 
     judgement.improvements.clear();
   }
   run.judgement = std::move(judgement);
+  advise(run);
   if (!run.processes.empty()) {
     run.environment_changes = changes_between(baseline.environment, run.environment);
   }

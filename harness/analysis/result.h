@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/difference.h"
 #include "analysis/forecast.h"
 #include "analysis/gate.h"
 
@@ -34,9 +35,11 @@ struct RunResult {
   bool canary = false;
   std::vector<std::string> command;    // The user's; empty for a scenario.
   std::vector<std::string> to_record;  // The arguments that record its baseline.
+  std::vector<std::string> to_reproduce;
   Outcome outcome = Outcome::kFailed;
   bool was_measured = false;  // It completed, and the probe saw all that it should.
   bool has_python = false;
+  bool has_gated_figures = true;  // If not, its profiles are made from an older result's epochs.
   Judgement judgement;
   std::vector<std::string> notes;
   std::vector<ProcessReport> processes;
@@ -46,20 +49,30 @@ struct RunResult {
   std::vector<Forecast> forecasts;
   Environment environment;
   std::vector<EnvironmentChange> environment_changes;
+  std::optional<Difference> accepted;  // By `update`, from the baseline that was there.
+  std::vector<std::string> warnings;
 
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] bool is_simulated() const;
 
-  /// False for a run that was read from a result which does not have them.
-  [[nodiscard]] bool has_gated_figures() const;
-
   /// Says which ranks of a distributed job were not measured here; empty if none.
   [[nodiscard]] std::string missing_ranks() const;
 };
 
+/// When and where a result was made.
+struct Provenance {
+  std::string time;
+  std::string folder;
+  std::string program;  // How the user calls peakgate.
+  std::string commit;   // Empty outside a repository.
+  std::string commit_time;
+  bool is_dirty = false;
+};
+
 struct Result {
   Verb verb = Verb::kRun;
+  Provenance provenance;
   std::vector<RunResult> runs;
 
   /// A regression outranks an unjudged run. A canary must fail: any other end leaves it unjudged.

@@ -40,7 +40,7 @@ std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Fin
 }
 
 /// A healthy interpreter fills its caches for thousands of steps, and now and then empties one.
-bool is_python_drift(const Finding& finding, const Trace& trace) {
+bool is_python_drift(const Finding& finding, const Trace& trace, const std::vector<Growth>& drift) {
   if (!trace.is_python || finding.pool != "heap" || !is_growth(finding.shape)) return false;
   const bool is_slow = finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
   // A worker's short life is mostly warm-up.
@@ -48,7 +48,11 @@ bool is_python_drift(const Finding& finding, const Trace& trace) {
   if (finding.shape == Shape::kLeak) return is_slow || finding.bytes < 32 * kKiB;
   // A loader's iterator takes some KiB, and gives them back with each epoch.
   if (finding.bytes < 16 * kKiB) return true;
-  return is_slow && finding.is_freed_midway && !trace.sources.epochs.empty();
+  const bool is_mostly_kept = std::ranges::any_of(drift, [&](const Growth& kept) {
+    return kept.shape == Shape::kLeak && kept.phase == finding.phase &&
+           static_cast<double>(kept.bytes_per_step) * 1.5 >= finding.bytes_per_step;
+  });
+  return is_slow && (is_mostly_kept || (finding.is_freed_midway && !trace.sources.epochs.empty()));
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -161,9 +165,10 @@ void drop_echoes_of_accumulations(Shapes& shapes) {
 
 Shapes find_shapes(const Trace& trace) {
   Shapes shapes;
+  if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   for (const auto& [pool, readings] : trace.pools) {
     std::vector<Finding> found = find_in_pool(trace, pool);
-    for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace);
+    for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, shapes.drift);
     for (const Finding& finding : found) {
       if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);
       const bool is_explained = std::ranges::any_of(
@@ -172,7 +177,6 @@ Shapes find_shapes(const Trace& trace) {
       if (!is_explained) shapes.findings.push_back(finding);
     }
   }
-  if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   drop_echoes_of_accumulations(shapes);
   sort_findings(shapes.findings);
   return shapes;

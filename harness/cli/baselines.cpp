@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/cuda_numbering.h"
+#include "export/phrases.h"
 #include "storage/baseline_file.h"
 #include "support/error.h"
 
@@ -37,6 +38,15 @@ Baseline baseline_from(const std::vector<RunResult>& runs) {
           .processes = merge_runs(profiles)};
 }
 
+void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Baseline& old, const Tolerances& tolerances) {
+  run.accepted = difference_between(old.processes, baseline.processes, tolerances);
+  for (const Comparison& growth : judge(run.processes, old, tolerances).regressions) {
+    if (growth.measure != Measure::kGrowth) continue;
+    run.warnings.push_back(fmt::format("the baseline now accepts new growth: {} in {} of {}, {} in {}", name_of(growth.shape),
+                                       labelled(growth.pool), growth.process, amount(growth, growth.measured), growth.phase));
+  }
+}
+
 }  // namespace
 
 std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
@@ -67,6 +77,7 @@ RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   const std::optional<Baseline> old = read_old_baseline(path, run.notes);
   Baseline baseline = baseline_from(runs);
   if (old) keep_old_where_only_noise_differs(baseline, *old, job.tolerances);
+  if (old) note_what_is_accepted(run, baseline, *old, job.tolerances);
   if (baseline != old) {
     write_baseline(path, baseline);
     run.notes.push_back("wrote " + path.string());

@@ -62,7 +62,7 @@ RunResult judge_repeatedly(Session& session, const Job& job, const Options& opti
 }  // namespace
 
 int check(const Options& options) {
-  Session session(Verb::kCheck, options);
+  Session session(Verb::kCheck, options, plan(options));
   // A bad baseline is refused before anything has run.
   for (const Job& job : session.jobs()) baseline_on(job.device, job);
   return session.run([&](const Job& job) { return judge_repeatedly(session, job, options); });

@@ -6,7 +6,7 @@
 
 #include "analysis/summary.h"
 #include "cli/installation.h"
-#include "cli/plotter.h"
+#include "cli/python_tools.h"
 #include "cli/verbs.h"
 #include "export/phrases.h"
 #include "export/table.h"

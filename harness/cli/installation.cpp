@@ -23,14 +23,15 @@ std::string python() {
   return chosen != nullptr && chosen[0] != '\0' ? chosen : PEAKGATE_BUILD_PYTHON;
 }
 
-fs::path python_folder() { return fs::path(PEAKGATE_SOURCE_DIR) / "harness/python"; }
+fs::path python_folder() { return prefix() / "python"; }
 
 std::string program_name() { return shell_line({program_invocation_name}); }
 
 Suite load_suite(const Options& options) {
   const fs::path bundled = fs::path(PEAKGATE_SOURCE_DIR) / kSuiteName;
+  const fs::path scenarios = programs() / "scenarios";
   return read_suite(options.suite.value_or(fs::exists(kSuiteName) ? kSuiteName : bundled),
-                    options.command.empty() ? programs() / "scenarios" : fs::path());
+                    options.command.empty() && options.verb != "join" ? scenarios : fs::path());
 }
 
 }  // namespace peakgate::installation

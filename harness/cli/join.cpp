@@ -2,6 +2,7 @@
 
 #include "analysis/nodes.h"
 #include "cli/baselines.h"
+#include "cli/installation.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
 #include "storage/result_file.h"
@@ -11,13 +12,9 @@ namespace peakgate::verbs {
 namespace fs = std::filesystem;
 namespace {
 
-RunResult read_node(const fs::path& file, const Options& options) {
-  if (std::error_code absent; fs::equivalent(file, options.out / kResultName, absent)) {
-    throw InputError(fmt::format("--out {}: would replace a node's own result; name another folder",
-                                 options.out.string()));
-  }
+RunResult read_node(const fs::path& file) {
   std::vector<RunResult> runs = read_result(file).runs;
-  if (runs.size() != 1 || runs.front().command.empty() || !runs.front().has_gated_figures()) {
+  if (runs.size() != 1 || runs.front().command.empty() || !runs.front().has_gated_figures) {
     throw InputError(fmt::format("{}: is not this release's result of one command", file.string()));
   }
   return std::move(runs.front());
@@ -31,25 +28,23 @@ int join(const Options& options) {
   for (const std::string& input : options.inputs) {
     const fs::path file = result_path(input);
     if (fs::exists(file)) {
-      nodes.push_back({.source = file.string(), .run = read_node(file, options)});
+      nodes.push_back({.source = file.string(), .run = read_node(file)});
     } else {
       absent.push_back(file.string());
     }
   }
   if (nodes.empty()) {
-    std::error_code none;
-    fs::remove(options.out / kResultName, none);
+    remove_earlier_output(options.out);
     throw std::runtime_error(fmt::format("no node has left a result: {} is missing", absent[0]));
   }
   RunResult whole = join_nodes(std::move(nodes), absent);
 
-  Options as_command = options;
-  as_command.name = checked_name(whole.name);
-  as_command.command = whole.command;
+  checked_name(whole.name);
   whole.to_record = {"join", "--update"};
   add_shared_arguments(whole.to_record, options);
   whole.to_record.insert(whole.to_record.end(), options.inputs.begin(), options.inputs.end());
-  Session session(options.update ? Verb::kUpdate : Verb::kCheck, as_command);
+  Session session(options.update ? Verb::kUpdate : Verb::kCheck, options,
+  {job_behind(whole, options, installation::load_suite(options))}, options.inputs);
   return session.run([&](const Job& job) {
     if (options.update) return record_baseline({whole}, job);
     judge_against_baseline(whole, job);

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <map>
 
+#include "cli/python_tools.h"
 #include "cli/verbs.h"
 #include "support/error.h"
 
@@ -12,11 +13,17 @@ constexpr int kCouldNotJudge = 3;
 
 int dispatch(const std::vector<std::string>& arguments) {
   namespace verbs = peakgate::verbs;
+  for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
+    if (!arguments.empty() && arguments.front() == verb) {
+      peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
+    }
+  }
   const std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
   if (!options) return 0;
   const std::map<std::string, int (*)(const peakgate::Options&)> by_name{
       {"list", verbs::list},   {"run", verbs::run},   {"update", verbs::update},
-      {"check", verbs::check}, {"join", verbs::join}, {"doctor", verbs::doctor}};
+      {"check", verbs::check}, {"join", verbs::join}, {"diff", verbs::diff},
+{"doctor", verbs::doctor}};
   return by_name.at(options->verb)(*options);
 }
 

@@ -1,6 +1,7 @@
 // The command line, parsed.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,6 +10,13 @@
 #include "runner/collect.h"
 
 namespace peakgate {
+
+/// The verbs that parse their own arguments, and their lines in the help.
+inline constexpr auto kPythonVerbs = std::to_array<std::pair<const char*, const char*>>({
+    {"report", "Draw the page, the plots and the files for CI from results"},
+    {"history", "Keep results by commit, and mark where they changed"},
+    {"bisect", "Find the first commit that fails the gate"},
+});
 
 struct Options {
   std::string verb;
@@ -19,6 +27,7 @@ struct Options {
   std::optional<std::string> name;
   std::vector<std::string> command;  // What follows "--".
   std::vector<std::string> inputs;   // Results, or the folders that have them.
+  std::vector<std::string> from;
   std::filesystem::path out = "peakgate-out";
   std::optional<std::filesystem::path> baselines;
   std::optional<std::filesystem::path> suite;
@@ -28,6 +37,8 @@ struct Options {
   std::optional<std::int64_t> epoch_steps;
   std::optional<int> repeat;
   bool update = false;
+  bool explain = false;
+  bool stacks = false;
   bool no_rerun = false;
   bool no_report = false;
 };

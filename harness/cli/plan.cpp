@@ -45,8 +45,7 @@ Job plan_command(const Options& options, const Suite& suite) {
                       .limits = options.limits,
                       .python_package = installation::python_folder() / "peakgate"},
           .baselines = options.baselines.value_or("baselines")};
-  const auto own = suite.command_tolerances.find(job.name);
-  job.tolerances = own == suite.command_tolerances.end() ? suite.tolerances : own->second;
+  job.tolerances = suite.tolerances_of(job.name);
   job.to_record = {"update", "--name", job.name};
   add_shared_arguments(job.to_record, options);
   job.to_record.emplace_back("--");
@@ -134,6 +133,15 @@ std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std
     selected.push_back(*found);
   }
   return selected;
+}
+
+Job job_behind(const RunResult& run, const Options& options, const Suite& suite) {
+  const std::filesystem::path folder = run.command.empty() ? suite.file.parent_path() : "";
+  return {.name = run.name,
+          .variant = run.variant,
+          .device = run.device,
+          .tolerances = suite.tolerances_of(run.name),
+          .baselines = options.baselines.value_or(folder / "baselines")};
 }
 
 std::vector<Job> plan(const Options& options) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/tolerance.h"
+#include "analysis/result.h"
 #include "cli/options.h"
 #include "runner/measure.h"
 #include "storage/suite.h"
@@ -33,6 +33,9 @@ std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std
 
 /// Adds the options, beside those that pick a run, that recording its baseline would need too.
 void add_shared_arguments(std::vector<std::string>& arguments, const Options& options);
+
+/// For a run that was measured elsewhere: its tolerances, and where its baseline is.
+Job job_behind(const RunResult& run, const Options& options, const Suite& suite);
 
 /// Throws InputError.
 std::vector<Job> plan(const Options& options);

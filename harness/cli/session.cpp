@@ -7,8 +7,10 @@
 #include <iostream>
 
 #include "cli/devices.h"
+#include "cli/explain.h"
 #include "cli/installation.h"
-#include "cli/plotter.h"
+#include "cli/provenance.h"
+#include "cli/python_tools.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
@@ -20,12 +22,18 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-void identify(RunResult& run, const Job& job) {
+void identify(RunResult& run, const Job& job, Verb verb) {
   run.name = job.name;
   run.variant = job.variant;
   run.device = job.device;
   run.canary = job.canary;
-  run.to_record = job.to_record;
+  run.to_record = run.to_reproduce = job.to_record;
+  run.to_reproduce.front() = name_of(verb == Verb::kUpdate ? Verb::kCheck : verb);
+  if (job.variant != kFixedVariant) run.to_reproduce.insert(run.to_reproduce.end(), {"--variant", job.variant});
+  const Limits& limits = job.program.limits;
+  for (const auto& [option, bytes] : {std::pair("--memory-limit", limits.memory), {"--device-limit", limits.device}}) {
+    if (bytes) run.to_reproduce.insert(run.to_reproduce.begin() + 1, {option, std::to_string(*bytes)});
+  }
   if (!job.is_scenario) run.command = job.program.command;
   run.environment.insert(job.settings.begin(), job.settings.end());
   if (const auto steps = job.program.limits.steps)
@@ -75,44 +83,69 @@ std::string run_label(int number, int count) {
   return count == 1 ? "" : fmt::format("run {} of {}", number, count);
 }
 
-Session::Session(Verb verb, const Options& options)
-    : options_(options), jobs_(plan(options)), result_{.verb = verb} {}
+std::error_code remove_earlier_output(const fs::path& folder) {
+  std::error_code error;
+  // Files of these names in a folder with no result are not ours.
+  if (!fs::remove(folder / kResultName, error)) return error;
+  for (const char* name : {"report.html", "junit.xml", "summary.md", "epochs.csv"}) {
+    if (!error) fs::remove(folder / name, error);
+  }
+  return error;
+}
+
+Session::Session(Verb verb, const Options& options, std::vector<Job> jobs, const std::vector<std::string>& inputs)
+    : options_(options), jobs_(std::move(jobs)), result_{.verb = verb} {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; fs::equivalent(result_path(input), options.out / kResultName, absent)) {
+      throw InputError(fmt::format("--out {}: would replace a result that is read; name another folder", options.out.string()));
+    }
+  }
+}
 
 int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   prepare_output();
-  for (const Job& job : jobs_) result_.runs.push_back(conclude(job));
+  result_.provenance = find_provenance(supervisor_);
+  result_.provenance.program = program_invocation_name;
+  for (const Job& job : jobs_) {
+    RunResult run = conclude(job);
+    if (options_.explain && !supervisor_.was_interrupted()) {
+      explain(run, [&](const std::vector<Question>& questions) { return ask(job, run, questions); });
+    }
+    result_.runs.push_back(std::move(run));
+  }
 
   // Streams, unlike fmt::print, do not throw if the reader of a pipe has gone.
   std::cout << '\n'
-            << result_to_text(result_, Palette::for_standard_output(), installation::program_name())
+            << result_to_text(result_, {Palette::for_standard_output(), installation::program_name(), options_.stacks})
             << std::flush;
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
-  if (!options_.no_report && !supervisor_.was_interrupted()) {
-    // A failure here leaves the result and the verdict as they are.
-    const fs::path plots = options_.out / "plots";
-    if (draw_plots(supervisor_, options_.out / kResultName, plots)) {
-      std::cout << "Plots:  " << plots.string() << "/\n";
-    } else {
-      std::cerr << "peakgate: the plots could not be drawn; try `peakgate doctor`\n";
-    }
-  }
+  if (!supervisor_.was_interrupted()) give_out_report();
   return result_.exit_code();
+}
+
+/// A failure here leaves the result and the verdict as they are.
+void Session::give_out_report() {
+  if (!write_report(supervisor_, options_.out, !options_.no_report)) {
+    std::cerr << "peakgate: the report could not be drawn; try `peakgate doctor`\n";
+  } else if (!options_.no_report) {
+    std::cout << "Report: " << (options_.out / "report.html").string() << '\n'
+              << "Plots:  " << (options_.out / "plots").string() << "/\n";
+  }
 }
 
 RunResult Session::measure(const Job& job, const std::string& why) {
   RunResult run{.judgement = {.reason = "not run: peakgate was interrupted"}};
-  identify(run, job);
+  identify(run, job, result_.verb);
   if (supervisor_.was_interrupted()) return run;
-  std::cerr << fmt::format("[{}/{}] {}{}\n", result_.runs.size() + 1, jobs_.size(), title_of(run),
-                           why.empty() ? "" : ": " + why);
+  announce(run, why);
 
   Measurement measurement = peakgate::measure(supervisor_, job.program, installation::libraries());
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
   run = describe_run(measurement, forecast_inputs(options_, measurement));
-  identify(run, job);
+  identify(run, job, result_.verb);
   if (!job.is_scenario && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
   }
@@ -124,6 +157,26 @@ RunResult Session::measure(const Job& job, const std::string& why) {
     run.notes.push_back("its output is in " + job.program.log.string());
   }
   return run;
+}
+
+void Session::announce(const RunResult& run, const std::string& why) const {
+  std::cerr << fmt::format("[{}/{}] {}{}\n", result_.runs.size() + 1, jobs_.size(), title_of(run),
+                           why.empty() ? "" : ": " + why);
+}
+
+/// The program is ended after the last reading, and has room for the search.
+Measurement Session::ask(const Job& job, const RunResult& run, const std::vector<Question>& questions) {
+  constexpr Bytes kRoomForSearch = Bytes{1} << 30;
+  Program program = job.program;
+  program.questions = questions;
+  if (program.limits.memory) *program.limits.memory += kRoomForSearch;
+  if (program.limits.time) *program.limits.time += std::chrono::seconds(30) * questions.size();
+  if (std::ranges::none_of(questions, &Question::is_about_worker)) {
+    const Question& last = *std::ranges::max_element(questions, {}, [](auto& q) { return q.when.steps; });
+    program.limits.steps = std::min(last.when.steps + 1, program.limits.steps.value_or(INT64_MAX - 1) + 1);
+  }
+  announce(run, "running again to find who holds the memory");
+  return peakgate::measure(supervisor_, program, installation::libraries());
 }
 
 std::vector<RunResult> Session::measure_repeatedly(const Job& job, int count) {
@@ -142,7 +195,7 @@ void Session::prepare_output() const {
   fs::create_directories(folder, error);
   if (!error && access(options_.out.c_str(), W_OK) != 0)
     error.assign(errno, std::generic_category());
-  if (!error) fs::remove(options_.out / kResultName, error);
+  if (!error) error = remove_earlier_output(options_.out);
   if (error) {
     throw InputError(
         fmt::format("--out {}: cannot be written: {}", options_.out.string(), error.message()));

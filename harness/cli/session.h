@@ -13,10 +13,13 @@ namespace peakgate {
 /// "run 2 of 3"; empty for an only run.
 std::string run_label(int number, int count);
 
+/// So that no earlier verdict passes for a new one. Returns the first error.
+std::error_code remove_earlier_output(const std::filesystem::path& folder);
+
 class Session {
  public:
-  /// Throws InputError if the options do not make a plan.
-  Session(Verb verb, const Options& options);
+  /// `inputs` are the results that it starts from. Throws InputError if it would replace one.
+  Session(Verb verb, const Options& options, std::vector<Job> jobs, const std::vector<std::string>& inputs = {});
 
   [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
 
@@ -32,6 +35,9 @@ class Session {
 
  private:
   void prepare_output() const;
+  void give_out_report();
+  void announce(const RunResult& run, const std::string& why) const;
+  Measurement ask(const Job& job, const RunResult& run, const std::vector<Question>& questions);
 
   const Options& options_;
   std::vector<Job> jobs_;

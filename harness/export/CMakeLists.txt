@@ -1,2 +1,3 @@
-peakgate_library(export phrases.cpp result_json.cpp run_details.cpp table.cpp terminal.cpp
+peakgate_library(export
+  difference_text.cpp phrases.cpp result_json.cpp run_details.cpp table.cpp terminal.cpp
   LINK peakgate_storage)

@@ -72,6 +72,30 @@ std::string describe(const Forecast& forecast) {
                          : ", if the epoch is that long");
 }
 
+std::string describe(const Frame& frame) {
+  std::string place = frame.file.empty() ? frame.module : frame.file;
+  if (frame.line > 0) place += fmt::format(":{}", frame.line);
+  return frame.function.empty() ? place : fmt::format("{} in {}", place, frame.function);
+}
+
+std::string describe(const Site& site) {
+  const Bytes before = site.baseline.value_or(0);
+  return fmt::format("{}: {}{}{}", describe(site.origin->place), site.is_estimate ? "about " : "",
+                     format_size(site.bytes), before > 0 ? ", up from " + format_size(before) : "");
+}
+
+std::string describe(const std::optional<Life>& life) {
+  if (!life) return "none that outlived its step was seen to be released";
+  if (life->released == "exit") return fmt::format("born in {}, and held until the exit", life->born);
+  const char* later = life->epochs == 1 ? " of the next epoch" : " of a later epoch";
+  return fmt::format("born in {}, released in {}{}", life->born, life->released, life->epochs > 0 ? later : "");
+}
+
+std::string describe(const EnvironmentChange& change, const std::string& when) {
+  const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
+  return fmt::format("{} is {}, and was {} {}", change.key, shown(change.measured), shown(change.baseline), when);
+}
+
 std::string amount(const Comparison& comparison, Bytes bytes) {
   return format_size(bytes) + (comparison.measure == Measure::kGrowth ? "/step" : "");
 }

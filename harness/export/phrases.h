@@ -19,6 +19,18 @@ std::string describe(const Finding& finding);
 /// "sim:0 (simulated) runs out of 1.00 GiB (the limit) in epoch 0, train step 1017".
 std::string describe(const Forecast& forecast);
 
+/// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
+std::string describe(const Frame& frame);
+
+/// "model.py:41 in validation_step: 32.0 MiB, up from 1.00 MiB". A sampled size has "about" before it.
+std::string describe(const Site& site);
+
+/// "born in validation, released in validation of the next epoch".
+std::string describe(const std::optional<Life>& life);
+
+/// "torch is 2.14.1, and was 2.11.0 " and then `when`.
+std::string describe(const EnvironmentChange& change, const std::string& when);
+
 /// A comparison's figure, with "/step" for growth.
 std::string amount(const Comparison& comparison, Bytes bytes);
 

@@ -1,9 +1,11 @@
 #include "export/result_json.h"
 
 #include <cmath>
+#include <set>
 
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
+#include "storage/site_json.h"
 
 namespace peakgate {
 namespace {
@@ -17,7 +19,7 @@ Json array_of(const Range& range, Convert convert) {
 
 Json optional_to_json(const std::optional<Bytes>& bytes) { return bytes ? Json(*bytes) : Json(); }
 
-Json finding_to_json(const Finding& finding) {
+Json finding_to_json(const Finding& finding, bool with_stacks) {
   Json json{{"shape", name_of(finding.shape)},
             {"pool", finding.pool},
             {"process", finding.process},
@@ -30,8 +32,7 @@ Json finding_to_json(const Finding& finding) {
   if (finding.is_drift) json["drift"] = true;
   if (finding.is_contained) json["contained"] = true;
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
-  json["sites"] = Json::array();
-  json["holder"] = "";
+  add_cause(json, finding.cause, with_stacks);
   return json;
 }
 
@@ -47,11 +48,14 @@ Json comparison_to_json(const Comparison& comparison) {
           {"allowed", comparison.allowed}};
 }
 
-Json regression_to_json(const Comparison& regression) {
-  Json json = comparison_to_json(regression);
-  json["sites"] = Json::array();
-  json["holder"] = "";
-  return json;
+/// One fault fails many epochs, so only the first in each process and pool has its stacks.
+Json regressions_to_json(const std::vector<Comparison>& regressions) {
+  std::set<std::pair<std::string, std::string>> seen;
+  return array_of(regressions, [&](const Comparison& regression) {
+    Json json = comparison_to_json(regression);
+    add_cause(json, regression.cause, seen.emplace(regression.process, regression.pool).second);
+    return json;
+  });
 }
 
 Json curve_to_json(const Curve& curve) {
@@ -124,10 +128,19 @@ Json ranks_to_json(const std::optional<Ranks>& ranks) {
   return {{"job", ranks->job}, {"world_size", ranks->world_size}, {"measured", ranks->measured}};
 }
 
-Json run_to_json(const RunResult& run) {
+Json run_to_json(const RunResult& run, const Provenance& provenance) {
+  const auto command_of = [&](std::vector<std::string> arguments) {
+    if (!arguments.empty()) arguments.insert(arguments.begin(), provenance.program);
+    return arguments;
+  };
+  std::vector<std::string> notes = run.warnings;
+  notes.insert(notes.end(), run.notes.begin(), run.notes.end());
   const auto process_to_json = [&](const ProcessReport& process) {
-    Json gated = profile_to_json(process.profile);
-    gated["findings"] = array_of(process.shapes.growth, finding_to_json);
+    Json gated = profile_to_json(process.profile, /*with_places=*/true);
+    gated["findings"] = array_of(process.shapes.growth, [](Finding growth) {
+      keep_telling_sites(growth.cause.sites);
+      return finding_to_json(growth, /*with_stacks=*/false);
+    });
     return Json{{"role", process.role()},
                 {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
                 {"start", process.start},
@@ -150,14 +163,17 @@ Json run_to_json(const RunResult& run) {
           {"canary", run.canary},
           {"command", run.command},
           {"ranks", ranks_to_json(run.ranks)},
-          {"notes", run.notes},
+          {"folder", provenance.folder},
+{"reproduce", command_of(run.to_reproduce)},
+{"record", command_of(run.to_record)},
+{"notes", notes},
           {"environment", run.environment},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
           {"forecasts", array_of(run.forecasts, forecast_to_json)},
-          {"findings", array_of(run.findings(), finding_to_json)},
-          {"regressions", array_of(run.judgement.regressions, regression_to_json)},
+          {"findings", array_of(run.findings(), [](const Finding& finding) { return finding_to_json(finding, is_growth(finding.shape) || finding.bytes >= (1 << 20)); })},
+          {"regressions", regressions_to_json(run.judgement.regressions)},
           {"improvements", array_of(run.judgement.improvements, comparison_to_json)},
           {"processes", array_of(run.processes, process_to_json)}};
 }
@@ -165,10 +181,16 @@ Json run_to_json(const RunResult& run) {
 }  // namespace
 
 std::string result_to_json(const Result& result) {
+  const Provenance& provenance = result.provenance;
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return to_readable_text({{"format", kResultFormat},
                            {"verb", name_of(result.verb)},
                            {"verdict", name_of(result.verdict())},
-                           {"runs", array_of(result.runs, run_to_json)}});
+                           {"time", provenance.time},
+{"commit", or_null(provenance.commit)},
+{"commit_time", or_null(provenance.commit_time)},
+{"dirty", provenance.is_dirty},
+{"runs", array_of(result.runs, [&](const RunResult& run) { return run_to_json(run, provenance); })}});
 }
 
 }  // namespace peakgate

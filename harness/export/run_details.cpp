@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <span>
 #include <tuple>
 
+#include "export/difference_text.h"
 #include "export/phrases.h"
 #include "support/text.h"
 #include "support/units.h"
@@ -15,7 +17,7 @@ namespace peakgate {
 namespace {
 
 std::string line(std::string_view label, const std::string& text) {
-  return fmt::format("  {:<9}{}\n", label, text);
+  return fmt::format("  {:<10}{}\n", label, text);
 }
 
 /// One fault fails many epochs and phases. In each pool, the growth and the highest of the levels
@@ -34,6 +36,10 @@ std::vector<Comparison> telling_regressions(const std::vector<Comparison>& regre
     }
   }
   return shown;
+}
+
+bool is_behind(const Finding& finding, const Comparison& regression) {
+  return std::tie(regression.process, regression.pool, regression.shape) == std::tie(finding.process, finding.pool, finding.shape);
 }
 
 std::string regression_table(const RunResult& run, const Palette& palette) {
@@ -57,22 +63,56 @@ std::string regression_table(const RunResult& run, const Palette& palette) {
          (more == 0 ? "" : fmt::format("  and {} more in these pools; see result.json\n", more));
 }
 
-std::string finding_lines(const RunResult& run, Verb verb) {
+std::string cause_lines(const Attribution& cause, const Style& style) {
+  constexpr std::size_t kMostSites = 3;
+  std::string text;
+  for (const Site& site : cause.sites | std::views::take(kMostSites)) {
+    const bool is_first = text.empty();
+    text += line(is_first ? "allocated" : "", describe(site));
+    if (is_first && !site.origin->source.empty()) text += line("", "  " + site.origin->source);
+    if (!style.shows_stacks) continue;
+    for (const Frame& frame : site.origin->stack) text += line("", "    " + describe(frame));
+  }
+  if (!cause.holder.empty()) text += line("held by", cause.holder);
+  return cause.advice.empty() ? text : text + line("advice", cause.advice);
+}
+
+/// The worst regression of each process, and its first that has other advice.
+std::string regression_causes(const RunResult& run, const Style& style) {
+  std::string text;
+  std::set<std::string> processes;
+  std::set<std::string> shown{""};
+  for (const Comparison& regression : run.judgement.regressions) {
+    const bool is_worst = processes.insert(regression.process).second;
+    const bool has_new_advice = shown.insert(regression.cause.advice).second;
+    if (!is_worst && !has_new_advice) continue;
+    const std::string cause = cause_lines(regression.cause, style);
+    const std::vector<Finding> findings = run.findings();
+    const auto finding = std::ranges::find_if(findings, [&](auto& f) { return is_behind(f, regression); });
+    if (finding != findings.end()) {
+      text += line("found", describe(*finding));
+    } else if (!cause.empty()) {
+      text += line("found", fmt::format("more in {} of {}, in {}", labelled(regression.pool), regression.process, regression.phase));
+    }
+    text += cause;
+  }
+  return text;
+}
+
+std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
   const std::vector<Finding> findings = run.findings();
   const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::string text;
+  std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
   for (const Finding& finding : findings) {
-    const bool is_behind_a_regression =
-        std::ranges::any_of(run.judgement.regressions, [&](const Comparison& regression) {
-          return std::tie(regression.process, regression.pool, regression.shape) ==
-                 std::tie(finding.process, finding.pool, finding.shape);
-        });
-    if (has_cause && !is_cause_pool(finding.pool) && verb != Verb::kRun) continue;
-    if (is_growth(finding.shape) && !is_behind_a_regression) {
-      text += line("warning", describe(finding));
-    } else if (is_behind_a_regression || verb == Verb::kRun) {
-      text += line("found", describe(finding));
-    }
+    const auto is_behind_it = [&](const Comparison& regression) { return is_behind(finding, regression); };
+    if (std::ranges::any_of(run.judgement.regressions, is_behind_it)) continue;
+    const bool is_symptom = has_cause && !is_cause_pool(finding.pool);
+    if (verb != Verb::kRun && (is_symptom || !is_growth(finding.shape))) continue;
+    text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding));
+    const std::string cause = cause_lines(finding.cause, style);
+    const bool is_worth_it = is_growth(finding.shape) || finding.bytes >= (1 << 20);
+    if (is_worth_it && shown.insert(cause).second) text += cause;
   }
   return text;
 }
@@ -130,10 +170,8 @@ std::string remark_lines(const RunResult& run) {
                              amount(better, better.baseline)));
   }
   if (run.judgement.verdict != Verdict::kPass) {
-    const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
-    for (const auto& [key, baseline, measured] : run.environment_changes) {
-      text += line("differs", fmt::format("{} is {}, and was {} for the baseline", key,
-                                          shown(measured), shown(baseline)));
+    for (const EnvironmentChange& change : run.environment_changes) {
+      text += line("differs", describe(change, "for the baseline"));
     }
   }
   for (const std::string& note : run.notes) text += line("note", note);
@@ -154,7 +192,9 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
   const bool may_record =
       run.was_measured && run.variant == "fixed" && judgement.verdict != Verdict::kUnjudged;
   if (!judgement.regressions.empty()) {
-    return line("next", hint_for(judgement.regressions.front().shape)) +
+    const Comparison& worst = judgement.regressions.front();
+    const bool may_explain = !worst.cause.sites.empty() && worst.cause.holder.empty();
+    return line("next", hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (may_record ? line("", "or, if the change is meant: " + update) : "");
   }
   if (judgement.verdict == Verdict::kUnjudged && run.was_measured) {
@@ -167,14 +207,15 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
 
 }  // namespace
 
-std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
-                       const std::string& program) {
+std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
-  if (!run.judgement.regressions.empty()) text += regression_table(run, palette);
-  return text + source_line(run) + finding_lines(run, verb) + forecast_lines(run) +
-         remark_lines(run) + next_step(run, verb, program);
+  if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
+  if (run.accepted && !run.accepted->is_empty()) text += difference_to_text(*run.accepted, style.palette);
+  for (const std::string& warning : run.warnings) text += line("warning", warning);
+  return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) + forecast_lines(run) +
+         remark_lines(run) + next_step(run, verb, style.program);
 }
 
 }  // namespace peakgate

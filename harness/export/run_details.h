@@ -7,9 +7,14 @@
 
 namespace peakgate {
 
+struct Style {
+  Palette palette;
+  std::string program;  // How the user calls peakgate, for the commands that are suggested.
+  bool shows_stacks = false;
+};
+
 /// What grew in one run, by how much, and what to do next, as indented lines for the terminal.
 /// Empty if the run needs no attention.
-std::string details_of(const RunResult& run, Verb verb, const Palette& palette,
-                       const std::string& program);
+std::string details_of(const RunResult& run, Verb verb, const Style& style);
 
 }  // namespace peakgate

@@ -87,11 +87,11 @@ std::string closing_line(const Result& result, const Palette& palette) {
 
 }  // namespace
 
-std::string result_to_text(const Result& result, const Palette& palette,
-                           const std::string& program) {
+std::string result_to_text(const Result& result, const Style& style) {
+  const Palette& palette = style.palette;
   std::string text = overview(result).render(palette);
   for (const RunResult& run : result.runs) {
-    const std::string details = details_of(run, result.verb, palette, program);
+    const std::string details = details_of(run, result.verb, style);
     if (details.empty()) continue;
     text += fmt::format("\n{}\n{}", palette.paint(title_of(run), Colour::kHeading), details);
   }

@@ -4,13 +4,11 @@
 #include <vector>
 
 #include "analysis/result.h"
-#include "export/table.h"
+#include "export/run_details.h"
 
 namespace peakgate {
 
-/// A table of the runs, the details of those that need attention, and the verdict. `program` is
-/// how the user calls peakgate, for the commands that are suggested.
-std::string result_to_text(const Result& result, const Palette& palette,
-                           const std::string& program);
+/// A table of the runs, the details of those that need attention, and the verdict.
+std::string result_to_text(const Result& result, const Style& style);
 
 }  // namespace peakgate

@@ -15,19 +15,18 @@ function(preloaded_library name)
   target_link_libraries(${name} PUBLIC peakgate::marks PRIVATE -lc -ldl -lpthread -lgcc)
 endfunction()
 
+set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwinder.cpp)
 preloaded_library(peakgate_probe
-  api.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp ledger.cpp libtorch.cpp new_hooks.cpp
-  next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp python_heap.cpp python_module.cpp
-  record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp shared_memory.cpp
-  tensor_hooks.cpp timeline.cpp)
+  alarm.cpp api.cpp autograd_hooks.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp ledger.cpp
+  libtorch.cpp new_hooks.cpp next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp
+  python_explain.cpp python_frames.cpp python_heap.cpp python_lines.cpp python_module.cpp
+  python_text.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
+  shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
+  ${native_frames})
+target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
 preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)
 
 peakgate_test(probe block_table.cpp block_table_test.cpp step_finding_test.cpp)
-
-set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwinder.cpp)
-target_sources(peakgate_probe PRIVATE
-  ${native_frames} python_frames.cpp python_lines.cpp python_text.cpp)
-target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
 peakgate_test(native_frames ${native_frames} native_frames_test.cpp
   MEASURED LINK LibUnwind::Headers Threads::Threads ${CMAKE_DL_LIBS})
 if(PEAKGATE_TESTS)

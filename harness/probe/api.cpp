@@ -4,12 +4,14 @@
 #include "probe/resident.h"
 #include "probe/sampler.h"
 #include "probe/session.h"
+#include "probe/stacks.h"
 
 using peakgate::probe::Session;
 
 extern "C" void peakgate_mark_v1(int mark, const char* name) {
   using peakgate::detail::Mark;
   const auto known_mark = static_cast<Mark>(mark);
+  peakgate::probe::stacks::start_native();
   if (known_mark == Mark::kStepEnd) peakgate::probe::libtorch::note_runtime();
   if (const Session session; session) Session::timeline().mark(known_mark, name);
   if (known_mark == Mark::kStepEnd) peakgate::probe::exit_if_at_step_limit();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace peakgate::probe {
 
@@ -10,7 +11,8 @@ struct Block {
   static constexpr std::uint32_t kBirthMask = (1U << 24) - 1;
 
   std::uint64_t address : 56;  // 0 marks an empty place.
-  std::uint64_t slot : 8;
+  std::uint64_t slot : 7;
+  std::uint64_t has_site : 1;
   std::uint64_t bytes : 40;
   std::uint64_t birth : 24;  // By a clock that ticks at each step and stretch.
 
@@ -39,6 +41,9 @@ class BlockTable {
 
   /// Forgets every block, and gives the pages back.
   void clear();
+
+  /// Empty ones too.
+  [[nodiscard]] std::span<const Block> places() const { return {places_, capacity_}; }
 
   [[nodiscard]] std::size_t mapped_bytes() const { return capacity_ * sizeof(Block); }
 

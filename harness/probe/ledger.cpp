@@ -6,6 +6,8 @@
 #include <array>
 #include <mutex>
 
+#include "probe/alarm.h"
+#include "probe/site_sampling.h"
 #include "probe/sync.h"
 
 namespace peakgate::probe::ledger {
@@ -17,6 +19,7 @@ constexpr int kShardBits = 6;
 struct alignas(64) Shard {
   SpinLock lock;
   BlockTable table;
+  BlockTable shares;  // Of the blocks that have a site: what each stands for, and as `birth` its site.
 };
 
 constinit std::array<Shard, 1U << kShardBits> shards;
@@ -44,6 +47,19 @@ std::int64_t change(record::Amount& amount, std::int64_t bytes, std::int64_t blo
   return shared(amount.bytes).fetch_add(bytes, kRelaxed) + bytes;
 }
 
+/// How many stretches ago the block was born; kCohorts if longer ago than they go back.
+std::uint32_t stretches_since(Block block) {
+  const std::uint32_t age = (now - block.birth) & Block::kBirthMask;
+  std::uint32_t back = 0;
+  while (back < record::kCohorts &&
+         age > now - stretch_began[(header().stretch - back) % record::kCohorts]) {
+    ++back;
+  }
+  return back;
+}
+
+bool is_of_this_step(Block block) { return block.birth == (now & Block::kBirthMask); }
+
 /// `sign` is 1 for a block that becomes live and -1 for one that dies.
 void count(Block block, int sign) {
   record::Header& counters = header();
@@ -52,29 +68,51 @@ void count(Block block, int sign) {
   const std::int64_t level = change(pool.live, bytes, sign);
   if (sign > 0) {
     raise_peak(pool, level);
+    sites::note_level(block.slot, level);
     shared(pool.active).store(true, kRelaxed);
   }
-  const std::uint32_t age = (now - block.birth) & Block::kBirthMask;
-  if (age == 0) return;
+  if (is_of_this_step(block)) return;
   change(pool.before_step, bytes, sign);
-  for (std::uint32_t back = 0; back < record::kCohorts; ++back) {
-    const std::uint32_t cohort = (counters.stretch - back) % record::kCohorts;
-    if (back == 1) change(pool.older, bytes, sign);
-    if (age > now - stretch_began[cohort]) continue;
-    if (back > 0) change(pool.cohorts[cohort], bytes, sign);
-    return;
+  const std::uint32_t back = stretches_since(block);
+  if (back == 0) return;
+  change(pool.older, bytes, sign);
+  if (back < record::kCohorts) {
+    change(pool.cohorts[(counters.stretch - back) % record::kCohorts], bytes, sign);
   }
 }
 
-/// Needs the shard's lock.
-void insert(Shard& shard, Block block) {
-  const std::size_t table_bytes = shard.table.mapped_bytes();
-  if (!shard.table.reserve_one()) return fail(ENOMEM);
-  if (const std::size_t grown = shard.table.mapped_bytes() - table_bytes; grown != 0) {
-    shared(header().foreign_resident_bytes).fetch_add(static_cast<std::int64_t>(grown), kRelaxed);
+// These need the shard's lock.
+
+bool reserve_one(BlockTable& table) {
+  const std::size_t before = table.mapped_bytes();
+  if (!table.reserve_one()) return false;
+  if (table.mapped_bytes() != before) leave_out(static_cast<std::int64_t>(table.mapped_bytes() - before));
+  return true;
+}
+
+void release(Shard& shard, Block block) {
+  if (const Block share = block.has_site ? shard.shares.erase(block.address) : Block{}) {
+    sites::remove(share.birth, static_cast<std::int64_t>(share.bytes));
+    const std::uint32_t stretch = header().stretch;
+    if (!is_of_this_step(block) && stretches_since(block) < record::kCohorts) {
+      sites::note_life(share.birth, stretch - stretches_since(block), stretch);
+    }
   }
+  count(block, -1);
+}
+
+void insert(Shard& shard, Block block, const sites::Share& share = {}) {
+  if (!reserve_one(shard.table)) return fail(ENOMEM);
+  block.has_site = share.site != 0 && reserve_one(shard.shares);
   // An address can only come twice if its release went past the hooks.
-  if (const Block stale = shard.table.insert(block)) count(stale, -1);
+  if (const Block stale = shard.table.insert(block)) release(shard, stale);
+  if (block.has_site) {
+    shard.shares.insert({.address = block.address,
+                         .slot = block.slot,
+                         .bytes = std::min<std::uint64_t>(share.bytes, Block::kMaxBytes),
+                         .birth = share.site});
+    sites::add(share);
+  }
   count(block, 1);
 }
 
@@ -83,16 +121,22 @@ void insert(Shard& shard, Block block) {
 record::Header& header() { return *current_header.load(std::memory_order_acquire); }
 
 void add(record::Slot slot, const void* address, std::size_t bytes) {
-  const InProbe in_probe;
-  if (address == nullptr || in_probe.reentered()) return;
-  const std::uint64_t key = key_of(address);
-  Shard& shard = shard_of(key);
-  const std::scoped_lock hold(shard.lock);
-  insert(shard, {.address = key,
-                 .slot = slot,
-                 .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes),
-                 .birth = now & Block::kBirthMask});
+  if (address == nullptr || thread_is_in_probe) return;
+  const sites::Share share = site_sampling::share_of(slot, bytes);
+  {
+    const InProbe in_probe;
+    const std::uint64_t key = key_of(address);
+    Shard& shard = shard_of(key);
+    const std::scoped_lock hold(shard.lock);
+    insert(shard,
+           {.address = key,
+            .slot = slot,
+            .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes),
+            .birth = now & Block::kBirthMask},
+           share);
+  }
   if (slot != record::kHeap) change(header().tensor_work, static_cast<std::int64_t>(bytes), 1);
+  alarm::check(slot);
 }
 
 Block remove(const void* address) {
@@ -102,7 +146,7 @@ Block remove(const void* address) {
   Shard& shard = shard_of(key);
   const std::scoped_lock hold(shard.lock);
   const Block block = shard.table.erase(key);
-  if (block) count(block, -1);
+  if (block) release(shard, block);
   return block;
 }
 
@@ -135,6 +179,28 @@ record::ReadingEntry take_reading(record::Slot slot) {
           .newborn = level - shared(pool.before_step.bytes).load(kRelaxed)};
 }
 
+void leave_out(std::int64_t bytes) {
+  shared(header().foreign_resident_bytes).fetch_add(bytes, kRelaxed);
+}
+
+bool for_each_share(record::Slot slot, bool (*visit)(void* context, Block share), void* context) {
+  for (Shard& shard : shards) {
+    // A copy, since the visitor may wait for the GIL, whose holder may be waiting for this lock.
+    BlockTable copy;
+    {
+      const std::scoped_lock hold(shard.lock);
+      for (const Block share : shard.shares.places()) {
+        if (share && share.slot == slot && copy.reserve_one()) copy.insert(share);
+      }
+    }
+    const bool is_done = std::ranges::all_of(
+        copy.places(), [&](Block share) { return !share || visit(context, share); });
+    copy.clear();
+    if (!is_done) return false;
+  }
+  return true;
+}
+
 void fail(int error) {
   std::int32_t none = 0;
   shared(header().failure).compare_exchange_strong(none, error);
@@ -154,6 +220,7 @@ void begin_step() {
     pool.before_step = pool.live;
   }
   ++now;
+  sites::end_step();
 }
 
 void begin_stretch_with_step() {
@@ -166,6 +233,14 @@ void begin_stretch_with_step() {
     pool.older = pool.before_step;
   }
   stretch_began[++counters.stretch % record::kCohorts] = now;
+}
+
+void forget_sites() {
+  for (Shard& shard : shards) {
+    leave_out(-static_cast<std::int64_t>(shard.shares.mapped_bytes()));
+    shard.shares.clear();
+  }
+  sites::forget_all();
 }
 
 void forget_all() {

@@ -31,6 +31,13 @@ void set_level(record::Slot slot, std::int64_t bytes, std::int64_t peak);
 /// Returns the pool's figures, and starts its next peak from the present level.
 record::ReadingEntry take_reading(record::Slot slot);
 
+/// Keeps `bytes` more, or fewer, of the probe's own pages out of `rss` and `private`.
+void leave_out(std::int64_t bytes);
+
+/// Visits the live blocks of a pool that have a site, until `visit` returns false. A share has what
+/// the block stands for as its `bytes`, and its site as its `birth`. Needs InProbe.
+bool for_each_share(record::Slot slot, bool (*visit)(void* context, Block share), void* context);
+
 /// Keeps the first reason why the record cannot be trusted.
 void fail(int error);
 
@@ -45,6 +52,9 @@ void begin_step();
 
 /// Blocks born since begin_step() belong to a new cohort. Needs AllShards.
 void begin_stretch_with_step();
+
+/// For the child of a fork, whose log has none of its parent's stacks. Needs AllShards.
+void forget_sites();
 
 /// Leaves what the child of a fork has inherited to its parent's count. Needs AllShards.
 void forget_all();

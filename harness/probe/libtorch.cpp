@@ -19,10 +19,6 @@ constinit std::atomic<bool> noted_runtime = false;
 constinit std::array<std::atomic<bool>, record::kMaxCudaDevices> asked_for_gpu{};
 constinit std::atomic<bool> simulated_device = false;
 
-bool is_first_call(std::atomic<bool>& was_called) {
-  return !was_called.load(std::memory_order_relaxed) && !was_called.exchange(true);
-}
-
 bool cuda_allocator_is_silenced() {
   const auto chooses_async = [](const char* variable) {
     const char* value = std::getenv(variable);
@@ -34,6 +30,12 @@ bool cuda_allocator_is_silenced() {
 }
 
 }  // namespace
+
+bool is_loaded() {
+  const KeepErrno keep_errno;
+  const InProbe in_probe;
+  return find_loaded_library(kC10Library) != nullptr;
+}
 
 void note_tensor(const void* function) {
   record::Header& header = ledger::header();

@@ -6,6 +6,8 @@ namespace peakgate::probe::libtorch {
 inline constexpr const char* kC10Library = "libc10.so";
 inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
+[[nodiscard]] bool is_loaded();
+
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
 void note_tensor(const void* function);
 

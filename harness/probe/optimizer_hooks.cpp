@@ -3,6 +3,7 @@
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
 #include "probe/session.h"
+#include "probe/stacks.h"
 
 namespace peakgate::probe {
 
@@ -21,6 +22,7 @@ using StepFunction = ReturnedTensor(void* optimizer, void* closure);
 
 ReturnedTensor step_and_mark(NextFunction<StepFunction>& next, void* optimizer, void* closure) {
   const ReturnedTensor loss = next.get()(optimizer, closure);
+  stacks::start_native();
   libtorch::note_runtime();
   if (const Session session; session && lead.ends_iteration(optimizer)) {
     Session::timeline().found_step(StepKind::kPlainTraining);

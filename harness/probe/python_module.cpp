@@ -7,9 +7,12 @@
 #include "probe/lead.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
+#include "probe/python_explain.h"
+#include "probe/python_frames.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
 #include "probe/shared_memory.h"
+#include "probe/stacks.h"
 
 namespace peakgate::probe::python {
 namespace {
@@ -71,10 +74,15 @@ Object* notify(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
 }
 
 Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  python_frames::stop();
   return in_session([](Timeline& timeline) {
     timeline.begin_teardown();
     free_tuples::lose_counters();
   });
+}
+
+Object* start_sites(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return api.Py_BuildValue("i", static_cast<int>(stacks::start_python()));
 }
 
 Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
@@ -169,6 +177,9 @@ constinit auto methods = std::to_array<Method>({
     {"expect_training", notify<&Timeline::expect_training>},
     {"end_loading", notify<&Timeline::end_loading>},
     {"begin_teardown", begin_teardown},
+    {"start_sites", start_sites},
+    {"set_alarm", set_alarm},
+    {"call_with_blocks", call_with_blocks},
     {"note", note},
     {"ends_iteration", ends_iteration},
     {"become_worker", become_worker},

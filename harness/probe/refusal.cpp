@@ -17,6 +17,7 @@ void log_refusal(record::Slot slot, std::size_t bytes) {
   shared(header.pools[slot].active).store(true);
   // If the error is fatal, the curve ends here rather than after the stack has unwound.
   sampler::sample(/*at_step_end=*/false);
+  sampler::take_census();
   record_writer::append(record::OutOfMemoryEntry{
       .slot = slot,
       .steps = header.steps,

@@ -99,7 +99,7 @@ void read() {
 void leave_out(std::int64_t bytes) {
   // The high-water mark so far includes the old amount, so it is settled first.
   read();
-  shared(ledger::header().foreign_resident_bytes).fetch_add(bytes);
+  ledger::leave_out(bytes);
 }
 
 void note_fork() {

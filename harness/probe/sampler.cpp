@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <mutex>
 #include <utility>
 
+#include "probe/alarm.h"
 #include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
+#include "probe/sites.h"
 #include "probe/sync.h"
 
 namespace peakgate::probe::sampler {
@@ -16,6 +19,8 @@ namespace {
 
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
 constinit std::array<record::Pool, record::kHeap + 1> pools_at_last_step{};
+constinit std::array<std::int64_t, record::kHeap + 1> highest_in_census{};
+constinit std::uint32_t stretches_ended = 0;
 constinit std::int64_t last_free_tuple_bytes = 0;
 constinit std::int64_t next_resident_reading_ns = 0;
 
@@ -57,6 +62,7 @@ void sample(bool at_step_end, std::int64_t later_steps) {
   }
   record_writer::append(record::SampleEntry{.at_step_end = at_step_end,
                                             .steps = ledger::header().steps - later_steps});
+  alarm::note_sample();
 }
 
 void end_step() {
@@ -71,6 +77,9 @@ void end_step() {
 void end_stretch() {
   end_step();
   end_stretch_at_last_step();
+  ledger::AllShards all_shards;
+  const std::scoped_lock hold(all_shards);
+  sites::begin_stretch();
 }
 
 void end_stretch_at_last_step() {
@@ -86,6 +95,32 @@ void end_stretch_at_last_step() {
     }
   }
   ledger::begin_stretch_with_step();
+}
+
+void take_census() {
+  ledger::AllShards all_shards;
+  const std::scoped_lock hold(all_shards);
+  sites::log_census();
+  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+    highest_in_census[slot] = std::max(highest_in_census[slot], sites::peak_of(slot));
+  }
+}
+
+void take_census_if_due() {
+  // Several in a row, so that each phase of an epoch has one.
+  constexpr std::uint32_t kInARow = 8;
+  constexpr std::uint32_t kDenseRows = 16;
+  const std::uint32_t row = stretches_ended++ / kInARow;
+  bool is_due = row % std::bit_floor((row / kDenseRows) + 1) == 0;
+  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+    is_due |= sites::peak_of(slot) > highest_in_census[slot] + (highest_in_census[slot] / 100);
+  }
+  if (is_due) take_census();
+}
+
+void reset() {
+  highest_in_census = {};
+  stretches_ended = 0;
 }
 
 void restart_epoch_peaks() { peaks_in_epoch = {}; }

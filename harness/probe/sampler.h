@@ -17,6 +17,15 @@ void end_stretch();
 /// The same, but as of the last end_step(), so that the next stretch has all that came since.
 void end_stretch_at_last_step();
 
+/// Logs what each site holds, as of the last sample.
+void take_census();
+
+/// The same as a stretch ends. Late in a long run, most are skipped unless they set a new peak.
+void take_census_if_due();
+
+/// For the child of a fork.
+void reset();
+
 void restart_epoch_peaks();
 int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity);
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "probe/alarm.h"
 #include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
@@ -16,6 +17,7 @@
 #include "probe/resident.h"
 #include "probe/sampler.h"
 #include "probe/shared_memory.h"
+#include "probe/stacks.h"
 
 namespace peakgate::probe {
 namespace {
@@ -62,6 +64,9 @@ void after_fork_in_child() {
   header.used_tensors = header.has_own_marks = header.steps_are_marked = false;
   header.has_trained = header.reached_step_limit = false;
   header.exit = record::Exit::kNone;
+  ledger::forget_sites();
+  alarm::reset();
+  sampler::reset();
   if (header.follows_python) {
     ledger::forget_all();
     free_tuples::forget();
@@ -88,6 +93,7 @@ void finish(record::Exit exit, int status) {
   const Session session;
   if (!session) return;
   sampler::sample(/*at_step_end=*/false);
+  sampler::take_census();
   ledger::header().exit = exit;
   ledger::header().exit_status = static_cast<std::uint8_t>(status);
 }
@@ -102,6 +108,8 @@ void finish(record::Exit exit, int status) {
   }
   shared_memory::find_real_functions();
   python::watch_for_start();
+  // Shells and compilers are spared the unwinder. Other programs get it with their first mark.
+  if (libtorch::is_loaded()) stacks::start_native();
 }
 
 // Runs before LibTorch's destructors and, since it is registered later, before the handler above.
@@ -109,7 +117,7 @@ void finish(record::Exit exit, int status) {
 
 }  // namespace
 
-Session::Session() {
+Session::Session(Flush flush) : flush_(flush) {
   if (!*this) return;
   // Writing the log is a cancellation point, and a mark is a destructor.
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
@@ -119,7 +127,7 @@ Session::Session() {
 
 Session::~Session() {
   if (!*this) return;
-  record_writer::flush();
+  if (flush_ == Flush::kAtEnd) record_writer::flush();
   session_lock.unlock();
   pthread_setcancelstate(cancel_state_, nullptr);
 }

@@ -14,6 +14,10 @@ std::atomic_ref<T> shared(T& field) {
   return std::atomic_ref<T>(field);
 }
 
+inline bool is_first_call(std::atomic<bool>& was_called) {
+  return !was_called.load(std::memory_order_relaxed) && !was_called.exchange(true);
+}
+
 class SpinLock {
  public:
   void lock() {

@@ -8,6 +8,7 @@
 #include "probe/ledger.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
+#include "probe/site_sampling.h"
 
 namespace peakgate::probe {
 namespace {
@@ -100,6 +101,7 @@ void Timeline::take_over_from_found_phases() {
   if (!header.has_trained && (!in_setup_ || header.steps > 0)) revise_to_start(nullptr);
   epoch_depth_ = phase_depth_ = 0;
   header.has_own_marks = true;
+  if (header.steps == 0) site_sampling::sample_densely();
 }
 
 void Timeline::set_found_phase(const char* name, EpochChange epoch) {
@@ -125,10 +127,12 @@ void Timeline::set_apart_unusual_work() {
   // A stretch's first step may have its preparations in it.
   if (steps_in_stretch_ == 0 || !usual_work_.is_far_exceeded_by(work)) return;
 
+  sampler::take_census_if_due();
   sampler::end_stretch_at_last_step();
   phases_[phase_depth_++] = phase_name("between_steps");
   log_context();
   sampler::sample(/*at_step_end=*/false, unsampled_steps_);
+  sampler::take_census_if_due();
   sampler::end_stretch();
   --phase_depth_;
   steps_in_stretch_ = 0;
@@ -190,6 +194,9 @@ void Timeline::finish_step() {
   }
   sampler::end_step();
   work_before_step_ = ledger::header().tensor_work;
+  if (steps == 1) site_sampling::sample_densely();
+  // Growth is measured from the first of these, and a process that is killed still has the last.
+  if (std::has_single_bit(static_cast<std::uint64_t>(steps))) sampler::take_census();
 }
 
 /// The limit is on training steps, or in a program that has had none, on all steps.
@@ -222,6 +229,7 @@ void Timeline::change_context(Change change) {
   if (is_thinned && !epoch_changed) return;
   if (is_thinned) sampler::sample(/*at_step_end=*/false);
   if (!in_step || epoch_changed) {
+    in_teardown_ ? sampler::take_census() : sampler::take_census_if_due();
     sampler::end_stretch();
     steps_in_stretch_ = unsampled_steps_ = 0;
   }

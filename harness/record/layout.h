@@ -20,6 +20,8 @@ inline constexpr const char* kDeviceLimitVariable = "PEAKGATE_DEVICE_LIMIT";  //
 inline constexpr const char* kStepLimitVariable = "PEAKGATE_MAX_STEPS";
 // The folder of the Python package. Without it, an interpreter is measured like any other program.
 inline constexpr const char* kPythonVariable = "PEAKGATE_PACKAGE";
+inline constexpr const char* kUnwinderVariable = "PEAKGATE_UNWINDER";  // The path of libunwind.
+inline constexpr const char* kExplainVariable = "PEAKGATE_EXPLAIN";  // See attach/explain.py.
 inline constexpr const char* kHeaderSuffix = ".live";
 inline constexpr const char* kLogSuffix = ".log";
 inline constexpr std::int64_t kMaxLogBytes = std::int64_t{256} << 20;
@@ -98,6 +100,7 @@ struct Header {
   bool steps_are_marked = false;
   bool has_trained = false;  // An optimizer has stepped.
   bool reached_step_limit = false;
+  bool can_unwind = false;
   bool has_python = false;
   bool follows_python = false;  // It has imported torch or peakgate, and the hooks are in.
   Exit exit = Exit::kNone;
@@ -108,7 +111,7 @@ struct Header {
   std::array<Pool, kSlotCount> pools{};
 };
 
-enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory, kFact };
+enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory, kFact, kFile, kFrame, kCall, kStack, kCensus, kSite };
 
 /// What a stretch of an unmarked program was for may only show later, as when an optimizer steps.
 enum class Revision : std::uint8_t {
@@ -173,6 +176,53 @@ struct [[gnu::packed]] FactEntry {
   EntryKind kind = EntryKind::kFact;
   std::array<char, 32> key{};
   std::array<char, 224> value{};
+};
+
+// Files, frames and stacks are each numbered from 1, in the order of their entries.
+
+struct [[gnu::packed]] FileEntry {
+  EntryKind kind = EntryKind::kFile;
+  std::array<char, 1024> path{};  // Of a Python source, or of a program or library.
+};
+
+struct [[gnu::packed]] FrameEntry {
+  EntryKind kind = EntryKind::kFrame;
+  bool is_native = false;
+  std::uint32_t file = 0;
+  std::uint64_t place = 0;  // A Python line, or the offset of a return address.
+  std::array<char, 128> function{};
+};
+
+/// One frame of the stack that follows, innermost first.
+struct [[gnu::packed]] CallEntry {
+  EntryKind kind = EntryKind::kCall;
+  std::uint32_t frame = 0;
+};
+
+struct [[gnu::packed]] StackEntry {
+  EntryKind kind = EntryKind::kStack;
+  std::uint64_t digest = 0;
+};
+
+/// The site entries that follow are of the stretch so far, as of the sample before this.
+struct [[gnu::packed]] CensusEntry {
+  EntryKind kind = EntryKind::kCensus;
+};
+
+/// What one stack held in one pool at the moments of a stretch.
+struct [[gnu::packed]] SiteEntry {
+  EntryKind kind = EntryKind::kSite;
+  Slot slot = 0;
+  bool is_estimate = false;
+  bool has_life = false;  // Some block has outlived its step, and been freed since.
+  std::uint32_t stack = 0;
+  std::uint32_t born = 0;  // The stretches of the longest such life.
+  std::uint32_t released = 0;
+  std::int64_t step_peak = 0;     // At the highest peak of any finished step.
+  std::int64_t fullest_step = 0;  // At the highest end of any step.
+  std::int64_t last_step = 0;
+  std::int64_t later_peak = 0;  // At the peak since the last step.
+  std::int64_t now = 0;
 };
 
 /// What `pool` still holds of the blocks born `age` stretches before `stretch`.

@@ -12,6 +12,12 @@ std::optional<T> read_whole(std::istream& stream) {
   return value;
 }
 
+/// False for an unknown kind. `entry` stays empty if it is torn.
+template <typename... Entries>
+bool read_entry(std::istream& stream, EntryKind kind, std::optional<std::variant<Entries...>>& entry) {
+  return ((Entries{}.kind == kind && (entry = read_whole<Entries>(stream), true)) || ...);
+}
+
 bool slot_is_in_range(const Entry& entry) {
   return std::visit(
       [](const auto& known) {
@@ -36,28 +42,7 @@ bool read_log(const std::filesystem::path& path, const std::function<void(const 
   std::ifstream stream(path, std::ios::binary);
   for (int kind = stream.peek(); kind != std::ifstream::traits_type::eof(); kind = stream.peek()) {
     std::optional<Entry> entry;
-    switch (static_cast<EntryKind>(kind)) {
-      case EntryKind::kContext:
-        entry = read_whole<ContextEntry>(stream);
-        break;
-      case EntryKind::kReading:
-        entry = read_whole<ReadingEntry>(stream);
-        break;
-      case EntryKind::kSample:
-        entry = read_whole<SampleEntry>(stream);
-        break;
-      case EntryKind::kHeld:
-        entry = read_whole<HeldEntry>(stream);
-        break;
-      case EntryKind::kOutOfMemory:
-        entry = read_whole<OutOfMemoryEntry>(stream);
-        break;
-      case EntryKind::kFact:
-        entry = read_whole<FactEntry>(stream);
-        break;
-      default:
-        return false;
-    }
+    if (!read_entry(stream, static_cast<EntryKind>(kind), entry)) return false;
     if (!entry) break;
     if (!slot_is_in_range(*entry)) return false;
     receive(*entry);

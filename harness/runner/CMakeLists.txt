@@ -1,8 +1,9 @@
 peakgate_library(runner
   collect.cpp facts.cpp gpus.cpp libtorch_version.cpp measure.cpp memory_watch.cpp outcome.cpp
-  process_record.cpp process_tree.cpp roles.cpp supervisor.cpp
-  LINK peakgate_record peakgate_support ${CMAKE_DL_LIBS})
-peakgate_test(runner process_record_test.cpp LINK peakgate_runner)
+  process_record.cpp process_tree.cpp questions.cpp roles.cpp site_record.cpp supervisor.cpp
+  user_code.cpp
+  LINK peakgate_symbols peakgate_record peakgate_support ${CMAKE_DL_LIBS})
+peakgate_test(runner process_record_test.cpp user_code_test.cpp LINK peakgate_runner)
 
 peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbol_table.cpp symbols.cpp)
 target_link_libraries(peakgate_symbols PRIVATE LibDw::LibDw)

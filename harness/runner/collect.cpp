@@ -103,9 +103,11 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     return measurement;
   }
 
+  Code code;
   for (const ProcessRecord& record : records) {
-    const Trace& trace = measurement.processes.emplace_back(
+    Trace& trace = measurement.processes.emplace_back(
         record.to_trace(measurement.outcome == Outcome::kCompleted));
+    trace.censuses = record.censuses(trace, code);
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
     if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
     describe_environment(measurement, record);
@@ -123,6 +125,12 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   }
   if (limits.steps && records.front().header().reached_step_limit) {
     measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
+  }
+  if (!records.front().facts().has_python_sites) {
+    measurement.notes.emplace_back("this build of Python's frames cannot be read, so its sites are native");
+  }
+  if (measurement.saw_training && !records.front().header().can_unwind) {
+    measurement.notes.emplace_back("libunwind could not be loaded, so there are no native sites");
   }
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);

@@ -3,6 +3,23 @@
 #include <sstream>
 
 namespace peakgate {
+namespace {
+
+void add_holder(std::map<int, std::vector<Holder>>& holders, const std::string& key, const std::string& value) {
+  int question = 0;
+  std::istringstream(key.substr(key.rfind(' ') + 1)) >> question;
+  std::vector<Holder>& answers = holders[question];
+  if (key.starts_with("holder, more")) {
+    if (!answers.empty()) answers.back().text += value;
+    return;
+  }
+  Holder& holder = answers.emplace_back();
+  std::istringstream fields(value);
+  fields >> holder.bytes >> holder.mechanism >> holder.count >> holder.is_scalar >> std::ws;
+  std::getline(fields, holder.text);
+}
+
+}  // namespace
 
 void Facts::add(const std::string& key, const std::string& value) {
   const std::string version_of = "version ";
@@ -26,6 +43,10 @@ void Facts::add(const std::string& key, const std::string& value) {
     workers.push_back(worker);
   } else if (int iterator = 0; key == "trained on" && numbers >> iterator) {
     trained_on.insert(iterator);
+  } else if (key == "no python sites") {
+    has_python_sites = false;
+  } else if (key.starts_with("holder")) {
+    add_holder(holders, key, value);
   } else if (key == "failure" && failure.empty()) {
     failure = value;
   }

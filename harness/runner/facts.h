@@ -28,6 +28,9 @@ struct Facts {
   bool is_worker = false;       // "is worker".
   std::vector<Worker> workers;  // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
   std::set<int> trained_on;     // "trained on": ITERATOR.
+  bool has_python_sites = true;  // "no python sites".
+  // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
+  std::map<int, std::vector<Holder>> holders;
   std::string failure;          // "failure": the first error in a hook.
 
   void add(const std::string& key, const std::string& value);

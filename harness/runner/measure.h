@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runner/collect.h"
+#include "runner/questions.h"
 #include "runner/supervisor.h"
 
 namespace peakgate {
@@ -15,6 +16,7 @@ struct Program {
   Limits limits;
   /// The folder of the Python package; empty to measure an interpreter like any other program.
   std::filesystem::path python_package;
+  std::vector<Question> questions;
 };
 
 /// Runs the program in a fresh process under the probe, which is in the folder `libraries`.

@@ -10,11 +10,6 @@
 namespace peakgate {
 namespace {
 
-template <std::size_t kSize>
-std::string text_of(std::array<char, kSize> field) {
-  return printable({field.data(), strnlen(field.data(), field.size())});
-}
-
 std::string phase_of(const record::ContextEntry& context, bool has_stepped) {
   if (context.teardown) return "";
   if (context.setup) return kSetupPhase;
@@ -71,6 +66,11 @@ void ProcessRecord::revise(const record::ContextEntry& entry) {
 
 void ProcessRecord::add(const record::FactEntry& entry) {
   facts_.add(text_of(entry.key), text_of(entry.value));
+}
+
+void ProcessRecord::add(const record::CensusEntry& /*entry*/) {
+  is_damaged_ = samples_.empty();
+  if (!is_damaged_) sites_.begin_census(samples_.size() - 1);
 }
 
 void ProcessRecord::add(const record::ReadingEntry& entry) {
@@ -176,9 +176,15 @@ Trace ProcessRecord::to_trace(bool completed) const {
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);
-  const bool is_plain = facts_.sources.epochs.empty() || facts_.sources.epochs == "DataLoader";
+  const bool is_plain = !trace.sources.is_framework();
   if (trace.is_python && is_plain && !header_.has_own_marks)
     place_gaps_of_plain_loop(trace, completed);
+
+  for (std::size_t i = 1; i < trace.intervals.size() && trace.sources.is_framework(); ++i) {
+    trace.intervals[i].wraps_up = trace.intervals[i].phase == kEpochEndPhase &&
+                                  trace.intervals[i - 1].phase == kValidationPhase;
+  }
+  trace.holders = facts_.holders;
 
   const std::uint32_t first_stretch = contexts_.front().stretch;
   for (const auto& [number, entries] : held_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "analysis/measurement.h"
 #include "record/reader.h"
 #include "runner/facts.h"
+#include "runner/site_record.h"
+#include "support/text.h"
 
 namespace peakgate {
 
@@ -41,6 +44,9 @@ class ProcessRecord {
   [[nodiscard]] Trace to_trace(bool completed) const;
 
   /// `trace` is this record's.
+  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, Code& code) const {
+    return sites_.censuses(trace, contexts_.front().stretch, code);
+  }
   [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
 
   Role role;
@@ -61,6 +67,11 @@ class ProcessRecord {
   void add(const record::HeldEntry& entry);
   void add(const record::OutOfMemoryEntry& entry);
   void add(const record::FactEntry& entry);
+  void add(const record::CensusEntry& entry);
+  template <typename SiteEntry>
+  void add(const SiteEntry& entry) {
+    is_damaged_ = !sites_.add(entry);
+  }
   void revise(const record::ContextEntry& entry);
   [[nodiscard]] Sources sources() const;
   void place_gaps_of_plain_loop(Trace& trace, bool completed) const;
@@ -73,6 +84,7 @@ class ProcessRecord {
   bool is_cut_ = false;
   bool has_marks_ = false;
   Facts facts_;
+  SiteRecord sites_;
   std::vector<record::ContextEntry> contexts_;
   std::vector<Sample> samples_;
   std::map<record::Slot, Reading> pending_;
@@ -80,6 +92,12 @@ class ProcessRecord {
   std::map<std::uint32_t, std::vector<record::HeldEntry>> held_;  // By the probe's stretch number.
   std::vector<Refusal> refusals_;
 };
+
+/// A text field of an entry.
+template <std::size_t kSize>
+std::string text_of(std::array<char, kSize> field) {
+  return printable({field.data(), strnlen(field.data(), field.size())});
+}
 
 std::string pool_name(record::Slot slot);
 

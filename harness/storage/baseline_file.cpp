@@ -66,7 +66,7 @@ void write_baseline(const fs::path& path, const Baseline& baseline) {
   Json processes = Json::array();
   bool simulated = false;
   for (const Profile& profile : baseline.processes) {
-    processes.push_back(profile_to_json(profile));
+    processes.push_back(profile_to_json(profile, /*with_places=*/false));
     simulated |= std::ranges::any_of(profile.pools(), is_simulated);
   }
   write_file_atomically(path, to_readable_text({{"format", kFormat},

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "storage/site_json.h"
+
 namespace peakgate {
 namespace {
 
@@ -71,10 +73,11 @@ Profile read_profile(const JsonField& field) {
   }
   profile.epochs = read_epochs(field["epochs"]);
   if (profile.epochs.empty()) field["epochs"].refuse("is empty, so nothing could be judged");
+  if (const auto sites = field.find("sites")) profile.sites = read_site_figures(*sites);
   return profile;
 }
 
-Json profile_to_json(const Profile& profile) {
+Json profile_to_json(const Profile& profile, bool with_places) {
   Json growth = Json::array();
   for (const Growth& entry : profile.growth) {
     growth.push_back({{"pool", entry.pool},
@@ -86,7 +89,8 @@ Json profile_to_json(const Profile& profile) {
   return {{"role", profile.role},
           {"spread", profile.spread},
           {"growth", growth},
-          {"epochs", epochs_to_json(profile.epochs)}};
+          {"epochs", epochs_to_json(profile.epochs)},
+{"sites", site_figures_to_json(profile.sites, with_places)}};
 }
 
 }  // namespace peakgate

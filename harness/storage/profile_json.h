@@ -11,7 +11,7 @@ namespace peakgate {
 Json epochs_to_json(const std::vector<EpochSummary>& epochs);
 std::vector<EpochSummary> read_epochs(const JsonField& field);
 
-Json profile_to_json(const Profile& profile);
+Json profile_to_json(const Profile& profile, bool with_places);
 Profile read_profile(const JsonField& field);
 
 }  // namespace peakgate

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/site_growth.h"
 #include "storage/json_field.h"
 #include "storage/profile_json.h"
+#include "storage/site_json.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -43,6 +45,7 @@ Finding read_finding(const JsonField& field) {
   if (const auto value = field.find("held_through")) finding.held_through = value->text();
   if (const auto value = field.find("contained")) finding.is_contained = value->flag();
   if (const auto value = field.find("drift")) finding.is_drift = value->flag();
+  finding.cause = read_cause(field);
   return finding;
 }
 
@@ -74,6 +77,21 @@ Curve read_curve(const JsonField& field) {
   return curve;
 }
 
+/// Nearly as a baseline has them: epoch 0 still includes `setup`.
+std::vector<EpochSummary> above_start(std::vector<EpochSummary> epochs, const ByPool<Bytes>& start) {
+  const auto lower = [&](ByPool<Levels>& pools) {
+    for (auto& [pool, levels] : pools) {
+      const Bytes base = is_judged_above_start(pool) && start.contains(pool) ? start.at(pool) : 0;
+      levels = {.peak = std::max<Bytes>(0, levels.peak - base), .end = std::max<Bytes>(0, levels.end - base)};
+    }
+  };
+  for (EpochSummary& epoch : epochs) {
+    lower(epoch.pools);
+    for (PhaseSummary& phase : epoch.phases) lower(phase.pools);
+  }
+  return epochs;
+}
+
 ProcessReport read_process(const JsonField& field) {
   ProcessReport process{.epochs = read_epochs(field["epochs"]),
                         .profile = {.role = field["role"].text()},
@@ -82,8 +100,18 @@ ProcessReport read_process(const JsonField& field) {
   if (const auto sources = field.find("sources")) {
     process.sources = {.epochs = (*sources)["epochs"].text(), .steps = (*sources)["steps"].text()};
   }
-  if (const auto gated = field.find("gated")) {
+  const std::optional<JsonField> gated = field.find("gated");
+  if (!gated) process.profile.epochs = above_start(process.epochs, process.start);
+  if (gated) {
     process.profile = read_profile(*gated);
+    for (const SiteFigure& figure : process.profile.sites) {
+      if (figure.measure == Measure::kGrowth) continue;
+      std::vector<SiteLevels>& all = process.site_levels;
+      if (all.empty() || std::tie(all.back().pool, all.back().phase, all.back().measure) != std::tie(figure.pool, figure.phase, figure.measure)) {
+        all.push_back({.pool = figure.pool, .phase = figure.phase, .measure = figure.measure});
+      }
+      all.back().held.sites.push_back(site_of(figure));
+    }
     for (const JsonField& growth : (*gated)["findings"].items()) {
       process.shapes.growth.push_back(read_finding(growth));
     }
@@ -138,6 +166,7 @@ RunResult read_run(const JsonField& field) {
       .forecasts = field["forecasts"].each(read_forecast),
       .environment = field["environment"].texts()};
   const std::optional<JsonField> measured = field.find("measured");
+  run.has_gated_figures = measured.has_value();
   run.was_measured = measured ? measured->flag() : run.outcome == Outcome::kCompleted;
   if (const auto ranks = field.find("ranks")) {
     const std::vector<int> numbers = (*ranks)["measured"].each(&JsonField::index);

@@ -177,6 +177,13 @@ void Scenario::set(const std::string& setting, const std::string& value) {
   found->value = number;
 }
 
+const Tolerances& Suite::tolerances_of(const std::string& name) const {
+  const auto scenario = std::ranges::find(scenarios, name, &Scenario::name);
+  if (scenario != scenarios.end()) return scenario->tolerances;
+  const auto command = command_tolerances.find(name);
+  return command == command_tolerances.end() ? tolerances : command->second;
+}
+
 Suite read_suite(const fs::path& file, const fs::path& binaries) {
   const toml::table root = read_toml(file);
   if (root.contains("format")) check_format(root, file);  // A later format may have other keys.

@@ -36,6 +36,9 @@ struct Suite {
   Tolerances tolerances;
   std::vector<Scenario> scenarios;  // In the file's order.
   std::map<std::string, Tolerances> command_tolerances;
+
+  /// Those of the scenario or command of that name.
+  [[nodiscard]] const Tolerances& tolerances_of(const std::string& name) const;
 };
 
 /// `binaries` is the folder of the built scenarios; if empty, the scenarios are left out.

@@ -93,7 +93,7 @@ def test_a_leak_in_one_rank_names_it_and_nodes_join_into_one_verdict(peakgate):
         assert peakgate("join", "--no-report", *folders).code == 3
         assert peakgate("join", "--no-report", "--update", *folders).code == 3
     assert "rank 0, which another node has too" in peakgate("join", "node0", "node0").err
-    assert "replace a node's own" in peakgate("join", "--out", "node0", "node0", "node1").err
+    assert "would replace a result" in peakgate("join", "--out", "node0", "node0", "node1").err
 
     # As if the second node had leaked.
     file = peakgate.folder / "node1/result.json"

@@ -30,6 +30,6 @@ def load(package: str, module: str) -> ModuleType:
 def attach(package: str, functions: dict[str, Any]) -> None:
     probe = SimpleNamespace(**functions)
     try:
-        load(package, "install").install(probe, package)
+        load(package, "install").install(probe, package, lambda module: load(package, module))
     except Exception as error:
         probe.note("failure", ascii(error))

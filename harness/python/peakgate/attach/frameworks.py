@@ -113,6 +113,8 @@ def watch_lightning(observer: Observer, loop: Loop) -> None:
         is_recent = hasattr(module.Trainer, "_call_callback_hooks")
         name = "_call_callback_hooks" if is_recent else "call_hook"
         observer.watch(module.Trainer, name, hooks.before, hooks.after)
+        if not is_recent:  # 1.3 calls this one directly.
+            observer.watch(module.Trainer, "on_train_epoch_end", lambda *_: loop.end_epoch())
 
     def watch_calls(module: Any) -> None:  # From 2.0.
         observer.watch(module, "_call_callback_hooks", hooks.before, hooks.after)

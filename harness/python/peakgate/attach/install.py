@@ -5,7 +5,9 @@ from __future__ import annotations
 import atexit
 import os
 import sys
+from typing import Any, Callable
 
+from .explain import Explainer
 from .frameworks import Loop, watch_hugging_face, watch_lightning
 from .loaders import Loaders
 from .models import Models
@@ -17,13 +19,16 @@ from .progress import Progress
 from .workers import Worker
 
 
-def install(probe: Probe, package: str) -> None:
-    """`package` is the folder of `peakgate`."""
+def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
+    """`package` is the folder of `peakgate`, and `load` gets a further module of the hooks."""
+    if not probe.start_sites():
+        probe.note("no python sites", "")
     observer = Observer(probe, package)
     progress = Progress(probe)
     passes = Passes(progress)
     loaders = Loaders(observer, progress, passes)
     models = Models(observer, progress, passes)
+    explainer = Explainer(progress, package, load)
     lightning = Loop(progress, "Lightning")
 
     def after_optimizer_step(optimizer: object) -> None:
@@ -36,6 +41,7 @@ def install(probe: Probe, package: str) -> None:
         for part in (progress, passes, loaders):
             part.reset()
         progress.has_optimizer = has_optimizer
+        explainer.restart()
 
     Optimizers(observer, progress, after_optimizer_step)
     Worker(observer, progress, on_start=models.remove_hook)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Protocol
+from typing import Any, Callable, List, Protocol, Tuple
 
 # EpochChange and StepKind in harness/probe/timeline.h.
 SAME_EPOCH, NEXT_EPOCH, BETWEEN_EPOCHS = range(3)
 TRAINING_STEP, PLAIN_TRAINING_STEP, SIDE_STEP, LOAD_STEP = range(4)
+
+# The live blocks that have a site: an address, the bytes that it stands for, and its stack's digest.
+Blocks = List[Tuple[int, int, int]]
 
 
 class Probe(Protocol):
@@ -25,6 +28,15 @@ class Probe(Protocol):
 
     def ends_iteration(self, member: object, is_model: bool, /) -> int:
         """Among optimizers, or models, that take turns, true for one of each round."""
+
+    def start_sites(self) -> int:
+        """False if this interpreter's frames cannot be read."""
+
+    def set_alarm(self, slot: int, samples: int, level: int, call: Callable[[], None], /) -> None:
+        """As in harness/probe/alarm.h. `call` must be the same each time."""
+
+    def call_with_blocks(self, slot: int, call: Callable[[Blocks], None], /) -> None:
+        """What `call` allocates is not counted, and it cannot use the rest of the probe."""
 
     # As in harness/probe/shared_memory.h. A mapping is an address and a size.
     def become_worker(self) -> None: ...

@@ -1,0 +1,29 @@
+// A trace's sites: at each phase's peak and end, and behind each finding.
+#pragma once
+
+#include <vector>
+
+#include "analysis/finding.h"
+
+namespace peakgate {
+
+/// What the sites of one pool held at one phase's peak or end. Heap is above the starting level.
+struct SiteLevels {
+  std::string pool;
+  std::string phase;
+  int epoch = 0;
+  Measure measure = Measure::kPeak;
+  Attribution held;  // Every site, by size.
+
+  [[nodiscard]] Bytes total() const;
+};
+
+std::vector<SiteLevels> site_levels(const Trace& trace);
+
+/// The sites that gained the finding's memory, with what they gained.
+Attribution sites_behind(const Finding& finding, const Trace& trace);
+
+/// Leaves the first few sites, and none that is small beside the first. They are in order of gain.
+void keep_telling_sites(std::vector<Site>& sites);
+
+}  // namespace peakgate

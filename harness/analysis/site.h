@@ -1,0 +1,68 @@
+// Where memory was allocated, and who holds it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace peakgate {
+
+struct Frame {
+  std::string file;  // Relative to the working folder if it lies there. Empty for stripped code.
+  int line = 0;
+  std::string function;
+  std::string module;  // The program or library of a native frame.
+};
+
+/// One call stack that allocated.
+struct Origin {
+  Frame place;               // The innermost frame of the user's own code.
+  std::string source;        // That line's text, if the file could be read.
+  std::vector<Frame> stack;  // Innermost first.
+  std::uint64_t digest = 0;  // Finds a Python stack again in another run.
+};
+
+/// The longest that a site's blocks lived, by the names of phases.
+struct Life {
+  std::string born;
+  std::string released;  // "exit" if only the program's end freed them.
+  int epochs = 0;        // Begun in between.
+};
+
+/// All the stacks with one place.
+struct Site {
+  std::shared_ptr<const Origin> origin;  // Of the one that has the most.
+  std::int64_t bytes = 0;
+  bool is_estimate = false;
+  std::optional<std::int64_t> baseline;  // In a regression, if the baseline has sites.
+  std::optional<Life> life;
+  std::vector<std::uint64_t> digests;
+};
+
+struct Holder {
+  std::int64_t bytes = 0;
+  std::string mechanism;  // As in peakgate/attach/holders/result.py.
+  std::int64_t count = 0;
+  bool is_scalar = false;
+  std::string text;
+};
+
+/// When a process holds some memory: once it has taken so many samples, and its pool has a level.
+struct Instant {
+  std::size_t samples = 0;
+  std::int64_t level = 0;
+  std::int64_t steps = 0;  // By the next sample.
+};
+
+/// What is known of the cause of a finding or regression.
+struct Attribution {
+  std::vector<Site> sites;  // By growth.
+  std::optional<Instant> when;
+  std::string holder;
+  std::string advice;
+};
+
+}  // namespace peakgate

@@ -1,0 +1,93 @@
+#include "cli/explain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/advice.h"
+#include "export/phrases.h"
+
+namespace peakgate {
+namespace {
+
+/// One fault: the regressions and findings that share a process, a pool and a shape.
+struct Topic {
+  std::string process;
+  std::string pool;
+  Shape shape = Shape::kNone;
+  std::string phase;
+  std::vector<Attribution*> causes;
+};
+
+std::vector<Topic> topics_of(RunResult& run) {
+  std::vector<Topic> topics;
+  const auto add = [&](auto& item) {
+    if (item.cause.sites.empty()) return;
+    const auto key_of = [](const auto& one) { return std::tie(one.process, one.pool, one.shape); };
+    auto topic = std::ranges::find_if(topics, [&](const Topic& t) { return key_of(t) == key_of(item); });
+    if (topic == topics.end()) topic = topics.insert(topic, {item.process, item.pool, item.shape, item.phase});
+    topic->causes.push_back(&item.cause);
+  };
+  std::ranges::for_each(run.judgement.regressions, add);
+  // Under a regression, the facts that it does not rest on can wait.
+  const std::size_t regressed = topics.size();
+  for (ProcessReport& process : run.processes) {
+    for (Finding& finding : process.shapes.findings) {
+      const std::size_t before = topics.size();
+      add(finding);
+      if (topics.size() > before && regressed > 0 && !is_growth(finding.shape)) topics.pop_back();
+    }
+  }
+  return topics;
+}
+
+Question question_on(const Topic& topic) {
+  const Attribution& cause = *topic.causes.front();
+  Question question{.role = topic.process, .pool = topic.pool, .when = cause.when.value_or(Instant{})};
+  for (const Site& site : cause.sites) {
+    question.digests.insert(question.digests.end(), site.digests.begin(), site.digests.end());
+  }
+  return question;
+}
+
+void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<std::string>& notes) {
+  const std::string subject = fmt::format("the holder in {} of {}", topic.pool, topic.process);
+  if (holders.empty()) notes.push_back(subject + " was not found: the extra run did not hold that memory");
+  for (const Holder& holder : holders) {
+    if (holder.mechanism == "failed") notes.push_back(fmt::format("the search for {} failed: {}", subject, holder.text));
+    if (holder.mechanism == "incomplete") notes.push_back(fmt::format("the search for {} used up its time or memory", subject));
+  }
+  std::erase_if(holders, [](const Holder& holder) { return holder.bytes == 0; });
+  for (Attribution* cause : topic.causes) set_holders(*cause, holders, topic.shape, topic.phase);
+}
+
+}  // namespace
+
+void explain(RunResult& run, const Ask& ask) {
+  constexpr std::size_t kMostQuestions = 6;
+  std::vector<Topic> topics = topics_of(run);
+  if (!run.environment.contains("python")) {
+    for (const Topic& topic : topics) {
+      for (Attribution* cause : topic.causes) cause->holder = "native code; " + describe(cause->sites.front().life);
+    }
+    return;
+  }
+  if (topics.empty()) return;
+  if (!run.missing_ranks().empty()) {
+    run.notes.emplace_back("--explain needs a second run, which one node cannot make alone");
+    return;
+  }
+  topics.resize(std::min(topics.size(), kMostQuestions));
+  std::vector<Question> questions;
+  std::ranges::transform(topics, std::back_inserter(questions), question_on);
+  const Measurement answers = ask(questions);
+  for (int number = 0; number < std::ssize(topics); ++number) {
+    const auto answered = std::ranges::find_if(answers.processes, [&](const Trace& trace) {
+      return trace.role.name == topics[number].process && trace.holders.contains(number);
+    });
+    take_answer(topics[number], answered == answers.processes.end() ? std::vector<Holder>{} : answered->holders.at(number), run.notes);
+  }
+}
+
+}  // namespace peakgate

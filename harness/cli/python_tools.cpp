@@ -1,0 +1,64 @@
+#include "cli/python_tools.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+
+#include "cli/installation.h"
+#include "support/error.h"
+
+namespace peakgate {
+namespace {
+
+/// The caller's Python settings, and the modules in their folder, are meant for their own program.
+std::vector<std::string> command_for(const std::string& module, const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{
+      installation::python(), "-E", "-c",
+      "import sys; sys.path[0] = sys.argv.pop(1); import runpy; "
+      "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)",
+      installation::python_folder(), "peakgate." + module};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+bool run_module(Supervisor& supervisor, const std::string& module, const std::vector<std::string>& arguments,
+                const std::filesystem::path& log) {
+  const Launch launch{.command = command_for(module, arguments),
+                      .environment = {{"LD_LIBRARY_PATH", std::nullopt}, {"LD_PRELOAD", std::nullopt}, {"MPLBACKEND", std::nullopt}},
+                      .log = log};
+  try {
+    const Ending ending = supervisor.run(launch);
+    return ending.kind == Ending::Kind::kExited && ending.code == 0;
+  } catch (const InputError& error) {
+    std::cerr << "peakgate: " << error.what() << '\n';
+    return false;
+  }
+}
+
+}  // namespace
+
+bool write_report(Supervisor& supervisor, const std::filesystem::path& folder, bool with_pages) {
+  std::vector<std::string> arguments{"--quiet", absolute(folder)};
+  if (!with_pages) arguments.emplace_back("--no-pages");
+  if (std::getenv("GITHUB_ACTIONS") != nullptr) arguments.emplace_back("--annotations");
+  return run_module(supervisor, "report", arguments, "");
+}
+
+bool can_plot(Supervisor& supervisor) { return run_module(supervisor, "plots", {"--help"}, "/dev/null"); }
+
+void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments) {
+  setenv("PEAKGATE_PROGRAM", (installation::programs() / "peakgate").c_str(), 1);
+  if (verb != "bisect") unsetenv("MPLBACKEND");
+  std::vector<std::string> command = command_for(verb, arguments);
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  throw InputError(fmt::format("{} needs Python, and {} cannot be run: {}", verb, command[0], std::strerror(errno)));
+}
+
+}  // namespace peakgate

@@ -1,0 +1,45 @@
+#include "probe/alarm.h"
+
+#include "probe/ledger.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::alarm {
+namespace {
+
+constinit std::atomic<void (*)()> bell = nullptr;
+constinit std::atomic<std::int64_t> samples_taken = 0;
+constinit record::Slot watched = 0;
+constinit std::int64_t due_samples = 0;
+constinit std::int64_t due_level = 0;
+
+void ring_if_due() {
+  const std::int64_t level = shared(ledger::header().pools[watched].live.bytes).load();
+  if (samples_taken < due_samples || (samples_taken == due_samples && level < due_level)) return;
+  if (auto* const ring = bell.exchange(nullptr)) ring();
+}
+
+}  // namespace
+
+void set(record::Slot slot, std::int64_t samples, std::int64_t level, void (*ring)()) {
+  watched = slot;
+  due_samples = samples;
+  due_level = level;
+  bell = ring;
+  ring_if_due();
+}
+
+void note_sample() {
+  ++samples_taken;
+  if (bell.load() != nullptr) ring_if_due();
+}
+
+void check(record::Slot slot) {
+  if (bell.load(std::memory_order_acquire) != nullptr && slot == watched) ring_if_due();
+}
+
+void reset() {
+  bell = nullptr;
+  samples_taken = 0;
+}
+
+}  // namespace peakgate::probe::alarm
