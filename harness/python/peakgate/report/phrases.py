@@ -1,0 +1,161 @@
+"""Sentences about a run, in plain text, shared by all the outputs."""
+
+from __future__ import annotations
+
+from peakgate.report.faults import Fault, fatal_event, worst_fault
+from peakgate.report.model import Comparison, Finding, Forecast, Frame, Run, Site
+from peakgate.report.pools import family_of, is_tensor_pool, labelled
+from peakgate.report.status import Status, status_of
+from peakgate.report.text import count_of, format_size
+
+_HINTS = {
+    "leak": "look for what is kept again and again, and never released",
+    "accumulation": "look for what each step keeps until the epoch or phase ends",
+    "carry_over": "look for what one phase makes, and could release before the next begins",
+    "spike": "look for what that phase holds all at once",
+    "plateau": "look for a new cache or lazily made state",
+}
+_CAPACITY_SOURCES = {
+    "limit": " (the limit)",
+    "device": " (the GPU's)",
+    "machine": " (the machine's)",
+}
+_UNREMARKABLE = {
+    Status.CANARY_MISSED: "the known bug passed its gate",
+    Status.UNJUDGED: "could not be judged",
+    Status.MEASURED: "not compared with a baseline",
+    Status.PASS: "within its baseline",
+    Status.RECORDED: "its baseline was recorded",
+}
+
+
+def title_of(run: Run) -> str:
+    variant = "" if run.command else f", {run.variant},"
+    origin = f" in {run.origin}" if run.origin else ""
+    return f"{run.name}{variant} on {labelled(run.device)}{origin}"
+
+
+def memory_of(pool: str, process: str) -> str:
+    name = labelled(pool) + (" tensor memory" if is_tensor_pool(pool) else " memory")
+    return name if process == "main" else f"{name} of {process}"
+
+
+def headline(run: Run) -> str:
+    """What happened, in a line."""
+    status = status_of(run)
+    fault = worst_fault(run)
+    if run.outcome == "out_of_memory":
+        event = fatal_event(run)
+        if event is None:
+            return "ran out of memory"
+        memory = "host" if event.pool in ("cpu", "heap", "rss") else labelled(event.pool)
+        return f"ran out of {memory} memory in epoch {event.epoch}, {event.phase}"
+    if status is Status.UNJUDGED:
+        return run.reason or _UNREMARKABLE[status]
+    if fault and (run.verdict == "regression" or status is Status.MEASURED):
+        return fault_headline(fault)
+    return _UNREMARKABLE.get(status) or run.reason or "over its baseline"
+
+
+def fault_headline(fault: Fault) -> str:
+    memory = memory_of(fault.pool, fault.process)
+    if fault.level:
+        return f"{memory} grew by {format_size(fault.size)}"
+    if fault.growth:
+        return f"{memory} grows by {format_size(fault.growth.measured)} a step"
+    if fault.finding and fault.finding.bytes_per_step:
+        return f"{memory} grows by {format_size(fault.finding.bytes_per_step)} a step"
+    return f"{memory} ran out"
+
+
+def amount(comparison: Comparison, size: int) -> str:
+    return format_size(size) + ("/step" if comparison.measure == "growth" else "")
+
+
+def describe_comparison(comparison: Comparison) -> str:
+    phase = comparison.phase
+    what = {"peak": f"at the peak of {phase}", "end": f"at the end of {phase}"}
+    return (
+        f"{amount(comparison, comparison.baseline)} → {amount(comparison, comparison.measured)} "
+        f"{what.get(comparison.measure, f'in {phase}')}, epoch {comparison.epoch}; "
+        f"up to {amount(comparison, comparison.allowed)} passes"
+    )
+
+
+def describe_finding(finding: Finding) -> str:
+    total = format_size(finding.bytes)
+    if finding.blocks > 0:
+        noun = "tensor" if is_tensor_pool(finding.pool) else "block"
+        total += f" in {count_of(finding.blocks, noun)}"
+    rate, phase = format_size(finding.bytes_per_step), finding.phase
+    details = {
+        "leak": f"{rate} a step, from {phase}; {total} by the end",
+        "accumulation": f"{rate} a step in {phase}, up to {total}",
+        "carry_over": f"{total} from {phase}, held through {finding.held_through}",
+        "spike": f"{total} above a usual step, in {phase}",
+        "plateau": f"grew by {total}, most in epoch {finding.epoch}, and stopped",
+    }.get(finding.shape, f"{total} in {phase}")
+    return f"{finding.shape} in {place_of(finding.pool, finding.process)}: {details}"
+
+
+def place_of(pool: str, process: str) -> str:
+    return labelled(pool) + ("" if process == "main" else f" of {process}")
+
+
+def describe_forecast(forecast: Forecast) -> str:
+    capacity = format_size(forecast.capacity) + _CAPACITY_SOURCES.get(forecast.capacity_source, "")
+    memory = "the host" if forecast.pool == "rss" else place_of(forecast.pool, forecast.process)
+    moment = forecast.runs_out
+    if moment is None:
+        return (
+            f"{memory} never runs out of {capacity}: the epoch ends first, after "
+            f"{count_of(forecast.steps, 'step')} and at {format_size(forecast.peak)}"
+        )
+    condition = "if the epoch is that long"
+    if forecast.epoch_steps:
+        condition = f"at {count_of(forecast.epoch_steps, 'step')} an epoch"
+    return (
+        f"{memory} runs out of {capacity} in epoch {moment.epoch}, "
+        f"{moment.phase} step {moment.step:,}, {condition}"
+    )
+
+
+def advice_for(fault: Fault) -> str:
+    default = "look for what is larger, or lives longer, in that phase"
+    return fault.advice or _HINTS.get(fault.shape, default)
+
+
+def location_of(frame: Frame | Site) -> str:
+    """Stripped code has only its module."""
+    if frame.file:
+        return f"{frame.file}:{frame.line}" if frame.line > 0 else frame.file
+    return frame.module or "unknown code"
+
+
+def describe_frame(frame: Frame | Site) -> str:
+    return location_of(frame) + (f" in {frame.function}" if frame.function else "")
+
+
+def describe_site_size(site: Site) -> str:
+    parts = [format_size(site.bytes)]
+    if site.estimated:
+        parts = [f"about {parts[0]} (estimated)"]
+    if site.baseline is not None:
+        parts.append(f"was {format_size(site.baseline)}")
+    if site.born:
+        parts.append(f"born in {site.born}")
+    if site.released:
+        parts.append(f"released in {site.released}")
+    return ", ".join(parts)
+
+
+def highest_peaks(run: Run) -> dict[str, str]:
+    """Over all epochs and processes, under "device", "cpu" and "heap" where they were measured."""
+    peaks: dict[str, list[int]] = {"device": [], "cpu": [], "heap": []}
+    for process in run.processes:
+        for epoch in process.epochs:
+            for pool, levels in epoch.pools.items():
+                kind = "device" if family_of(pool) in ("sim", "cuda") else pool
+                if kind in peaks:
+                    peaks[kind].append(levels.peak)
+    return {kind: format_size(max(sizes)) for kind, sizes in peaks.items() if sizes}

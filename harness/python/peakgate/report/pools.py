@@ -1,0 +1,31 @@
+"""What a pool's name says about it."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+ABOVE_START = ("heap", "rss", "private")
+HOST_POOLS = ("cpu", *ABOVE_START)
+
+
+def family_of(pool: str) -> str:
+    return "reserved" if pool.endswith("/reserved") else pool.partition(":")[0]
+
+
+def is_tensor_pool(pool: str) -> bool:
+    return family_of(pool) in ("cpu", "sim", "cuda")
+
+
+def is_cause_pool(pool: str) -> bool:
+    """Where memory is held. The other pools only follow these."""
+    return is_tensor_pool(pool) or pool == "heap"
+
+
+def labelled(pool_or_device: str) -> str:
+    return pool_or_device + " (simulated)" * (family_of(pool_or_device) == "sim")
+
+
+def in_reading_order(pools: Iterable[str]) -> list[str]:
+    """Device pools first, then the host's from cause to symptom."""
+    present = set(pools)
+    return sorted(present.difference(HOST_POOLS)) + [p for p in HOST_POOLS if p in present]
