@@ -1,0 +1,108 @@
+"""summary.md, for a job summary or a comment on a pull request.
+
+Backslashes do not stop GitHub's mentions, links and emoji, and code spans do. So every word that
+is more than letters and digits is put in one.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, Sequence
+
+from peakgate.report.facts import Fact, all_facts
+from peakgate.report.faults import noteworthy, worst_first
+from peakgate.report.model import Result, Run
+from peakgate.report.phrases import headline, highest_peaks, title_of
+from peakgate.report.pools import labelled
+from peakgate.report.status import overall_status, runs_of, status_of, tally
+from peakgate.report.text import clipped, count_of
+
+# Together they stay under the 65,536 characters of a GitHub comment.
+DETAILS_BYTES, TABLE_BYTES = 30_000, 25_000
+MOST_DETAILED_RUNS, MOST_SITES = 5, 3
+LONGEST_NAME, LONGEST_TEXT = 120, 1000
+
+_WORD = re.compile(r"(?<!\S)`([^`]+)`([.,;:]?)(?!\S)|(\S+?)([.,;:]?)(?!\S)")
+_PLAIN = re.compile(r"→|\(?(?!www\.|gh-)[a-z0-9]+([.,'/-][a-z0-9]+)*%?\)?", re.ASCII | re.I)
+
+
+def summary_markdown(results: Sequence[Result]) -> str:
+    status = overall_status(results)
+    runs = runs_of(results)
+    blocks = [f"## {status.sign} peakgate: {status.value}", _prose(tally(results)) + "."]
+    blocks += _within(DETAILS_BYTES, map(_details, noteworthy(runs)[:MOST_DETAILED_RUNS]))
+    if runs:
+        blocks.append(_table(worst_first(runs), is_open=len(runs) == 1))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _details(run: Run) -> str:
+    status = status_of(run)
+    heading = f"### {status.sign} {_prose(clipped(title_of(run), 3 * LONGEST_NAME))}"
+    items = _within(DETAILS_BYTES // 2, map(_item, all_facts(run, MOST_SITES)))
+    lead = f"**{status.value.capitalize()}:** {_prose(headline(run))}"
+    return "\n\n".join(filter(None, [heading, lead, "\n".join(items)]))
+
+
+def _item(fact: Fact) -> str:
+    item = f"- **{fact.label}:** {_code(fact.text) if fact.is_code else _prose(fact.text)}"
+    if fact.site and fact.site.source.strip():
+        item += f"\n  - {_code(fact.site.source.strip())}"
+    return item
+
+
+def _table(runs: list[Run], *, is_open: bool) -> str:
+    rows = _within(TABLE_BYTES, map(_row, runs))
+    lines = [
+        f"<details{' open' * is_open}><summary>{count_of(len(runs), 'run')}</summary>",
+        "",
+        "| result | run | device | device peak | cpu peak | heap peak |",
+        "| --- | --- | --- | --: | --: | --: |",
+        *rows,
+        "",
+    ]
+    if len(rows) < len(runs):
+        lines += [f"And {len(runs) - len(rows)} more in `junit.xml`.", ""]
+    return "\n".join([*lines, "</details>"])
+
+
+def _row(run: Run) -> str:
+    status, peaks = status_of(run), highest_peaks(run)
+    name = _code(clipped(run.name, LONGEST_NAME))
+    if not run.command:
+        name += " " + _prose(clipped(run.variant, LONGEST_NAME))
+    if run.origin:
+        name += " in " + _code(clipped(run.origin, LONGEST_NAME))
+    device = _prose(clipped(labelled(run.device), LONGEST_NAME))
+    cells = [f"{status.sign} {status.value}", name, device]
+    cells += [peaks.get(kind, "") for kind in ("device", "cpu", "heap")]
+    # A bar ends a cell even inside a code span, and a backslash before it would undo its escape.
+    escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"
+
+
+def _prose(text: str) -> str:
+    def protect(match: re.Match[str]) -> str:
+        quoted, after_quoted, word, after_word = match.groups()
+        if quoted:
+            return _code(quoted) + after_quoted
+        return match[0] if _PLAIN.fullmatch(word) else _code(word) + after_word
+
+    return _WORD.sub(protect, clipped(text.strip(), LONGEST_TEXT))
+
+
+def _code(text: str) -> str:
+    text = clipped(text, LONGEST_TEXT) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * ("`" in text)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _within(budget: int, blocks: Iterable[str]) -> list[str]:
+    kept = []
+    for block in blocks:
+        budget -= len(block.encode()) + 2
+        if budget < 0:
+            break
+        kept.append(block)
+    return kept
