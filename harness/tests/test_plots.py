@@ -47,7 +47,8 @@ def test_earlier_plots_go_and_the_users_files_stay(peakgate):
     peakgate("run", "--name", "old", "--", TOY, report=True)
     (peakgate.out / "plots/mine.png").write_text("mine")
     peakgate("run", "--name", "new", "--", TOY, report=True)
-    assert sorted(file.name for file in peakgate.out.glob("plots/*")) == ["mine.png", "new.cpu.png"]
+    names = sorted(file.name for file in peakgate.out.glob("plots/*"))
+    assert names == ["mine.png", "new.cpu.png", "new.cpu.svg"]
 
 
 @pytest.mark.parametrize("python", ["false", "no-such-python"])

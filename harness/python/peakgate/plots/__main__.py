@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
-from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+import sys
 from pathlib import Path
 
-from peakgate.plots.figure import draw, is_own_plot
+from peakgate.plots.folder import draw_sheets
+from peakgate.plots.picture import remove_earlier_plots
 from peakgate.plots.sheets import read_sheets
-
-MOST_WORKERS = 4
+from peakgate.report.results import InputError
 
 
 def main() -> None:
@@ -19,15 +17,14 @@ def main() -> None:
     parser.add_argument("result", type=Path)
     parser.add_argument("folder", type=Path)
     arguments = parser.parse_args()
-
-    sheets = read_sheets(arguments.result)
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    # An earlier result's plot would pass for this one's. The folder may hold the user's files too.
-    for stale in filter(is_own_plot, arguments.folder.glob("*.png")):
-        stale.unlink()
-    workers = min(MOST_WORKERS, len(os.sched_getaffinity(0)), max(1, len(sheets)))
-    with ProcessPoolExecutor(workers) as pool:
-        list(pool.map(draw, sheets, repeat(arguments.folder)))
+    try:
+        sheets = read_sheets(arguments.result)
+    except InputError as error:
+        parser.exit(2, f"peakgate: {error}\n")
+    remove_earlier_plots(arguments.folder)
+    drawings = draw_sheets(sheets, arguments.folder)
+    if problems := [drawing for drawing in drawings if isinstance(drawing, str)]:
+        sys.exit("\n".join(f"peakgate: {problem}" for problem in problems))
 
 
 if __name__ == "__main__":

@@ -2,138 +2,124 @@
 
 from __future__ import annotations
 
-from itertools import cycle
-from pathlib import Path
-
-import matplotlib as mpl
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from peakgate.plots import panels, style, timeline
+from peakgate.plots.axes import Panel
 from peakgate.plots.forecast import draw_forecast, forecast_of
-from peakgate.plots.sheets import ABOVE_START, HOST_POOLS, Column, Sheet
+from peakgate.plots.points import epoch_peaks, limits_of, points_of
+from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
+from peakgate.report.pools import ABOVE_START, HOST_POOLS, labelled
+from peakgate.report.status import status_of
+from peakgate.report.text import clipped
 
-SIGNATURE = "peakgate plots"
-SETTINGS = {
-    "font.size": 9,
-    "text.parse_math": False,  # A name may hold dollar signs.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-}
 # In inches.
 CURVE_WIDTH, PEAKS_WIDTH, ROW_HEIGHT = 4.6, 2.6, 1.55
-FORECAST_GAP = 0.6
-LEFT, RIGHT, TOP, BOTTOM = 1.3, 0.25, 1.05, 0.95
-
-
-def is_own_plot(path: Path) -> bool:
-    with path.open("rb") as file:
-        return SIGNATURE.encode() in file.read(512)
-
-
-def draw(sheet: Sheet, folder: Path) -> None:
-    mpl.rcdefaults()
-    with mpl.rc_context(SETTINGS):  # type: ignore[arg-type, unused-ignore]
-        figure = lay_out(sheet)
-        figure.savefig(folder / sheet.file_name, dpi=100, metadata={"Software": SIGNATURE})
+COLUMN_GAP, ROW_GAP, FORECAST_GAP = 0.25, 0.2, 0.6
+LEFT, RIGHT, TOP, BOTTOM = 1.1, 0.25, 1.05, 0.95
+TITLE_LETTERS_PER_INCH = 8
 
 
 def lay_out(sheet: Sheet) -> Figure:
-    columns = [(c, style.pen_for(c.run["variant"], i)) for i, c in enumerate(sheet.columns)]
-    phases = dict.fromkeys(p for c, _ in columns for p in timeline.side_phases(c.process["curve"]))
-    shades = dict(zip(phases, cycle(style.PHASE_SHADES)))
+    columns = [(c, style.pen_for(c.run.variant, i)) for i, c in enumerate(sheet.columns)]
+    shades = timeline.shades_of(column.process.curve for column in sheet.columns)
+    pools = sheet.pools
     curve_width = CURVE_WIDTH * (1.5 if len(columns) == 1 else 1)
     width = LEFT + curve_width * len(columns) + PEAKS_WIDTH + RIGHT
     has_forecast = any(forecast_of(column) for column in sheet.columns)
-    bottom_margin = BOTTOM + (ROW_HEIGHT + FORECAST_GAP) * has_forecast
-    height = TOP + ROW_HEIGHT * len(sheet.pools) + bottom_margin
-
+    height = TOP + ROW_HEIGHT * len(pools) - ROW_GAP + BOTTOM
+    height += (ROW_HEIGHT + FORECAST_GAP) * has_forecast
     figure = Figure(figsize=(width, height))
-    grid = figure.subplots(
-        len(sheet.pools),
-        len(columns) + 1,
-        squeeze=False,
-        sharey="row",
-        gridspec_kw={
-            "width_ratios": [curve_width] * len(columns) + [PEAKS_WIDTH],
-            "left": LEFT / width,
-            "right": 1 - RIGHT / width,
-            "top": 1 - TOP / height,
-            "bottom": bottom_margin / height,
-            "wspace": 0.07,
-            "hspace": 0.16,
-        },
-    )
-    for pool, row in zip(sheet.pools, grid):
-        draw_row(list(row), pool, columns, shades)
-        for axes in row:
-            axes.tick_params(labelbottom=pool == sheet.pools[-1])
-    for (column, _), top, bottom in zip(columns, grid[0], grid[-1]):
+
+    def row_at(bottom: float, row_height: float, widths: list[float]) -> list[Panel]:
+        row = [
+            Panel(figure, (LEFT + i * curve_width, bottom, panel_width, row_height))
+            for i, panel_width in enumerate(widths)
+        ]
+        for axes in row[1:]:
+            axes.shows_y_numbers = False
+        return row
+
+    curve_widths = [curve_width - COLUMN_GAP] * len(columns)
+    grid = []
+    for index, pool in enumerate(pools):
+        bottom = height - TOP - ROW_HEIGHT * (index + 1) + ROW_GAP
+        grid.append(row_at(bottom, ROW_HEIGHT - ROW_GAP, [*curve_widths, PEAKS_WIDTH]))
+        draw_row(grid[-1], pool, columns, shades)
+        for axes in grid[-1]:
+            axes.shows_x_numbers = pool == pools[-1]
+    for column, top, last in zip(sheet.columns, grid[0], grid[-1]):
         top.set_title(heading(column), pad=18, fontweight="bold")
-        timeline.label_epochs(top, column.process["curve"])
-        bottom.set_xlabel("step" if column.process["curve"]["step"][-1] else "no steps were seen")
+        timeline.label_epochs(top, column.process.curve)
+        last.set_xlabel("step" if column.process.curve.step[-1] else "no steps were seen")
     grid[0][-1].set_title("epoch peaks", pad=18, fontweight="bold")
     grid[-1][-1].set_xlabel("epoch")
-
     if has_forecast:
-        boxes = [axes.get_position() for axes in grid[-1][:-1]]
-        places = [(box.x0, BOTTOM / height, box.width, ROW_HEIGHT / height) for box in boxes]
-        draw_forecast_row([figure.add_axes(place) for place in places], columns)
+        draw_forecast_row(row_at(BOTTOM, ROW_HEIGHT, curve_widths), columns)
 
-    figure.align_ylabels(grid[:, 0])
-    figure.suptitle(sheet.title, x=LEFT / width, y=1 - 0.12 / height, ha="left", fontsize=14)
+    title = clipped(sheet.title, int(TITLE_LETTERS_PER_INCH * (width - LEFT)))
+    figure.suptitle(title, x=LEFT / width, y=1 - 0.12 / height, ha="left", fontsize=14)
     keys = legend(columns, shades)
     figure.legend(handles=keys, loc="lower center", ncol=min(len(keys), 8), frameon=False)
     return figure
 
 
 def draw_row(
-    row: list[Axes], pool: str, columns: list[tuple[Column, Pen]], shades: dict[str, str]
+    row: list[Panel], pool: str, columns: list[tuple[Column, Pen]], shades: dict[str, str]
 ) -> None:
-    measured = [(c, pen) for c, pen in columns if pool in c.process["curve"]["pools"]]
-    highest = max(panels.highest_level(column, pool) for column, _ in measured)
-    unit = Unit.fitting(highest)
+    measured = []
     for axes, (column, pen) in zip(row, columns):
-        if pool in column.process["curve"]["pools"]:
-            timeline.mark_epochs_and_phases(axes, column.process["curve"], shades)
-            panels.draw_curve(axes, column, pool, pen, unit)
+        if pool in column.process.curve.pools:
+            measured.append((axes, column, pen, points_of(column, pool), epoch_peaks(column, pool)))
         else:
             axes.text(0.5, 0.5, "not measured", transform=axes.transAxes, ha="center")
-    panels.draw_epoch_peaks(row[-1], measured, pool, unit)
-    row[0].set_ylim(0, 1.22 * highest / unit.size)  # Room for the caption.
+            axes.named_x_ticks = {}
+    highest = 2  # So that no tick is at a fraction of a byte.
+    for _, column, _, points, peaks in measured:
+        levels = [*(point.peak for point in points), *peaks.measured, *peaks.allowed]
+        highest = max(highest, *levels, *limits_of(column, pool))
+    unit = Unit.fitting(highest)
+    for axes in row:
+        axes.set_ylim(0, 1.22 * highest / unit.size)  # Room for the caption.
+    for axes, column, pen, points, _ in measured:
+        timeline.mark_epochs_and_phases(axes, column.process.curve, shades)
+        panels.draw_curve(axes, column, pool, points, pen, unit)
+        panels.caption_findings(axes, column, pool)
+    panels.draw_epoch_peaks(row[-1], [(peaks, pen) for _, _, pen, _, peaks in measured], unit)
+    if all(column.process.has_one_peak_for_all_epochs(pool) for _, column, *_ in measured):
+        row[-1].named_x_ticks = {0: "highest of all"}
     row[0].set_ylabel(f"{describe_pool(pool)}\n{unit.name}{' above start' * (pool in ABOVE_START)}")
 
 
-def draw_forecast_row(row: list[Axes], columns: list[tuple[Column, Pen]]) -> None:
+def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> None:
     forecasts = filter(None, (forecast_of(column) for column, _ in columns))
-    highest = max(max(forecast["capacity"], forecast["peak"]) for forecast in forecasts)
+    highest = max(max(1, forecast.capacity, forecast.peak) for forecast in forecasts)
     unit = Unit.fitting(highest)
     for axes, (column, pen) in zip(row, columns):
-        draw_forecast(axes, column, pen, unit)
         axes.set_ylim(0, 1.45 * highest / unit.size)
-        axes.tick_params(labelleft=axes is row[0])
+        draw_forecast(axes, column, pen, unit)
     row[0].set_ylabel(f"FORECAST\n{unit.name}")
 
 
 def describe_pool(pool: str) -> str:
     if pool in HOST_POOLS:
         return f"HOST\n{'cpu tensors' if pool == 'cpu' else pool}"
-    return f"DEVICE\n{pool}{' (simulated)' * pool.startswith('sim:')}"
+    return f"DEVICE\n{labelled(style.label(pool))}"
 
 
 def heading(column: Column) -> str:
     run = column.run
-    state = run["outcome"].replace("_", " ") if run["outcome"] != "completed" else run["verdict"]
-    if state == "unjudged" and not run["reason"]:
-        state = "measured"
-    if run["command"]:
-        return str(state)
-    return f"{run['variant']}: {state}" + (" (canary)" if run["canary"] else "")
+    state = status_of(run).value
+    if run.outcome in ("failed", "timed_out"):
+        state = run.outcome.replace("_", " ")
+    blamed = {entry.process for entry in run.regressions}
+    if state == "regression" and blamed and column.process.role not in blamed:
+        state = "regression elsewhere"
+    return state if run.command else f"{style.label(run.variant)}: {state}"
 
 
 def legend(columns: list[tuple[Column, Pen]], shades: dict[str, str]) -> list[Artist]:
@@ -141,11 +127,11 @@ def legend(columns: list[tuple[Column, Pen]], shades: dict[str, str]) -> list[Ar
         Line2D([], [], color="#555555", label="peak in the step"),
         Patch(color=style.tint("#555555"), label="held after it"),
     ]
-    keys += [Patch(color=shade, label=phase) for phase, shade in list(shades.items())[:6]]
+    keys += [Patch(color=shade, label=style.label(phase)) for phase, shade in shades.items()]
     for column, pen in columns:
-        label = "measured" if column.run["command"] else column.run["variant"]
+        label = "measured" if column.run.command else style.label(column.run.variant)
         keys.append(Line2D([], [], color=pen.colour, marker=pen.marker, linewidth=0, label=label))
-    if any(column.process["epoch_peaks"] for column, _ in columns):
+    if any(column.process.epoch_peaks for column, _ in columns):
         keys.append(Line2D([], [], color=style.BASELINE, linewidth=1, label="baseline"))
         keys.append(Patch(color=style.ALLOWANCE, label="allowance"))
     return keys

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
+from peakgate.report.text import UNITS, clipped
+
 ALARM = "#b00020"
 BASELINE = "#222222"
 ALLOWANCE = "#bfe3d3"
 PHASE_SHADES = ("#f6edc3", "#e4d7ee", "#d5eaf5", "#dfe8d0")
-UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
+LONGEST_LABEL = 24
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,9 @@ class Unit:
         return Unit(UNITS[power], 1024**power)
 
 
-def format_size(size: float) -> str:
-    unit = Unit.fitting(2 * size)
-    value = size / unit.size
-    return f"{value:.0f} {unit.name}" if value >= 100 else f"{value:.3g} {unit.name}"
+def label(name: str) -> str:
+    """A name that fits a label. A legend would leave out one that starts with an underscore."""
+    return " " * name.startswith("_") + clipped(name, LONGEST_LABEL)
 
 
 def write_caption(axes: Axes, text: str, *, is_alarm: bool) -> None:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from itertools import cycle, groupby
+from typing import Iterable, Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from peakgate.plots import style
+from peakgate.report.model import Curve
 
 MOST_EPOCH_LABELS = 10
-MOST_MARKED_EPOCHS = 60
+MOST_MARKED_EPOCHS = 60  # More marks would hide the curve; the labels still give the scale.
+MOST_SHADED_PHASES = 6
 UNSHADED = ("setup", "unmarked")
 
 
@@ -23,53 +28,59 @@ class Span:
     last: int
 
 
-def spans_of(curve: dict[str, Any], key: str) -> list[Span]:
+def spans_of(curve: Curve, labels: Sequence[object]) -> list[Span]:
     """The runs of points that share an epoch or a phase, in steps."""
     spans: list[Span] = []
-    for label, points in groupby(zip(curve[key], curve["step"]), key=lambda point: point[0]):
+    for label, points in groupby(zip(labels, curve.step), key=lambda point: point[0]):
         spans.append(Span(str(label), spans[-1].last if spans else 0, list(points)[-1][1]))
     return spans
 
 
-def side_phases(curve: dict[str, Any]) -> list[str]:
+def is_marked(curve: Curve) -> bool:
+    return curve.step[-1] > 0 and len(set(curve.epoch)) <= MOST_MARKED_EPOCHS
+
+
+def side_phases(curve: Curve) -> list[str]:
     """The phases to mark: all but the one that has most of the steps."""
     steps: Counter[str] = Counter()
-    for span in spans_of(curve, "phase"):
+    for span in spans_of(curve, curve.phase):
         steps[span.label] += span.last - span.first
     main = "train" if "train" in steps else max(steps, key=steps.__getitem__)
     return [phase for phase in steps if phase != main and phase not in UNSHADED]
 
 
-def mark_epochs_and_phases(axes: Axes, curve: dict[str, Any], shades: dict[str, str]) -> None:
-    epochs = spans_of(curve, "epoch")
-    if len(epochs) > MOST_MARKED_EPOCHS:
-        return  # The marks would hide the curve; the labels still give the scale.
+def shades_of(curves: Iterable[Curve]) -> dict[str, str]:
+    phases = dict.fromkeys(p for curve in curves if is_marked(curve) for p in side_phases(curve))
+    return dict(zip(list(phases)[:MOST_SHADED_PHASES], cycle(style.PHASE_SHADES)))
+
+
+def mark_epochs_and_phases(axes: Axes, curve: Curve, shades: dict[str, str]) -> None:
+    if not is_marked(curve):
+        return
     full_height = axes.get_xaxis_transform()
-    # A phase with no steps has no width, so it gets a sliver.
-    sliver = max(1, curve["step"][-1]) / 120
-    shaded = [span for span in spans_of(curve, "phase") if span.label in shades]
-    edges = [(min(span.first, span.last - sliver), span.last) for span in shaded]
-    boxes = [[(left, 0), (right, 0), (right, 1), (left, 1)] for left, right in edges]
-    colours = [shades[span.label] for span in shaded]
-    axes.add_collection(
-        PolyCollection(boxes, facecolors=colours, linewidths=0, transform=full_height, zorder=0),
-        autolim=False,
-    )
-    lines = [[(span.first, 0), (span.first, 1)] for span in epochs[1:]]
-    axes.add_collection(
-        LineCollection(lines, colors="#777777", linewidths=0.6, transform=full_height, zorder=1),
-        autolim=False,
-    )
+    sliver = curve.step[-1] / 120  # For a phase with no steps, which has no width.
+    phases = spans_of(curve, curve.phase)
+    for phase, shade in shades.items():
+        edges = [(min(s.first, s.last - sliver), s.last) for s in phases if s.label == phase]
+        boxes = [Path([(left, 0), (right, 0), (right, 1), (left, 1)]) for left, right in edges]
+        if boxes:
+            path = Path.make_compound_path(*boxes)
+            axes.add_artist(PathPatch(path, color=shade, lw=0, transform=full_height, zorder=0))
+    if lines := [Path([(s.first, 0), (s.first, 1)]) for s in spans_of(curve, curve.epoch)[1:]]:
+        path = Path.make_compound_path(*lines)
+        axes.add_artist(PathPatch(path, color="#777777", lw=0.6, transform=full_height, zorder=1))
 
 
-def label_epochs(axes: Axes, curve: dict[str, Any]) -> None:
-    epochs = spans_of(curve, "epoch")
-    labelled = epochs[:: math.ceil(len(epochs) / MOST_EPOCH_LABELS)]
+def label_epochs(axes: Axes, curve: Curve, most: int = MOST_EPOCH_LABELS) -> None:
+    if curve.step[-1] == 0:
+        return
+    epochs = spans_of(curve, curve.epoch)
+    labelled = epochs[:: math.ceil(len(epochs) / most)]
     for span in labelled:
         axes.text(
             (span.first + span.last) / 2,
             1.02,
-            f"epoch {span.label}" if len(labelled) <= 5 or span is labelled[0] else span.label,
+            f"epoch {span.label}" if len(epochs) <= 5 or span is labelled[0] else span.label,
             transform=axes.get_xaxis_transform(),
             ha="center",
             fontsize=8,

@@ -1,0 +1,86 @@
+"""The figures that the panels draw, as the gate sees them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from peakgate.plots.sheets import Column
+from peakgate.report.model import OutOfMemory
+
+MOST_POINTS = 700  # A panel has no more pixels than this.
+
+
+class Point(NamedTuple):
+    step: int
+    peak: int
+    end: int
+
+
+class Peaks(NamedTuple):
+    """By epoch. With no baseline, the last two are empty."""
+
+    epochs: list[int]
+    measured: list[int]
+    baseline: list[int]
+    allowed: list[int]
+
+
+def points_of(column: Column, pool: str) -> list[Point]:
+    """What lies between two steps has no width, and is kept only if it rises above the step before.
+
+    `setup` would set the scale for a line that cannot be seen, so it is kept only if it matters.
+    """
+    curve = column.process.curve
+    series = curve.pools[pool]
+    base = column.base(pool)
+    setup_matters = set(curve.phase) == {"setup"} or any(
+        regression.phase == "setup" for regression in column.own(column.run.regressions, pool)
+    )
+    points = [Point(0, 0, 0)]
+    for step, phase, peak, end in zip(curve.step, curve.phase, series.peak, series.end):
+        point = Point(step, max(0, peak - base), max(0, end - base))
+        is_visible = step > points[-1].step or point.peak > points[-1].peak or not curve.step[-1]
+        if is_visible and (phase != "setup" or setup_matters):
+            points.append(point)
+    return _thinned(points)
+
+
+def _thinned(points: list[Point]) -> list[Point]:
+    """Each stretch becomes one point, with its highest figures."""
+    length = math.ceil(len(points) / MOST_POINTS)
+    if length == 1:
+        return points
+    stretches = (points[first : first + length] for first in range(1, len(points), length))
+    return [points[0], *(Point(*map(max, zip(*stretch))) for stretch in stretches)]
+
+
+def corners(steps: list[float], levels: list[float]) -> tuple[list[float], list[float]]:
+    """Of a stair whose treads end at `steps`, without the points inside a tread."""
+    last = len(levels) - 1
+    kept = [i for i, level in enumerate(levels) if i in (0, last) or level != levels[i + 1]]
+    return [steps[i] for i in kept], [levels[i] for i in kept]
+
+
+def epoch_peaks(column: Column, pool: str) -> Peaks:
+    """The gate's comparisons or, with no baseline, the measured peaks alone."""
+    base = column.base(pool)
+    gated = column.process.epoch_peaks.get(pool)
+    if not gated:
+        epochs = [epoch for epoch in column.process.epochs if pool in epoch.pools]
+        peaks = [max(0, epoch.pools[pool].peak - base) for epoch in epochs]
+        return Peaks([epoch.index for epoch in epochs], peaks, [], [])
+    return Peaks(
+        [peak.epoch for peak in gated],
+        [max(0, peak.measured - base) for peak in gated],
+        [max(0, peak.baseline - base) for peak in gated],
+        [max(0, peak.allowed - base) for peak in gated],
+    )
+
+
+def fatal_events(column: Column, pool: str) -> list[OutOfMemory]:
+    return [event for event in column.own(column.run.out_of_memory, pool) if event.fatal]
+
+
+def limits_of(column: Column, pool: str) -> list[int]:
+    return [event.limit - column.base(pool) for event in fatal_events(column, pool) if event.limit]
