@@ -1,0 +1,84 @@
+"""Draws the plots, and puts them in the page as images, where nothing in them can run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from urllib.parse import quote
+
+from peakgate.plots.picture import Picture, not_drawn, remove_earlier_plots
+from peakgate.plots.sheets import Sheet
+from peakgate.report.faults import worst_fault
+from peakgate.report.model import Run
+from peakgate.report.page.markup import Html, tag
+from peakgate.report.phrases import fault_headline
+
+PLOTS_FOLDER = "plots"
+EMBEDDED_BYTES = 25_000_000  # A phone cannot open much more.
+
+
+class Gallery:
+    """The plots of one page. Ask for the most telling first: those past the budget are links."""
+
+    def __init__(self, sheets: list[Sheet], out: Path) -> None:
+        self.sheets = sheets
+        self._budget = EMBEDDED_BYTES
+        self._drawings = dict(zip((sheet.stem for sheet in sheets), _draw(sheets, out)))
+        failures = (drawing for drawing in self._drawings.values() if isinstance(drawing, str))
+        self.problems = list(dict.fromkeys(failures))
+
+    def sheet(self, sheet: Sheet) -> Html:
+        picture = self._drawings[sheet.stem]
+        if isinstance(picture, str):
+            return tag("p.quiet", picture)
+        address = f"{PLOTS_FOLDER}/{quote(sheet.stem)}"
+        links = [
+            tag("a", "PNG", href=f"{address}.png"),
+            " · ",
+            tag("a", "SVG", href=f"{address}.svg"),
+        ]
+        self._budget -= len(picture.svg)
+        if self._budget < 0:
+            return tag("p", "This plot is left out to keep the page small. See its ", *links)
+        image = _image(picture, f"Memory by step and pool, and epoch peaks, of {sheet.title}")
+        hint = tag("span.narrow", "Scroll sideways for more. ")
+        caption = tag("figcaption.quiet", hint, f"In {PLOTS_FOLDER}/ beside this page: ", *links)
+        return tag("figure.sheet", tag("div.scroll", image, tabindex=0), caption)
+
+    def focus(self, run: Run) -> Html | None:
+        """The curve of the run's worst fault, if it has one."""
+        fault = worst_fault(run)
+        if fault is None:
+            return None
+        for sheet in self.sheets:
+            columns = [c for c in sheet.columns if fault.pool in c.process.curve.pools]
+            own = next((c for c in columns if c.run is run), None)
+            is_drawn = isinstance(self._drawings[sheet.stem], Picture)
+            if own is None or sheet.role != fault.process or not is_drawn:
+                continue
+            fixed = next((c for c in columns if c.run.variant == "fixed" and c is not own), None)
+            try:
+                from peakgate.plots.focus import draw_focus
+
+                picture = draw_focus(own, fixed, fault.pool, fault.level)
+            except Exception as error:
+                self.problems.append(not_drawn("the first plot", error))
+                return None
+            return tag("figure.focus", _image(picture, f"Plot: {fault_headline(fault)}"))
+        return None
+
+
+def _draw(sheets: list[Sheet], out: Path) -> list[Picture | str]:
+    """The page is worth having without its plots, so even a missing matplotlib is survived."""
+    try:
+        remove_earlier_plots(out / PLOTS_FOLDER)
+        from peakgate.plots.folder import draw_sheets
+
+        return draw_sheets(sheets, out / PLOTS_FOLDER)
+    except Exception as error:
+        return [not_drawn("the plots", error)] * len(sheets)
+
+
+def _image(picture: Picture, description: str) -> Html:
+    # Escaping only what must be is smaller than Base64.
+    address = "data:image/svg+xml," + quote(picture.svg.replace("\n", " "), safe=" '=:;/,()<>!")
+    return tag("img", src=address, alt=description, width=picture.width, height=picture.height)
