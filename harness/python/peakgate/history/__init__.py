@@ -1,0 +1,1 @@
+"""Keeps each night's peaks, and finds the steps and the creep in them. It changes no verdict."""

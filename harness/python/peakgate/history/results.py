@@ -1,0 +1,129 @@
+"""Reduces a result.json to the night that the store keeps."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Iterator
+
+from peakgate.history.fields import (
+    InputError,
+    Json,
+    optional,
+    optional_commit,
+    optional_time,
+    read_json,
+    required,
+)
+from peakgate.history.night import Failure, Night, Peak, Run, environment_of, failure_from_json
+from peakgate.history.pools import ABOVE_START
+
+RESULT_FORMAT = 1
+RESULT_NAME = "result.json"
+
+
+def result_files(path: Path) -> list[Path]:
+    """A folder with no result of its own stands for all those below it, as in a CI download."""
+    if not path.is_dir():
+        return [path]
+    if (path / RESULT_NAME).exists():
+        return [path / RESULT_NAME]
+    below = sorted(path.rglob(RESULT_NAME))
+    if not below:
+        raise InputError(f"holds no {RESULT_NAME}")
+    return below
+
+
+def read_night(path: Path) -> Night:
+    result = read_json(path, RESULT_FORMAT)
+    written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    return Night(
+        result=hashlib.sha256(json.dumps(result, sort_keys=True).encode()).hexdigest()[:32],
+        time=optional_time(result, "time") or written,
+        commit=optional_commit(result, "commit"),
+        commit_time=optional_time(result, "commit_time"),
+        dirty=bool(optional(result, "dirty", bool)),
+        runs=[reduce_run(run) for run in required(result, "runs", list) if is_followed(run)],
+    )
+
+
+def is_followed(run: Json) -> bool:
+    return not optional(run, "canary", bool) and optional(run, "variant", str) in ("fixed", None)
+
+
+def reduce_run(run: Json) -> Run:
+    processes = required(run, "processes", list) if did_all_its_work(run) else []
+    return Run(
+        name=required(run, "name", str),
+        device=required(run, "device", str),
+        is_scenario=not optional(run, "command", list),
+        verdict=required(run, "verdict", str),
+        failure=failure_of(run),
+        environment=environment_of(run),
+        peaks=[peak for process in processes for peak in peaks_of(process)],
+    )
+
+
+def did_all_its_work(run: Json) -> bool:
+    """A run that did less would draw a false improvement."""
+    if required(run, "outcome", str) != "completed" or optional(run, "measured", bool) is False:
+        return False
+    # Any other reason is a blind spot, a missing rank, or less work than the baseline has.
+    reason = optional(run, "reason", str)
+    return run.get("verdict") != "unjudged" or not reason or reason.startswith("no baseline")
+
+
+def failure_of(run: Json) -> Failure | None:
+    if run.get("verdict") != "regression":
+        return None
+    if run.get("outcome") == "out_of_memory":
+        events = optional(run, "out_of_memory", list) or [{}]
+        process, pool, phase = (
+            optional(events[-1], key, str) or "" for key in ("process", "pool", "phase")
+        )
+        return Failure(process, pool, phase, "out_of_memory", "", 0, 0, "")
+    regressions = optional(run, "regressions", list)
+    if not regressions:
+        return None
+    failure = failure_from_json(regressions[0])
+    sites = optional(regressions[0], "sites", list)
+    if sites and optional(sites[0], "file", str):
+        return failure._replace(site=f"{sites[0]['file']}:{optional(sites[0], 'line', int) or 0}")
+    return failure
+
+
+def peaks_of(process: Json) -> Iterator[Peak]:
+    role = required(process, "role", str)
+    judged = optional(process, "epoch_peaks", dict) or {}
+    for pool, peak in gated_peaks(process).items():
+        epochs = optional(judged, pool, list)
+        if not epochs:
+            yield Peak(role, pool, peak, None, None)
+            continue
+        baseline, allowed = max(
+            (required(epoch, "baseline", int), required(epoch, "allowed", int)) for epoch in epochs
+        )
+        start = starting_level(process, pool)
+        yield Peak(role, pool, peak, baseline - start, allowed - start)
+
+
+def starting_level(process: Json, pool: str) -> int:
+    """What the gate subtracts from the pool's absolute figures."""
+    start = optional(process, "start", dict) or {}
+    return (optional(start, pool, int) or 0) if pool in ABOVE_START else 0
+
+
+def gated_peaks(process: Json) -> dict[str, int]:
+    """Leaves out `setup`. An older result has only absolute figures, so they are worked out."""
+    gated = optional(process, "gated", dict)
+    peaks: dict[str, int] = {}
+    for epoch in required(gated or process, "epochs", list):
+        phases = {} if gated else optional(epoch, "phases", dict) or {}
+        after_setup = [phase for name, phase in phases.items() if name != "setup"]
+        for part in after_setup if "setup" in phases and after_setup else [epoch]:
+            for pool, levels in required(part, "pools", dict).items():
+                start = 0 if gated else starting_level(process, pool)
+                peaks[pool] = max(peaks.get(pool, 0), required(levels, "peak", int) - start)
+    return peaks
