@@ -1,0 +1,149 @@
+"""Builds and gates commits, each at most once, and all against the same baseline."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from peakgate.bisect.options import Options
+from peakgate.bisect.processes import callers_environment, started
+from peakgate.bisect.worktree import Worktree
+from peakgate.history.fields import InputError, Json, read_json, required
+from peakgate.history.phrases import failure_phrase
+from peakgate.history.results import RESULT_FORMAT, RESULT_NAME, failure_of
+from peakgate.history.text import say
+
+SCENARIO_RUNNER = "scripts/peakgate"
+SUITE_NAME = "peakgate.toml"
+LOG_TAIL_LINES, LOG_TAIL_BYTES = 15, 1 << 14
+
+
+@dataclass(frozen=True)
+class Trial:
+    commit: str
+    verdict: str  # pass, regression or unjudged
+    reason: str = ""
+    runs: list[Json] = field(default_factory=list)
+    was_refused: bool = False  # peakgate found fault with its arguments.
+
+
+class Judge:
+    def __init__(self, options: Options, worktree: Worktree, scratch: Path) -> None:
+        self.options = options
+        self.worktree = worktree
+        self.trials: dict[str, Trial] = {}
+        self._scratch = scratch
+        self._out = options.out or scratch
+        self._baselines = options.baselines or scratch / "baselines"
+        self._suite = options.suite
+        self._command = self._command_in_worktree()
+        self._environment = self._environment_in_worktree()
+
+    def begin_at(self, good: str) -> Trial:
+        """Fixes what every commit is held to: those in the range may have changed their own."""
+        problem = self._prepare(good)
+        if problem:
+            return self._note(Trial(good, "unjudged", problem))
+        if self._command and not self._suite:
+            self._suite = self._scratch / SUITE_NAME
+            own = self.worktree.folder / SUITE_NAME
+            self._suite.write_bytes(own.read_bytes() if own.is_file() else b"format = 1\n")
+        if not self.options.baselines:
+            say(f"recording the baseline at {self.worktree.git.label(good)}", sys.stderr)
+            recording = self._gate("update", good)
+            if recording.verdict != "pass":
+                return self._note(recording)
+        return self._note(self._gate("check", good))
+
+    def trial(self, commit: str) -> Trial:
+        if commit in self.trials:
+            return self.trials[commit]
+        problem = self._prepare(commit)
+        return self._note(
+            Trial(commit, "unjudged", problem) if problem else self._gate("check", commit)
+        )
+
+    def log_tail(self, commit: str) -> list[str]:
+        with self._log(commit).open("rb") as log:
+            log.seek(max(0, self._log(commit).stat().st_size - LOG_TAIL_BYTES))
+            lines = log.read().decode("utf-8", "replace").splitlines()
+        return [f"| {line}" for line in lines[-LOG_TAIL_LINES:]]
+
+    def _command_in_worktree(self) -> list[str]:
+        command = [self.worktree.twin_of(word) for word in self.options.command]
+        # An untracked program that nothing builds is a tool, such as .venv/bin/python.
+        if command and "/" in command[0] and not self.options.build:
+            program = Path(self.options.command[0])
+            if program.exists() and not self.worktree.is_tracked(program):
+                command[0] = str(program.absolute())
+        return command
+
+    def _environment_in_worktree(self) -> dict[str, str]:
+        environment = {**callers_environment(), "PWD": str(self.worktree.folder)}
+        if "PYTHONPATH" in environment:
+            folders = environment["PYTHONPATH"].split(os.pathsep)
+            environment["PYTHONPATH"] = os.pathsep.join(map(self.worktree.twin_of, folders))
+        # Most commits fail by design, which is nothing to annotate in the CI job that bisects.
+        for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+            environment.pop(name, None)
+        return environment
+
+    def _log(self, commit: str) -> Path:
+        return self._out / commit[:12] / "output.log"
+
+    def _prepare(self, commit: str) -> str:
+        """Returns why the commit cannot be gated, if it cannot."""
+        self._log(commit).parent.mkdir(parents=True, exist_ok=True)
+        self._log(commit).write_bytes(b"")
+        self.worktree.check_out(commit)
+        if not self.worktree.folder.is_dir():
+            return "it does not have the current folder"
+        if self.options.build and self._run(["sh", "-c", self.options.build], commit) != 0:
+            return "its build failed"
+        if not self._command and not shutil.which(str(self.worktree.root / SCENARIO_RUNNER)):
+            return f"it has no {SCENARIO_RUNNER} to build scenarios with"
+        return ""
+
+    def _run(self, command: list[str], commit: str) -> int:
+        place = {"cwd": self.worktree.folder, "env": self._environment}
+        with self._log(commit).open("ab") as log:  # noqa: SIM117 (brackets need Python 3.10)
+            with started(command, stdout=log, stderr=subprocess.STDOUT, **place) as child:
+                return child.wait()
+
+    def _gate(self, verb: str, commit: str) -> Trial:
+        out = self._log(commit).parent
+        (out / RESULT_NAME).unlink(missing_ok=True)
+        program = str(self.worktree.root / SCENARIO_RUNNER)
+        if self._command:
+            program = os.environ.get("PEAKGATE_PROGRAM", "peakgate")
+        command = [program, verb, *self.options.gate_arguments, "--no-report"]
+        command += ["--out", str(out), "--baselines", str(self._baselines)]
+        command += ["--suite", str(self._suite)] if self._suite else []
+        code = self._run(command + (["--", *self._command] if self._command else []), commit)
+        # An exit code alone is no verdict: a broken build script also exits with 1.
+        try:
+            result = read_json(out / RESULT_NAME, RESULT_FORMAT)
+            runs = required(result, "runs", list)
+            verdict = required(result, "verdict", str)
+            return Trial(commit, verdict, reason_for(verdict, runs), runs)
+        except InputError:
+            reason = f"{verb} exited with {code} and left no result"
+            return Trial(commit, "unjudged", reason, was_refused=code == 2)
+
+    def _note(self, trial: Trial) -> Trial:
+        self.trials[trial.commit] = trial
+        reason = f": {trial.reason}" if trial.reason else ""
+        say(f"{trial.verdict:<10} {self.worktree.git.label(trial.commit)}{reason}", sys.stderr)
+        return trial
+
+
+def reason_for(verdict: str, runs: list[Json]) -> str:
+    run = next((run for run in runs if required(run, "verdict", str) == verdict), None)
+    if run is None or verdict == "pass":
+        return ""
+    reason = failure_phrase(failure_of(run)) if verdict == "regression" else run.get("reason", "")
+    return f"{run.get('name')} on {run.get('device')}: {reason}" if len(runs) > 1 else str(reason)

@@ -1,0 +1,103 @@
+"""The command line of peakgate bisect."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from peakgate.history.fields import InputError
+
+USAGE = "%(prog)s GOOD BAD [options] (SCENARIO... | --name NAME -- COMMAND...)"
+EPILOG = """Examples:
+  peakgate bisect v1.4 HEAD profiler_leak --device cpu
+  peakgate bisect v1.4 HEAD --link data --name train -- python train.py
+  peakgate bisect v1.4 HEAD --build 'make train' --name train -- ./train
+
+Exit codes: 0 one commit was named; 2 bad input, as when GOOD fails or BAD passes;
+3 an end could not be judged, skipped commits hide the answer, or it was interrupted."""
+PASSED_ON = {
+    "--variant": "V",
+    "--device": "D",
+    "--set": "NAME=VALUE",
+    "--timeout": "TIME",
+    "--memory-limit": "SIZE",
+    "--device-limit": "SIZE",
+    "--max-steps": "N",
+    "--repeat": "N",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    good: str
+    bad: str
+    command: list[str]  # Empty for scenarios.
+    gate_arguments: list[str]  # For both update and check.
+    build: str | None
+    links: list[str]
+    baselines: Path | None
+    suite: Path | None
+    out: Path | None
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see --help")
+
+
+def absolute_path(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="peakgate bisect",
+        usage=USAGE,
+        description="Find the first commit that fails the gate, in a work tree of its own.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("good", metavar="GOOD", help="a commit without the regression")
+    add("bad", metavar="BAD", help="a commit with it")
+    add("scenarios", nargs="*", default=[], metavar="SCENARIO", help="built by each commit itself")
+    add("--name", help="names the command after --")
+    add("--build", metavar="SHELL", help="run before each commit is gated; a failure skips it")
+    add("--link", action="append", default=[], metavar="PATH", help="lend these untracked files")
+    add("--baselines", type=absolute_path, metavar="DIR", help="[recorded at GOOD]")
+    add("--suite", type=absolute_path, metavar="FILE", help="[GOOD's; for scenarios, their own]")
+    add("--out", type=absolute_path, metavar="DIR", help="keep each result and log [keep nothing]")
+    group = parser.add_argument_group("as for check")
+    for option, placeholder in PASSED_ON.items():
+        group.add_argument(option, dest=option, action="append", default=[], metavar=placeholder)
+    group.add_argument("--no-rerun", action="store_true")
+    return parser
+
+
+def parse_options(words: list[str]) -> Options:
+    split = words.index("--") if "--" in words else len(words)
+    command = words[split + 1 :]
+    parser = make_parser()
+    given = parser.parse_intermixed_args(words[:split])
+    if bool(command) != bool(given.name) or bool(command) == bool(given.scenarios):
+        parser.error("name either scenarios, or a command as in: --name train -- ./train")
+    if given.baselines and not given.baselines.is_dir():
+        raise InputError(f"--baselines {given.baselines}: is not a folder")
+    if given.suite and not given.suite.is_file():
+        raise InputError(f"--suite {given.suite}: is not a file")
+    arguments = [f"--name={given.name}"] if command else list(given.scenarios)
+    arguments += [f"{option}={value}" for option in PASSED_ON for value in vars(given)[option]]
+    return Options(
+        good=given.good,
+        bad=given.bad,
+        command=command,
+        gate_arguments=arguments + ["--no-rerun"] * given.no_rerun,
+        build=given.build,
+        links=given.link,
+        baselines=given.baselines,
+        suite=given.suite,
+        out=given.out,
+    )
