@@ -29,3 +29,4 @@ dependencies:
   - ruff=0.16
   - mypy=2.3
   - shellcheck=0.11
+  - actionlint

@@ -23,7 +23,8 @@ std::string advice_on_pages(const std::string& pool, const std::string& role, By
     return "live bytes did not grow like this, so it is the allocator or pages copied after fork, "
            "not a leak of objects: reading Python objects copies them, so keep a dataset in arrays";
   }
-  return "live bytes did not grow like this, so it is the allocator, or copied or mapped pages, not "
+  return "live bytes did not grow like this, so it is the allocator, or copied or mapped pages, "
+         "not "
          "a leak of objects: small blocks kept between large ones fragment the heap";
 }
 
@@ -58,11 +59,14 @@ std::string advice_on_holder(const Holder& holder, Shape shape, const std::strin
     return holder.is_scalar ? "keep .item() of a loss, or .detach() it, so that its graph is freed"
                             : ".detach() what is kept for a later step, so that its graph is freed";
   }
-  if (holder.mechanism == "view") return ".clone() the part that is kept, so that the rest is freed";
+  if (holder.mechanism == "view")
+    return ".clone() the part that is kept, so that the rest is freed";
   if (holder.mechanism == "cycle") return "break the cycle, as with a weakref, or del its tensors";
-  if (holder.mechanism == "traceback") return "keep the error's text, not the exception and its frames";
+  if (holder.mechanism == "traceback")
+    return "keep the error's text, not the exception and its frames";
   if (holder.mechanism == "profiler") return kProfilerAdvice;
-  const bool is_pile_of_scalars = holder.mechanism == "direct" && holder.is_scalar && holder.count > 2;
+  const bool is_pile_of_scalars =
+      holder.mechanism == "direct" && holder.is_scalar && holder.count > 2;
   return is_pile_of_scalars ? "keep .item() of each value, or a running sum" : "";
 }
 

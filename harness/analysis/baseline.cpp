@@ -124,7 +124,9 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
 
   // Exact sites are taken anew, so that an edited line is known by its new text.
   const auto has_pool = [&](const SiteFigure& site) { return site.pool == pool; };
-  const auto is_sampled = [&](const SiteFigure& site) { return has_pool(site) && site.is_estimate; };
+  const auto is_sampled = [&](const SiteFigure& site) {
+    return has_pool(site) && site.is_estimate;
+  };
   if (old.sites.empty() || (pool != "heap" && std::ranges::none_of(old.sites, is_sampled))) return;
   std::erase_if(fresh.sites, has_pool);
   std::ranges::copy_if(old.sites, std::back_inserter(fresh.sites), has_pool);
@@ -151,7 +153,8 @@ Allowances::Allowances(const Profile& baseline, const Tolerances& tolerances)
     most = std::max(most, from_malloc(epoch.pools, &Levels::peak));
     least = std::min(least, from_malloc(epoch.pools, &Levels::end));
     for (const PhaseSummary& phase : epoch.phases) {
-      if (phase.name != kSetupPhase) least = std::min(least, from_malloc(phase.pools, &Levels::end));
+      if (phase.name != kSetupPhase)
+        least = std::min(least, from_malloc(phase.pools, &Levels::end));
     }
   }
   kept_by_malloc_ = std::max<Bytes>(0, most - least);

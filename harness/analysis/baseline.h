@@ -34,7 +34,9 @@ struct SiteFigure {
   Frame place;  // Not kept in a baseline, nor compared.
 
   [[nodiscard]] auto key() const { return std::tie(pool, phase, measure, name); }
-  bool operator==(const SiteFigure& other) const { return key() == other.key() && bytes == other.bytes; }
+  bool operator==(const SiteFigure& other) const {
+    return key() == other.key() && bytes == other.bytes;
+  }
 };
 
 /// One process's gated figures.

@@ -34,7 +34,8 @@ class Censuses {
   [[nodiscard]] Attribution gain(const View& later, const View& earlier) const {
     if (later.census == nullptr) return {};
     std::map<const Origin*, Bytes> before;
-    for (const SiteCount& count : counts(earlier)) before[count.origin.get()] = count.*earlier.figure;
+    for (const SiteCount& count : counts(earlier))
+      before[count.origin.get()] = count.*earlier.figure;
     std::map<Place, Site> sites;
     std::map<Place, Bytes> most;
     for (const SiteCount& count : counts(later)) {
@@ -118,7 +119,8 @@ class Censuses {
   [[nodiscard]] Instant instant_of(const View& view) const {
     std::int64_t steps = 1;
     for (std::size_t i = 0; i <= view.interval; ++i) steps += trace_.intervals[i].steps;
-    if (!view.is_peak() || view.interval == 0) return {.samples = view.interval + 1, .steps = steps};
+    if (!view.is_peak() || view.interval == 0)
+      return {.samples = view.interval + 1, .steps = steps};
     const Bytes peak = readings_[view.interval].peak;
     const Bytes rise = peak - readings_[view.interval - 1].end;
     return {.samples = view.interval, .level = peak - (rise / 32), .steps = steps};
@@ -143,7 +145,8 @@ class FindingSites {
   [[nodiscard]] Attribution find() const {
     switch (finding_.shape) {
       case Shape::kAccumulation:
-        return censuses_.gain(censuses_.highest(in(finding_.phase, &SiteCount::fullest_step)), before_phase());
+        return censuses_.gain(censuses_.highest(in(finding_.phase, &SiteCount::fullest_step)),
+                              before_phase());
       case Shape::kCarryOver:
         return carried_over();
       case Shape::kSpike:
@@ -174,10 +177,12 @@ class FindingSites {
     Attribution all = censuses_.gain(last_of(steps), before_phase());
     if (finding_.shape != Shape::kLeak || steps.size() < 2) return all;
     // What came once, such as lazy state, is no part of a leak however large.
-    const auto middle = std::ranges::lower_bound(steps, steps.back().interval / 2, {}, &View::interval);
+    const auto middle =
+        std::ranges::lower_bound(steps, steps.back().interval / 2, {}, &View::interval);
     const View& half = *std::min(middle, steps.end() - 2);
     std::vector<Site> steady = all.sites;
-    for (const Attribution& part : {censuses_.gain(half, before_phase()), censuses_.gain(steps.back(), half)}) {
+    for (const Attribution& part :
+         {censuses_.gain(half, before_phase()), censuses_.gain(steps.back(), half)}) {
       std::erase_if(steady, [&](const Site& site) {
         return std::ranges::none_of(part.sites, [&](const Site& other) {
           return other.origin->place.line == site.origin->place.line &&
@@ -223,7 +228,8 @@ class FindingSites {
 
 void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::string& pool) {
   const Censuses censuses(trace, pool);
-  const View start = is_judged_above_start(pool) ? first_of(censuses.views(&SiteCount::last_step, any)) : View{};
+  const View start =
+      is_judged_above_start(pool) ? first_of(censuses.views(&SiteCount::last_step, any)) : View{};
   const auto add = [&](const std::optional<View>& view, const std::string& phase) {
     if (!view || (phase == kSetupPhase && !is_tensor_pool(pool))) return;
     levels.push_back({.pool = pool,
@@ -242,7 +248,8 @@ void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::
     add(censuses.view(census, &SiteCount::step_peak), stretch.phase);
     add(censuses.view(census, &SiteCount::later_peak), ends_elsewhere ? last.phase : stretch.phase);
     const bool ends_at_step = ends_elsewhere || last.at_step_end;
-    add(censuses.view(census, ends_at_step ? &SiteCount::last_step : &SiteCount::now), stretch.phase);
+    add(censuses.view(census, ends_at_step ? &SiteCount::last_step : &SiteCount::now),
+        stretch.phase);
   }
 }
 

@@ -13,22 +13,31 @@
 namespace peakgate {
 namespace {
 
-Bytes size_of_change(const Comparison& change) { return std::abs(change.measured - change.baseline); }
+Bytes size_of_change(const Comparison& change) {
+  return std::abs(change.measured - change.baseline);
+}
 
 class ProfileDifference {
  public:
-  ProfileDifference(const Profile& before, const Profile& after, const Tolerances& tolerances, Difference& all)
-      : before_(with_cuda_numbered_as(before, after.pools())), after_(after), tolerances_(tolerances), all_(all) {}
+  ProfileDifference(const Profile& before, const Profile& after, const Tolerances& tolerances,
+                    Difference& all)
+      : before_(with_cuda_numbered_as(before, after.pools())),
+        after_(after),
+        tolerances_(tolerances),
+        all_(all) {}
 
   void run() {
     note_presence("pool", before_.pools(), after_.pools());
     note_presence("phase", phases_of(before_), phases_of(after_));
     if (before_.epochs.size() != after_.epochs.size()) {
-      all_.structure.push_back(fmt::format("{} went from {} epochs to {}", after_.role, before_.epochs.size(), after_.epochs.size()));
+      all_.structure.push_back(fmt::format("{} went from {} epochs to {}", after_.role,
+                                           before_.epochs.size(), after_.epochs.size()));
     }
     std::vector<std::string> pools;
     std::ranges::set_intersection(before_.pools(), after_.pools(), std::back_inserter(pools));
-    std::ranges::stable_sort(pools, {}, [](const std::string& pool) { return std::pair(!is_tensor_pool(pool), !is_cause_pool(pool)); });
+    std::ranges::stable_sort(pools, {}, [](const std::string& pool) {
+      return std::pair(!is_tensor_pool(pool), !is_cause_pool(pool));
+    });
     for (const std::string& pool : pools) compare_pool(pool);
   }
 
@@ -41,11 +50,13 @@ class ProfileDifference {
     return names;
   }
 
-  void note_presence(const char* kind, const std::set<std::string>& before, const std::set<std::string>& after) {
+  void note_presence(const char* kind, const std::set<std::string>& before,
+                     const std::set<std::string>& after) {
     std::vector<std::string> names;
     std::ranges::set_symmetric_difference(before, after, std::back_inserter(names));
     for (const std::string& name : names) {
-      all_.structure.push_back(fmt::format("{} {} of {} is {}", kind, name, after_.role, after.contains(name) ? "new" : "gone"));
+      all_.structure.push_back(fmt::format("{} {} of {} is {}", kind, name, after_.role,
+                                           after.contains(name) ? "new" : "gone"));
     }
   }
 
@@ -55,26 +66,32 @@ class ProfileDifference {
       const std::size_t earlier = changes.size();
       for (const PhaseSummary& phase : after_.epochs[i].phases) {
         const PhaseSummary* twin = before_.epochs[i].find_phase(phase.name);
-        if (twin != nullptr) compare(changes, {pool, after_.role, static_cast<int>(i), phase.name}, twin->pools, phase.pools);
+        if (twin != nullptr)
+          compare(changes, {pool, after_.role, static_cast<int>(i), phase.name}, twin->pools,
+                  phase.pools);
       }
       if (changes.size() > earlier) continue;
-      compare(changes, {pool, after_.role, static_cast<int>(i), kUnmarkedPhase}, before_.epochs[i].pools, after_.epochs[i].pools);
+      compare(changes, {pool, after_.role, static_cast<int>(i), kUnmarkedPhase},
+              before_.epochs[i].pools, after_.epochs[i].pools);
     }
-    std::ranges::stable_sort(changes, {}, [](const Comparison& c) { return std::tie(c.phase, c.measure); });
+    std::ranges::stable_sort(changes, {},
+                             [](const Comparison& c) { return std::tie(c.phase, c.measure); });
     compare_growth(changes, pool);
     if (changes.empty()) return;
     compare_sites(std::ranges::max(changes, {}, size_of_change));
     std::ranges::move(changes, std::back_inserter(all_.figures));
   }
 
-  void compare(std::vector<Comparison>& changes, Comparison change, const ByPool<Levels>& before, const ByPool<Levels>& after) const {
+  void compare(std::vector<Comparison>& changes, Comparison change, const ByPool<Levels>& before,
+               const ByPool<Levels>& after) const {
     const std::string pool = change.pool;
     if (!before.contains(pool) || !after.contains(pool)) return;
     for (const auto figure : {&Levels::peak, &Levels::end}) {
       change.measure = figure == &Levels::peak ? Measure::kPeak : Measure::kEnd;
       change.baseline = before.at(pool).*figure;
       change.measured = after.at(pool).*figure;
-      const Bytes noise = is_tensor_pool(pool) ? before_.spread_of(pool) : allowances_.of(before, pool, figure);
+      const Bytes noise =
+          is_tensor_pool(pool) ? before_.spread_of(pool) : allowances_.of(before, pool, figure);
       if (size_of_change(change) > noise) changes.push_back(change);
     }
   }
@@ -82,7 +99,8 @@ class ProfileDifference {
   void compare_growth(std::vector<Comparison>& changes, const std::string& pool) const {
     // An interpreter's slope is no news while its levels stay.
     constexpr Bytes kPlainlyNoDrift = 2048;
-    const Bytes noise = pool == "heap" && changes.empty() ? kPlainlyNoDrift : tolerances_.of(pool).growth;
+    const Bytes noise =
+        pool == "heap" && changes.empty() ? kPlainlyNoDrift : tolerances_.of(pool).growth;
     std::vector<Growth> kinds = before_.growth;
     std::ranges::copy(after_.growth, std::back_inserter(kinds));
     keep_steepest(kinds);
@@ -101,7 +119,8 @@ class ProfileDifference {
   void compare_sites(const Comparison& at) {
     if (before_.sites.empty() || after_.sites.empty()) return;
     const auto is_there = [&](const SiteFigure& site) {
-      return std::tie(site.pool, site.phase, site.measure) == std::tie(at.pool, at.phase, at.measure);
+      return std::tie(site.pool, site.phase, site.measure) ==
+             std::tie(at.pool, at.phase, at.measure);
     };
     std::vector<SiteFigure> old;
     std::ranges::copy_if(before_.sites, std::back_inserter(old), is_there);
@@ -114,7 +133,8 @@ class ProfileDifference {
       sites.back().baseline = std::exchange(sites.back().bytes, 0);
     }
     const auto gain = [](const Site& site) { return site.bytes - site.baseline.value_or(0); };
-    std::erase_if(sites, [&](const Site& site) { return std::abs(gain(site)) * 50 <= size_of_change(at); });
+    std::erase_if(
+        sites, [&](const Site& site) { return std::abs(gain(site)) * 50 <= size_of_change(at); });
     std::ranges::stable_sort(sites, std::greater(), gain);
     if (!sites.empty()) all_.sites.push_back({.at = at, .sites = std::move(sites)});
   }

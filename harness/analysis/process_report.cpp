@@ -53,7 +53,7 @@ ProcessReport analyse(const Trace& trace) {
                        .profile = {.role = trace.role.name, .epochs = summarize_for_gate(trace)},
                        .shapes = find_shapes(trace),
                        .curve = thinned(curve_of(trace)),
-.site_levels = site_levels(trace),
+                       .site_levels = site_levels(trace),
                        .sources = trace.sources,
                        .is_rank = trace.role.rank.has_value()};
   report.profile.growth = accepted_growth(report.shapes);

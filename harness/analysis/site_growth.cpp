@@ -65,8 +65,11 @@ std::vector<SiteFigure> figures_for(const Comparison& regression, const Profile&
   const bool has_phase = std::ranges::any_of(baseline.epochs, [&](const EpochSummary& epoch) {
     return epoch.find_phase(regression.phase) != nullptr;
   });
-  if (has_phase || totals.empty() || by_phase.contains(regression.phase)) return by_phase[regression.phase];
-  return by_phase[std::ranges::max_element(totals, {}, [](const auto& pair) { return pair.second; })->first];
+  if (has_phase || totals.empty() || by_phase.contains(regression.phase))
+    return by_phase[regression.phase];
+  return by_phase[std::ranges::max_element(totals, {}, [](const auto& pair) {
+                    return pair.second;
+                  })->first];
 }
 
 const Finding* finding_for(const Comparison& regression, const ProcessReport& process) {
@@ -99,9 +102,12 @@ std::vector<SiteFigure> site_figures(const ProcessReport& process) {
 
 Site site_of(const SiteFigure& figure) {
   Origin origin{.place = figure.place, .source = figure.name.source};
-  if (origin.place.file.empty() && origin.place.module.empty()) origin.place.file = figure.name.file;
+  if (origin.place.file.empty() && origin.place.module.empty())
+    origin.place.file = figure.name.file;
   origin.place.function = figure.name.function;
-  return {.origin = std::make_shared<Origin>(origin), .bytes = figure.bytes, .is_estimate = figure.is_estimate};
+  return {.origin = std::make_shared<Origin>(origin),
+          .bytes = figure.bytes,
+          .is_estimate = figure.is_estimate};
 }
 
 std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<SiteFigure> figures) {
@@ -123,7 +129,8 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
     const auto twin = std::find_if(site + 1, sites.end(), [&](const Site& other) {
       return name_of(*other.origin) == name_of(*site->origin);
     });
-    if (twin != sites.end()) twin->baseline = std::exchange(*site->baseline, site->bytes) - site->bytes;
+    if (twin != sites.end())
+      twin->baseline = std::exchange(*site->baseline, site->bytes) - site->bytes;
   }
   for (Site& site : sites) {
     if (site.baseline) continue;

@@ -38,12 +38,14 @@ Baseline baseline_from(const std::vector<RunResult>& runs) {
           .processes = merge_runs(profiles)};
 }
 
-void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Baseline& old, const Tolerances& tolerances) {
+void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Baseline& old,
+                           const Tolerances& tolerances) {
   run.accepted = difference_between(old.processes, baseline.processes, tolerances);
   for (const Comparison& growth : judge(run.processes, old, tolerances).regressions) {
     if (growth.measure != Measure::kGrowth) continue;
-    run.warnings.push_back(fmt::format("the baseline now accepts new growth: {} in {} of {}, {} in {}", name_of(growth.shape),
-                                       labelled(growth.pool), growth.process, amount(growth, growth.measured), growth.phase));
+    run.warnings.push_back(fmt::format(
+        "the baseline now accepts new growth: {} in {} of {}, {} in {}", name_of(growth.shape),
+        labelled(growth.pool), growth.process, amount(growth, growth.measured), growth.phase));
   }
 }
 

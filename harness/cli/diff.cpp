@@ -21,19 +21,22 @@ std::vector<Baseline> read_side(const std::string& input) {
   const fs::path file = fs::is_directory(input) ? result_path(input) : fs::path(input);
   const Json json = read_json_file(file);
   if (json.contains("processes")) return {read_baseline(file).value_or(Baseline{})};
-  if (!json.contains("runs")) throw InputError(file.string() + ": is neither a result nor a baseline");
+  if (!json.contains("runs"))
+    throw InputError(file.string() + ": is neither a result nor a baseline");
   std::vector<Baseline> side;
   for (const RunResult& run : read_result(file).runs) {
     if (run.processes.empty()) continue;
     side.push_back({run.name, run.device, run.variant, run.environment});
-    for (const ProcessReport& process : run.processes) side.back().processes.push_back(process.profile);
+    for (const ProcessReport& process : run.processes)
+      side.back().processes.push_back(process.profile);
   }
   if (side.empty()) throw InputError(file.string() + ": has no run in which anything was measured");
   return side;
 }
 
 /// Two single runs are compared whatever they are called. A single variant stands for all.
-const Baseline* twin_of(const Baseline& run, const std::vector<Baseline>& own, const std::vector<Baseline>& others) {
+const Baseline* twin_of(const Baseline& run, const std::vector<Baseline>& own,
+                        const std::vector<Baseline>& others) {
   if (own.size() == 1 && others.size() == 1) return others.data();
   std::vector<const Baseline*> twins;
   for (const Baseline& other : others) {
@@ -55,7 +58,9 @@ int diff(const Options& options) {
   std::vector<const Baseline*> paired;
   const auto heading = [&](const Baseline& run) {
     const std::string variant = run.variant == "fixed" ? "" : ", " + run.variant + ",";
-    return palette.paint(fmt::format("{}{} on {}", run.name, variant, labelled(run.device)), Colour::kHeading) + "\n";
+    return palette.paint(fmt::format("{}{} on {}", run.name, variant, labelled(run.device)),
+                         Colour::kHeading) +
+           "\n";
   };
   for (const Baseline& run : after) {
     const Baseline* old = twin_of(run, after, before);
@@ -66,13 +71,15 @@ int diff(const Options& options) {
       continue;
     }
     paired.push_back(old);
-    text += difference_to_text(difference_between(old->processes, run.processes, suite.tolerances_of(run.name)), palette);
+    text += difference_to_text(
+        difference_between(old->processes, run.processes, suite.tolerances_of(run.name)), palette);
     for (const EnvironmentChange& change : changes_between(old->environment, run.environment)) {
       text += fmt::format("  {}\n", describe(change, "before"));
     }
   }
   if (paired.empty()) {
-    throw InputError(fmt::format("{} and {} have no name and device in common", options.inputs[0], options.inputs[1]));
+    throw InputError(fmt::format("{} and {} have no name and device in common", options.inputs[0],
+                                 options.inputs[1]));
   }
   for (const Baseline& run : before) {
     if (after.size() == 1 || std::ranges::count(paired, &run) > 0) continue;

@@ -25,8 +25,10 @@ std::vector<Topic> topics_of(RunResult& run) {
   const auto add = [&](auto& item) {
     if (item.cause.sites.empty()) return;
     const auto key_of = [](const auto& one) { return std::tie(one.process, one.pool, one.shape); };
-    auto topic = std::ranges::find_if(topics, [&](const Topic& t) { return key_of(t) == key_of(item); });
-    if (topic == topics.end()) topic = topics.insert(topic, {item.process, item.pool, item.shape, item.phase});
+    auto topic =
+        std::ranges::find_if(topics, [&](const Topic& t) { return key_of(t) == key_of(item); });
+    if (topic == topics.end())
+      topic = topics.insert(topic, {item.process, item.pool, item.shape, item.phase});
     topic->causes.push_back(&item.cause);
   };
   std::ranges::for_each(run.judgement.regressions, add);
@@ -44,7 +46,8 @@ std::vector<Topic> topics_of(RunResult& run) {
 
 Question question_on(const Topic& topic) {
   const Attribution& cause = *topic.causes.front();
-  Question question{.role = topic.process, .pool = topic.pool, .when = cause.when.value_or(Instant{})};
+  Question question{
+      .role = topic.process, .pool = topic.pool, .when = cause.when.value_or(Instant{})};
   for (const Site& site : cause.sites) {
     question.digests.insert(question.digests.end(), site.digests.begin(), site.digests.end());
   }
@@ -53,10 +56,13 @@ Question question_on(const Topic& topic) {
 
 void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<std::string>& notes) {
   const std::string subject = fmt::format("the holder in {} of {}", topic.pool, topic.process);
-  if (holders.empty()) notes.push_back(subject + " was not found: the extra run did not hold that memory");
+  if (holders.empty())
+    notes.push_back(subject + " was not found: the extra run did not hold that memory");
   for (const Holder& holder : holders) {
-    if (holder.mechanism == "failed") notes.push_back(fmt::format("the search for {} failed: {}", subject, holder.text));
-    if (holder.mechanism == "incomplete") notes.push_back(fmt::format("the search for {} used up its time or memory", subject));
+    if (holder.mechanism == "failed")
+      notes.push_back(fmt::format("the search for {} failed: {}", subject, holder.text));
+    if (holder.mechanism == "incomplete")
+      notes.push_back(fmt::format("the search for {} used up its time or memory", subject));
   }
   std::erase_if(holders, [](const Holder& holder) { return holder.bytes == 0; });
   for (Attribution* cause : topic.causes) set_holders(*cause, holders, topic.shape, topic.phase);
@@ -69,7 +75,8 @@ void explain(RunResult& run, const Ask& ask) {
   std::vector<Topic> topics = topics_of(run);
   if (!run.environment.contains("python")) {
     for (const Topic& topic : topics) {
-      for (Attribution* cause : topic.causes) cause->holder = "native code; " + describe(cause->sites.front().life);
+      for (Attribution* cause : topic.causes)
+        cause->holder = "native code; " + describe(cause->sites.front().life);
     }
     return;
   }
@@ -86,7 +93,10 @@ void explain(RunResult& run, const Ask& ask) {
     const auto answered = std::ranges::find_if(answers.processes, [&](const Trace& trace) {
       return trace.role.name == topics[number].process && trace.holders.contains(number);
     });
-    take_answer(topics[number], answered == answers.processes.end() ? std::vector<Holder>{} : answered->holders.at(number), run.notes);
+    take_answer(
+        topics[number],
+        answered == answers.processes.end() ? std::vector<Holder>{} : answered->holders.at(number),
+        run.notes);
   }
 }
 

@@ -10,8 +10,9 @@ namespace peakgate {
 /// Runs the program again with questions.
 using Ask = std::function<Measurement(const std::vector<Question>&)>;
 
-/// Names the holders behind the run's main regressions and findings. For a Python program that takes
-/// one more run, so the gated figures are as they would have been. A native one gets lifetimes.
+/// Names the holders behind the run's main regressions and findings. For a Python program that
+/// takes one more run, so the gated figures are as they would have been. A native one gets
+/// lifetimes.
 void explain(RunResult& run, const Ask& ask);
 
 }  // namespace peakgate

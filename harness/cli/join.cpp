@@ -44,7 +44,7 @@ int join(const Options& options) {
   add_shared_arguments(whole.to_record, options);
   whole.to_record.insert(whole.to_record.end(), options.inputs.begin(), options.inputs.end());
   Session session(options.update ? Verb::kUpdate : Verb::kCheck, options,
-  {job_behind(whole, options, installation::load_suite(options))}, options.inputs);
+                  {job_behind(whole, options, installation::load_suite(options))}, options.inputs);
   return session.run([&](const Job& job) {
     if (options.update) return record_baseline({whole}, job);
     judge_against_baseline(whole, job);

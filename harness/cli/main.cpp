@@ -21,9 +21,9 @@ int dispatch(const std::vector<std::string>& arguments) {
   const std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
   if (!options) return 0;
   const std::map<std::string, int (*)(const peakgate::Options&)> by_name{
-      {"list", verbs::list},   {"run", verbs::run},   {"update", verbs::update},
-      {"check", verbs::check}, {"join", verbs::join}, {"diff", verbs::diff},
-{"doctor", verbs::doctor}};
+      {"list", verbs::list},    {"run", verbs::run},   {"update", verbs::update},
+      {"check", verbs::check},  {"join", verbs::join}, {"diff", verbs::diff},
+      {"doctor", verbs::doctor}};
   return by_name.at(options->verb)(*options);
 }
 

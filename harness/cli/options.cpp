@@ -115,7 +115,8 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
       [&](const std::string& text) { options.repeat = static_cast<int>(parse_count(text, 1000)); });
   add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
             [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
-  app.add_flag("--explain", options.explain, "Name who holds the memory; runs a Python program once more");
+  app.add_flag("--explain", options.explain,
+               "Name who holds the memory; runs a Python program once more");
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
 }
 
@@ -158,13 +159,17 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   add_measuring_verb(app, options, "update", "Record the baselines");
   add_measuring_verb(app, options, "run", "Measure; needs no baseline");
   app.get_subcommand("update")
-      ->add_option("--from", options.from, "Take the figures from a result, as from CI; may be repeated")
+      ->add_option("--from", options.from,
+                   "Take the figures from a result, as from CI; may be repeated")
       ->type_name("RESULT")
       ->allow_extra_args(false);
   add_join(app, options);
   CLI::App& diff = *app.add_subcommand("diff", "Compare two results, or a baseline and a result");
   diff.footer("Example:\n  peakgate diff baselines/cpu/train.json peakgate-out");
-  diff.add_option("FILE", options.inputs, "The earlier and the later")->required()->expected(2)->type_name("");
+  diff.add_option("FILE", options.inputs, "The earlier and the later")
+      ->required()
+      ->expected(2)
+      ->type_name("");
   add_suite_option(diff, options);
   for (const auto& [verb, summary] : kPythonVerbs) app.add_subcommand(verb, summary);
   app.add_subcommand("doctor", "Prove what can be measured on this machine")

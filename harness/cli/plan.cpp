@@ -84,6 +84,8 @@ void apply_settings(Scenario& scenario, const std::vector<std::string>& assignme
 
 Job plan_scenario(const Options& options, const Suite& suite, const Scenario& scenario,
                   const std::string& variant, const Device& device) {
+  std::string log = fmt::format("{}.{}.{}.log", scenario.name, variant, device.name);
+  std::ranges::replace(log, ':', '-');  // CI services refuse an artifact with a colon.
   Job job{.name = scenario.name,
           .variant = variant,
           .device = device.baseline_key,
@@ -91,8 +93,7 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
           .is_scenario = true,
           .program = {.command = {scenario.binary,
                                   fmt::format("--benchmark_filter=/{}/{}/", variant, device.name)},
-                      .log = options.out / "logs" /
-                             fmt::format("{}.{}.{}.log", scenario.name, variant, device.name),
+                      .log = options.out / "logs" / log,
                       .limits = options.limits},
           .tolerances = scenario.tolerances,
           .baselines = options.baselines.value_or(suite.file.parent_path() / "baselines"),

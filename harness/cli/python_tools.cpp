@@ -14,20 +14,26 @@ namespace peakgate {
 namespace {
 
 /// The caller's Python settings, and the modules in their folder, are meant for their own program.
-std::vector<std::string> command_for(const std::string& module, const std::vector<std::string>& arguments) {
+std::vector<std::string> command_for(const std::string& module,
+                                     const std::vector<std::string>& arguments) {
   std::vector<std::string> command{
-      installation::python(), "-E", "-c",
+      installation::python(),
+      "-E",
+      "-c",
       "import sys; sys.path[0] = sys.argv.pop(1); import runpy; "
       "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)",
-      installation::python_folder(), "peakgate." + module};
+      installation::python_folder(),
+      "peakgate." + module};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }
 
-bool run_module(Supervisor& supervisor, const std::string& module, const std::vector<std::string>& arguments,
-                const std::filesystem::path& log) {
+bool run_module(Supervisor& supervisor, const std::string& module,
+                const std::vector<std::string>& arguments, const std::filesystem::path& log) {
   const Launch launch{.command = command_for(module, arguments),
-                      .environment = {{"LD_LIBRARY_PATH", std::nullopt}, {"LD_PRELOAD", std::nullopt}, {"MPLBACKEND", std::nullopt}},
+                      .environment = {{"LD_LIBRARY_PATH", std::nullopt},
+                                      {"LD_PRELOAD", std::nullopt},
+                                      {"MPLBACKEND", std::nullopt}},
                       .log = log};
   try {
     const Ending ending = supervisor.run(launch);
@@ -47,7 +53,9 @@ bool write_report(Supervisor& supervisor, const std::filesystem::path& folder, b
   return run_module(supervisor, "report", arguments, "");
 }
 
-bool can_plot(Supervisor& supervisor) { return run_module(supervisor, "plots", {"--help"}, "/dev/null"); }
+bool can_plot(Supervisor& supervisor) {
+  return run_module(supervisor, "plots", {"--help"}, "/dev/null");
+}
 
 void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments) {
   setenv("PEAKGATE_PROGRAM", (installation::programs() / "peakgate").c_str(), 1);
@@ -58,7 +66,8 @@ void become_python_verb(const std::string& verb, const std::vector<std::string>&
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   execvp(words[0], words.data());
-  throw InputError(fmt::format("{} needs Python, and {} cannot be run: {}", verb, command[0], std::strerror(errno)));
+  throw InputError(fmt::format("{} needs Python, and {} cannot be run: {}", verb, command[0],
+                               std::strerror(errno)));
 }
 
 }  // namespace peakgate

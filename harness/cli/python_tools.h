@@ -17,6 +17,7 @@ bool write_report(Supervisor& supervisor, const std::filesystem::path& folder, b
 bool can_plot(Supervisor& supervisor);
 
 /// Replaces this process by the Python module of a verb. Throws InputError if it cannot.
-[[noreturn]] void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments);
+[[noreturn]] void become_python_verb(const std::string& verb,
+                                     const std::vector<std::string>& arguments);
 
 }  // namespace peakgate

@@ -29,10 +29,13 @@ void identify(RunResult& run, const Job& job, Verb verb) {
   run.canary = job.canary;
   run.to_record = run.to_reproduce = job.to_record;
   run.to_reproduce.front() = name_of(verb == Verb::kUpdate ? Verb::kCheck : verb);
-  if (job.variant != kFixedVariant) run.to_reproduce.insert(run.to_reproduce.end(), {"--variant", job.variant});
+  if (job.variant != kFixedVariant)
+    run.to_reproduce.insert(run.to_reproduce.end(), {"--variant", job.variant});
   const Limits& limits = job.program.limits;
-  for (const auto& [option, bytes] : {std::pair("--memory-limit", limits.memory), {"--device-limit", limits.device}}) {
-    if (bytes) run.to_reproduce.insert(run.to_reproduce.begin() + 1, {option, std::to_string(*bytes)});
+  for (const auto& [option, bytes] :
+       {std::pair("--memory-limit", limits.memory), {"--device-limit", limits.device}}) {
+    if (bytes)
+      run.to_reproduce.insert(run.to_reproduce.begin() + 1, {option, std::to_string(*bytes)});
   }
   if (!job.is_scenario) run.command = job.program.command;
   run.environment.insert(job.settings.begin(), job.settings.end());
@@ -93,11 +96,15 @@ std::error_code remove_earlier_output(const fs::path& folder) {
   return error;
 }
 
-Session::Session(Verb verb, const Options& options, std::vector<Job> jobs, const std::vector<std::string>& inputs)
+Session::Session(Verb verb, const Options& options, std::vector<Job> jobs,
+                 const std::vector<std::string>& inputs)
     : options_(options), jobs_(std::move(jobs)), result_{.verb = verb} {
   for (const std::string& input : inputs) {
-    if (std::error_code absent; fs::equivalent(result_path(input), options.out / kResultName, absent)) {
-      throw InputError(fmt::format("--out {}: would replace a result that is read; name another folder", options.out.string()));
+    if (std::error_code absent;
+        fs::equivalent(result_path(input), options.out / kResultName, absent)) {
+      throw InputError(
+          fmt::format("--out {}: would replace a result that is read; name another folder",
+                      options.out.string()));
     }
   }
 }
@@ -109,14 +116,16 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   for (const Job& job : jobs_) {
     RunResult run = conclude(job);
     if (options_.explain && !supervisor_.was_interrupted()) {
-      explain(run, [&](const std::vector<Question>& questions) { return ask(job, run, questions); });
+      explain(run,
+              [&](const std::vector<Question>& questions) { return ask(job, run, questions); });
     }
     result_.runs.push_back(std::move(run));
   }
 
   // Streams, unlike fmt::print, do not throw if the reader of a pipe has gone.
   std::cout << '\n'
-            << result_to_text(result_, {Palette::for_standard_output(), installation::program_name(), options_.stacks})
+            << result_to_text(result_, {Palette::for_standard_output(),
+                                        installation::program_name(), options_.stacks})
             << std::flush;
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
@@ -165,15 +174,18 @@ void Session::announce(const RunResult& run, const std::string& why) const {
 }
 
 /// The program is ended after the last reading, and has room for the search.
-Measurement Session::ask(const Job& job, const RunResult& run, const std::vector<Question>& questions) {
+Measurement Session::ask(const Job& job, const RunResult& run,
+                         const std::vector<Question>& questions) {
   constexpr Bytes kRoomForSearch = Bytes{1} << 30;
   Program program = job.program;
   program.questions = questions;
   if (program.limits.memory) *program.limits.memory += kRoomForSearch;
   if (program.limits.time) *program.limits.time += std::chrono::seconds(30) * questions.size();
   if (std::ranges::none_of(questions, &Question::is_about_worker)) {
-    const Question& last = *std::ranges::max_element(questions, {}, [](auto& q) { return q.when.steps; });
-    program.limits.steps = std::min(last.when.steps + 1, program.limits.steps.value_or(INT64_MAX - 1) + 1);
+    const Question& last =
+        *std::ranges::max_element(questions, {}, [](auto& q) { return q.when.steps; });
+    program.limits.steps =
+        std::min(last.when.steps + 1, program.limits.steps.value_or(INT64_MAX - 1) + 1);
   }
   announce(run, "running again to find who holds the memory");
   return peakgate::measure(supervisor_, program, installation::libraries());

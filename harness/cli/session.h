@@ -19,7 +19,8 @@ std::error_code remove_earlier_output(const std::filesystem::path& folder);
 class Session {
  public:
   /// `inputs` are the results that it starts from. Throws InputError if it would replace one.
-  Session(Verb verb, const Options& options, std::vector<Job> jobs, const std::vector<std::string>& inputs = {});
+  Session(Verb verb, const Options& options, std::vector<Job> jobs,
+          const std::vector<std::string>& inputs = {});
 
   [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
 

@@ -33,7 +33,9 @@ int update_from_results(const Options& options) {
     bool has_any = false;
     for (RunResult& run : read_result(file).runs) {
       if (!is_selected(run, options)) continue;
-      if (!run.has_gated_figures) throw InputError(file.string() + ": is an earlier release's, and lacks a baseline's figures");
+      if (!run.has_gated_figures)
+        throw InputError(file.string() +
+                         ": is an earlier release's, and lacks a baseline's figures");
       has_any = true;
       repeats[{checked_name(run.name), run.device}].push_back(std::move(run));
     }
@@ -60,7 +62,8 @@ int update(const Options& options) {
   Session session(Verb::kUpdate, options, plan(options));
   for (const Job& job : session.jobs()) refuse_newer_baseline(job);
   return session.run([&](const Job& job) {
-    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)), job);
+    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)),
+                           job);
   });
 }
 

@@ -18,27 +18,36 @@ Table::Cell change_cell(Bytes change, const std::string& size) {
 /// Epochs with the same figures share a row, and of a long series only its ends are shown.
 std::string figure_table(const std::vector<Comparison>& figures, const Palette& palette) {
   constexpr std::ptrdiff_t kMostInSeries = 4;
-  const auto series_of = [](const Comparison& c) { return std::tie(c.process, c.pool, c.phase, c.measure, c.shape); };
-  const bool has_roles = std::ranges::any_of(figures, [](auto& c) { return c.process != kMainRole; });
+  const auto series_of = [](const Comparison& c) {
+    return std::tie(c.process, c.pool, c.phase, c.measure, c.shape);
+  };
+  const bool has_roles =
+      std::ranges::any_of(figures, [](auto& c) { return c.process != kMainRole; });
   Table table({"process", "pool", "phase", "measure", ">epoch", ">before", ">after", ">change"});
   for (auto first = figures.begin(); first != figures.end();) {
-    const auto end = std::find_if(first, figures.end(), [&](auto& c) { return series_of(c) != series_of(*first); });
+    const auto end = std::find_if(first, figures.end(),
+                                  [&](auto& c) { return series_of(c) != series_of(*first); });
     const auto add = [&](const Comparison& row, const std::string& epochs) {
       const bool is_slope = row.measure == Measure::kGrowth;
       const Bytes change = row.measured - row.baseline;
       table.add({has_roles ? row.process : "", labelled(row.pool), row.phase,
-                 std::string(is_slope ? name_of(row.shape) : name_of(row.measure)), is_slope ? "" : epochs,
-                 amount(row, row.baseline), amount(row, row.measured), change_cell(change, amount(row, std::abs(change)))});
+                 std::string(is_slope ? name_of(row.shape) : name_of(row.measure)),
+                 is_slope ? "" : epochs, amount(row, row.baseline), amount(row, row.measured),
+                 change_cell(change, amount(row, std::abs(change)))});
     };
     const auto last = end - 1;
-    const auto is_same = [&](const Comparison& c) { return c.baseline == first->baseline && c.measured == first->measured; };
-    if (last != first && last->epoch - first->epoch == last - first && std::all_of(first, end, is_same)) {
+    const auto is_same = [&](const Comparison& c) {
+      return c.baseline == first->baseline && c.measured == first->measured;
+    };
+    if (last != first && last->epoch - first->epoch == last - first &&
+        std::all_of(first, end, is_same)) {
       add(*first, fmt::format("{}-{}", first->epoch, last->epoch));
     } else if (end - first > kMostInSeries) {
       add(*first, fmt::format("{} ...", first->epoch));
       add(*last, fmt::format("... {}", last->epoch));
     } else {
-      std::for_each(first, end, [&](const Comparison& row) { add(row, std::to_string(row.epoch)); });
+      std::for_each(first, end,
+                    [&](const Comparison& row) { add(row, std::to_string(row.epoch)); });
     }
     first = end;
   }
@@ -52,7 +61,8 @@ std::string site_table(const Difference::Sites& group, const Palette& palette) {
     const Bytes before = site.baseline.value_or(0);
     const std::string about = site.is_estimate ? "about " : "";
     table.add({describe(site.origin->place), format_size(before), about + format_size(site.bytes),
-               change_cell(site.bytes - before, format_size(std::abs(site.bytes - before))), site.origin->source});
+               change_cell(site.bytes - before, format_size(std::abs(site.bytes - before))),
+               site.origin->source});
   }
   return fmt::format("\n  sites in {} of {}, at the {} of {}\n{}", labelled(at.pool), at.process,
                      name_of(at.measure), at.phase, table.render(palette, "  "));

@@ -86,14 +86,17 @@ std::string describe(const Site& site) {
 
 std::string describe(const std::optional<Life>& life) {
   if (!life) return "none that outlived its step was seen to be released";
-  if (life->released == "exit") return fmt::format("born in {}, and held until the exit", life->born);
+  if (life->released == "exit")
+    return fmt::format("born in {}, and held until the exit", life->born);
   const char* later = life->epochs == 1 ? " of the next epoch" : " of a later epoch";
-  return fmt::format("born in {}, released in {}{}", life->born, life->released, life->epochs > 0 ? later : "");
+  return fmt::format("born in {}, released in {}{}", life->born, life->released,
+                     life->epochs > 0 ? later : "");
 }
 
 std::string describe(const EnvironmentChange& change, const std::string& when) {
   const auto shown = [](const std::string& value) { return value.empty() ? "none" : value; };
-  return fmt::format("{} is {}, and was {} {}", change.key, shown(change.measured), shown(change.baseline), when);
+  return fmt::format("{} is {}, and was {} {}", change.key, shown(change.measured),
+                     shown(change.baseline), when);
 }
 
 std::string amount(const Comparison& comparison, Bytes bytes) {

@@ -22,7 +22,8 @@ std::string describe(const Forecast& forecast);
 /// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
 std::string describe(const Frame& frame);
 
-/// "model.py:41 in validation_step: 32.0 MiB, up from 1.00 MiB". A sampled size has "about" before it.
+/// "model.py:41 in validation_step: 32.0 MiB, up from 1.00 MiB". A sampled size has "about" before
+/// it.
 std::string describe(const Site& site);
 
 /// "born in validation, released in validation of the next epoch".

@@ -164,15 +164,19 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"command", run.command},
           {"ranks", ranks_to_json(run.ranks)},
           {"folder", provenance.folder},
-{"reproduce", command_of(run.to_reproduce)},
-{"record", command_of(run.to_record)},
-{"notes", notes},
+          {"reproduce", command_of(run.to_reproduce)},
+          {"record", command_of(run.to_record)},
+          {"notes", notes},
           {"environment", run.environment},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
           {"forecasts", array_of(run.forecasts, forecast_to_json)},
-          {"findings", array_of(run.findings(), [](const Finding& finding) { return finding_to_json(finding, is_growth(finding.shape) || finding.bytes >= (1 << 20)); })},
+          {"findings", array_of(run.findings(),
+                                [](const Finding& finding) {
+                                  return finding_to_json(finding, is_growth(finding.shape) ||
+                                                                      finding.bytes >= (1 << 20));
+                                })},
           {"regressions", regressions_to_json(run.judgement.regressions)},
           {"improvements", array_of(run.judgement.improvements, comparison_to_json)},
           {"processes", array_of(run.processes, process_to_json)}};
@@ -187,10 +191,12 @@ std::string result_to_json(const Result& result) {
                            {"verb", name_of(result.verb)},
                            {"verdict", name_of(result.verdict())},
                            {"time", provenance.time},
-{"commit", or_null(provenance.commit)},
-{"commit_time", or_null(provenance.commit_time)},
-{"dirty", provenance.is_dirty},
-{"runs", array_of(result.runs, [&](const RunResult& run) { return run_to_json(run, provenance); })}});
+                           {"commit", or_null(provenance.commit)},
+                           {"commit_time", or_null(provenance.commit_time)},
+                           {"dirty", provenance.is_dirty},
+                           {"runs", array_of(result.runs, [&](const RunResult& run) {
+                              return run_to_json(run, provenance);
+                            })}});
 }
 
 }  // namespace peakgate

@@ -39,7 +39,8 @@ std::vector<Comparison> telling_regressions(const std::vector<Comparison>& regre
 }
 
 bool is_behind(const Finding& finding, const Comparison& regression) {
-  return std::tie(regression.process, regression.pool, regression.shape) == std::tie(finding.process, finding.pool, finding.shape);
+  return std::tie(regression.process, regression.pool, regression.shape) ==
+         std::tie(finding.process, finding.pool, finding.shape);
 }
 
 std::string regression_table(const RunResult& run, const Palette& palette) {
@@ -88,11 +89,13 @@ std::string regression_causes(const RunResult& run, const Style& style) {
     if (!is_worst && !has_new_advice) continue;
     const std::string cause = cause_lines(regression.cause, style);
     const std::vector<Finding> findings = run.findings();
-    const auto finding = std::ranges::find_if(findings, [&](auto& f) { return is_behind(f, regression); });
+    const auto finding =
+        std::ranges::find_if(findings, [&](auto& f) { return is_behind(f, regression); });
     if (finding != findings.end()) {
       text += line("found", describe(*finding));
     } else if (!cause.empty()) {
-      text += line("found", fmt::format("more in {} of {}, in {}", labelled(regression.pool), regression.process, regression.phase));
+      text += line("found", fmt::format("more in {} of {}, in {}", labelled(regression.pool),
+                                        regression.process, regression.phase));
     }
     text += cause;
   }
@@ -105,7 +108,9 @@ std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
   std::string text;
   std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
   for (const Finding& finding : findings) {
-    const auto is_behind_it = [&](const Comparison& regression) { return is_behind(finding, regression); };
+    const auto is_behind_it = [&](const Comparison& regression) {
+      return is_behind(finding, regression);
+    };
     if (std::ranges::any_of(run.judgement.regressions, is_behind_it)) continue;
     const bool is_symptom = has_cause && !is_cause_pool(finding.pool);
     if (verb != Verb::kRun && (is_symptom || !is_growth(finding.shape))) continue;
@@ -194,7 +199,8 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
   if (!judgement.regressions.empty()) {
     const Comparison& worst = judgement.regressions.front();
     const bool may_explain = !worst.cause.sites.empty() && worst.cause.holder.empty();
-    return line("next", hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
+    return line("next",
+                hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (may_record ? line("", "or, if the change is meant: " + update) : "");
   }
   if (judgement.verdict == Verdict::kUnjudged && run.was_measured) {
@@ -212,10 +218,11 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
-  if (run.accepted && !run.accepted->is_empty()) text += difference_to_text(*run.accepted, style.palette);
+  if (run.accepted && !run.accepted->is_empty())
+    text += difference_to_text(*run.accepted, style.palette);
   for (const std::string& warning : run.warnings) text += line("warning", warning);
-  return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) + forecast_lines(run) +
-         remark_lines(run) + next_step(run, verb, style.program);
+  return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) +
+         forecast_lines(run) + remark_lines(run) + next_step(run, verb, style.program);
 }
 
 }  // namespace peakgate

@@ -19,7 +19,8 @@ constexpr int kShardBits = 6;
 struct alignas(64) Shard {
   SpinLock lock;
   BlockTable table;
-  BlockTable shares;  // Of the blocks that have a site: what each stands for, and as `birth` its site.
+  BlockTable
+      shares;  // Of the blocks that have a site: what each stands for, and as `birth` its site.
 };
 
 constinit std::array<Shard, 1U << kShardBits> shards;
@@ -86,7 +87,8 @@ void count(Block block, int sign) {
 bool reserve_one(BlockTable& table) {
   const std::size_t before = table.mapped_bytes();
   if (!table.reserve_one()) return false;
-  if (table.mapped_bytes() != before) leave_out(static_cast<std::int64_t>(table.mapped_bytes() - before));
+  if (table.mapped_bytes() != before)
+    leave_out(static_cast<std::int64_t>(table.mapped_bytes() - before));
   return true;
 }
 

@@ -29,7 +29,7 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
 
 #define PEAKGATE_PYTHON_FUNCTIONS(X)                                       \
   X(PySys_AddAuditHook, int(AuditHook*, void*))                            \
-  X(Py_AddPendingCall, int(int (*)(void*), void*)) \
+  X(Py_AddPendingCall, int(int (*)(void*), void*))                         \
   X(Py_GetVersion, const char*())                                          \
   X(Py_BuildValue, Object*(const char*, ...))                              \
   X(Py_DecRef, void(Object*))                                              \
@@ -46,7 +46,7 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
   X(PyMem_SetAllocator, void(int, Allocator*))                             \
   X(PyMethod_New, Object*(Object*, Object*))                               \
   X(PyObject_Call, Object*(Object*, Object*, Object*))                     \
-  X(PyObject_CallFunction, Object*(Object*, const char*, ...)) \
+  X(PyObject_CallFunction, Object*(Object*, const char*, ...))             \
   X(PyObject_CallMethodObjArgs, Object*(Object*, Object*, ...))            \
   X(PyObject_GetAttr, Object*(Object*, Object*))                           \
   X(PyRun_StringFlags, Object*(const char*, int, Object*, Object*, void*)) \

@@ -25,7 +25,8 @@ void ring() {
 }
 
 bool add_block(void* list, Block block) {
-  const Reference row(api.Py_BuildValue("KKK", std::uint64_t{block.address}, std::uint64_t{block.bytes},
+  const Reference row(api.Py_BuildValue("KKK", std::uint64_t{block.address},
+                                        std::uint64_t{block.bytes},
                                         stacks::digest_of(sites::stack_of(block.birth))));
   return row && api.PyList_Append(static_cast<Object*>(list), row.get()) == 0;
 }
@@ -37,7 +38,8 @@ Object* set_alarm(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   std::int64_t samples = 0;
   std::int64_t level = 0;
   Object* function = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "illO", &slot, &samples, &level, &function) == 0) return nullptr;
+  if (api.PyArg_ParseTuple(arguments, "illO", &slot, &samples, &level, &function) == 0)
+    return nullptr;
   if (on_alarm == nullptr) on_alarm = api.Py_BuildValue("O", function);
   alarm::set(static_cast<record::Slot>(slot), samples, level, ring);
   return new_none();
@@ -49,7 +51,8 @@ Object* call_with_blocks(Object* /*self*/, Object* arguments, Object* /*keywords
   if (api.PyArg_ParseTuple(arguments, "iO", &slot, &function) == 0) return nullptr;
   const InProbe in_probe;
   const Reference blocks(api.Py_BuildValue("[]"));
-  if (!blocks || !ledger::for_each_share(static_cast<record::Slot>(slot), add_block, blocks.get())) {
+  if (!blocks ||
+      !ledger::for_each_share(static_cast<record::Slot>(slot), add_block, blocks.get())) {
     return nullptr;
   }
   return api.PyObject_CallFunction(function, "(O)", blocks.get());

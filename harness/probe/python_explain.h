@@ -1,4 +1,5 @@
-// The functions that peakgate/attach/explain.py calls. peakgate/attach/probe.py has their contracts.
+// The functions that peakgate/attach/explain.py calls. peakgate/attach/probe.py has their
+// contracts.
 #pragma once
 
 #include "probe/python_api.h"

@@ -67,8 +67,10 @@ sites::Share sample(record::Slot slot, std::int64_t bytes, std::int64_t weight, 
   constexpr std::int64_t kNewStackWork = 8;
   const stacks::Id known = stacks::count();
   // The heap's many stacks must leave room for the tensors'.
-  const stacks::Id stack = stacks::current(slot == record::kHeap ? stacks::kMost * 3 / 4 : stacks::kMost);
-  rate.spend((ledger::header().follows_python ? 1 : kNativeWork) + (stack > known ? kNewStackWork : 0));
+  const stacks::Id stack =
+      stacks::current(slot == record::kHeap ? stacks::kMost * 3 / 4 : stacks::kMost);
+  rate.spend((ledger::header().follows_python ? 1 : kNativeWork) +
+             (stack > known ? kNewStackWork : 0));
   return {.site = sites::find(stack, slot), .bytes = weight, .is_estimate = weight != bytes};
 }
 

@@ -97,7 +97,8 @@ void remove(Id site, std::int64_t bytes) { change(table[site], -bytes); }
 
 void note_life(Id site, std::uint32_t born, std::uint32_t released) {
   Site& own = table[site];
-  const std::uint32_t longest = shared(own.released).load(kRelaxed) - shared(own.born).load(kRelaxed);
+  const std::uint32_t longest =
+      shared(own.released).load(kRelaxed) - shared(own.born).load(kRelaxed);
   if (shared(own.has_life).load(kRelaxed) && released - born <= longest) return;
   shared(own.born).store(born, kRelaxed);
   shared(own.released).store(released, kRelaxed);
@@ -153,7 +154,8 @@ void log_census() {
                                   .last_step = held_at(site, kLastStep),
                                   .later_peak = held_at(site, open),
                                   .now = site.live};
-    if ((entry.step_peak | entry.fullest_step | entry.last_step | entry.later_peak | entry.now) != 0) {
+    if ((entry.step_peak | entry.fullest_step | entry.last_step | entry.later_peak | entry.now) !=
+        0) {
       record_writer::append(entry);
     }
   }

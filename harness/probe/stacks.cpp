@@ -40,7 +40,8 @@ std::uint64_t hash_text(std::uint64_t hash, const char* text) {
 }
 
 std::uint64_t hash_frame(std::uint64_t hash, const python_frames::Frame& frame) {
-  const auto place = (std::uint64_t{frame.check} << 32) | static_cast<std::uint32_t>(frame.instruction);
+  const auto place =
+      (std::uint64_t{frame.check} << 32) | static_cast<std::uint32_t>(frame.instruction);
   return mix(hash, reinterpret_cast<std::uintptr_t>(frame.code) + (place * 0xff51'afd7'ed55'8ccd));
 }
 

@@ -21,7 +21,7 @@ inline constexpr const char* kStepLimitVariable = "PEAKGATE_MAX_STEPS";
 // The folder of the Python package. Without it, an interpreter is measured like any other program.
 inline constexpr const char* kPythonVariable = "PEAKGATE_PACKAGE";
 inline constexpr const char* kUnwinderVariable = "PEAKGATE_UNWINDER";  // The path of libunwind.
-inline constexpr const char* kExplainVariable = "PEAKGATE_EXPLAIN";  // See attach/explain.py.
+inline constexpr const char* kExplainVariable = "PEAKGATE_EXPLAIN";    // See attach/explain.py.
 inline constexpr const char* kHeaderSuffix = ".live";
 inline constexpr const char* kLogSuffix = ".log";
 inline constexpr std::int64_t kMaxLogBytes = std::int64_t{256} << 20;
@@ -111,7 +111,20 @@ struct Header {
   std::array<Pool, kSlotCount> pools{};
 };
 
-enum class EntryKind : std::uint8_t { kContext = 1, kReading, kSample, kHeld, kOutOfMemory, kFact, kFile, kFrame, kCall, kStack, kCensus, kSite };
+enum class EntryKind : std::uint8_t {
+  kContext = 1,
+  kReading,
+  kSample,
+  kHeld,
+  kOutOfMemory,
+  kFact,
+  kFile,
+  kFrame,
+  kCall,
+  kStack,
+  kCensus,
+  kSite
+};
 
 /// What a stretch of an unmarked program was for may only show later, as when an optimizer steps.
 enum class Revision : std::uint8_t {

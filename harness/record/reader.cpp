@@ -14,7 +14,8 @@ std::optional<T> read_whole(std::istream& stream) {
 
 /// False for an unknown kind. `entry` stays empty if it is torn.
 template <typename... Entries>
-bool read_entry(std::istream& stream, EntryKind kind, std::optional<std::variant<Entries...>>& entry) {
+bool read_entry(std::istream& stream, EntryKind kind,
+                std::optional<std::variant<Entries...>>& entry) {
   return ((Entries{}.kind == kind && (entry = read_whole<Entries>(stream), true)) || ...);
 }
 

@@ -10,7 +10,8 @@
 namespace peakgate::record {
 
 using Entry =
-    std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry, FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry>;
+    std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry,
+                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry>;
 
 /// Empty if the file is short or is not a header.
 std::optional<Header> read_header(const std::filesystem::path& path);

@@ -127,7 +127,8 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
   }
   if (!records.front().facts().has_python_sites) {
-    measurement.notes.emplace_back("this build of Python's frames cannot be read, so its sites are native");
+    measurement.notes.emplace_back(
+        "this build of Python's frames cannot be read, so its sites are native");
   }
   if (measurement.saw_training && !records.front().header().can_unwind) {
     measurement.notes.emplace_back("libunwind could not be loaded, so there are no native sites");

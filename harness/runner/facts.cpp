@@ -5,7 +5,8 @@
 namespace peakgate {
 namespace {
 
-void add_holder(std::map<int, std::vector<Holder>>& holders, const std::string& key, const std::string& value) {
+void add_holder(std::map<int, std::vector<Holder>>& holders, const std::string& key,
+                const std::string& value) {
   int question = 0;
   std::istringstream(key.substr(key.rfind(' ') + 1)) >> question;
   std::vector<Holder>& answers = holders[question];

@@ -35,15 +35,16 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                                 {record::kDeviceLimitVariable, text_of(program.limits.device)},
                                 {record::kStepLimitVariable, text_of(program.limits.steps)},
                                 {record::kUnwinderVariable, libraries / "libpeakgate_unwind.so"},
-{record::kExplainVariable, std::nullopt},
-{record::kPythonVariable, std::nullopt}},
+                                {record::kExplainVariable, std::nullopt},
+                                {record::kPythonVariable, std::nullopt}},
                 .log = program.log,
                 .timeout = program.limits.time,
                 .memory_limit = program.limits.memory};
   if (!program.python_package.empty()) {
     launch.environment[record::kPythonVariable] = program.python_package;
   }
-  if (!program.questions.empty()) launch.environment[record::kExplainVariable] = encode(program.questions);
+  if (!program.questions.empty())
+    launch.environment[record::kExplainVariable] = encode(program.questions);
   launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
   return collect(folder.path(), supervisor.run(launch), program.limits);
 }

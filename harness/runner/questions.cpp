@@ -15,8 +15,8 @@ std::string encode(const std::vector<Question>& questions) {
   for (const Question& question : questions) {
     record::Slot slot = 0;
     while (slot < record::kHeap && pool_name(slot) != question.pool) ++slot;
-    text += fmt::format("{:d} {:d} {} {} {} {}\n", question.is_about_worker(), slot == record::kHeap, slot,
-                        question.when.samples, question.when.level,
+    text += fmt::format("{:d} {:d} {} {} {} {}\n", question.is_about_worker(),
+                        slot == record::kHeap, slot, question.when.samples, question.when.level,
                         fmt::join(question.digests | std::views::take(kMostDigests), " "));
   }
   return text;

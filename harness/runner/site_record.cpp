@@ -33,7 +33,8 @@ void tidy(Frame& frame, const fs::path& working_folder) {
 
 Life life_in(const Trace& trace, std::size_t born, std::size_t released) {
   const Stretch& last = trace.stretches[released];
-  const bool is_at_exit = trace.intervals[last.last - 1].place == Interval::Place::kTeardown && last.steps == 0;
+  const bool is_at_exit =
+      trace.intervals[last.last - 1].place == Interval::Place::kTeardown && last.steps == 0;
   return {.born = trace.stretches[born].phase,
           .released = is_at_exit ? "exit" : last.phase,
           .epochs = is_at_exit ? 0 : last.epoch - trace.stretches[born].epoch};
@@ -57,7 +58,8 @@ std::string Code::text_of(const Frame& frame) {
   const std::string& line = lines[frame.line - 1];
   const std::size_t first = line.find_first_not_of(" \t\r");
   if (first == std::string::npos) return "";
-  return printable(line.substr(first, std::min(kLongest, line.find_last_not_of(" \t\r") + 1 - first)));
+  return printable(
+      line.substr(first, std::min(kLongest, line.find_last_not_of(" \t\r") + 1 - first)));
 }
 
 bool SiteRecord::add(const record::FileEntry& entry) {
@@ -89,7 +91,8 @@ bool SiteRecord::add(const record::SiteEntry& entry) {
 
 void SiteRecord::begin_census(std::size_t sample) { counts_.push_back({.sample = sample}); }
 
-std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch, Code& code) const {
+std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch,
+                                         Code& code) const {
   std::map<std::pair<std::uint32_t, record::Slot>, Life> lives;  // The latest is the longest.
   for (const Count& count : counts_) {
     for (const record::SiteEntry& site : count.sites) {
@@ -123,7 +126,8 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
   return censuses;
 }
 
-std::shared_ptr<const Origin> SiteRecord::origin_of(const Stack& stack, Code& code, FrameCache& cache) const {
+std::shared_ptr<const Origin> SiteRecord::origin_of(const Stack& stack, Code& code,
+                                                    FrameCache& cache) const {
   Origin origin{.digest = stack.digest};
   for (const std::uint32_t id : stack.frames) {
     const record::FrameEntry& entry = frames_[id - 1];
@@ -133,8 +137,16 @@ std::shared_ptr<const Origin> SiteRecord::origin_of(const Stack& stack, Code& co
     if (frames.empty()) frames = {{file, static_cast<int>(entry.place), text_of(entry.function)}};
     origin.stack.insert(origin.stack.end(), frames.begin(), frames.end());
   }
-  origin.place = users_frame(origin.stack);
-  origin.source = code.text_of(origin.place);
+  for (std::span<const Frame> rest = origin.stack; !rest.empty();) {
+    const Frame& place = users_frame(rest);
+    origin.place = place;
+    origin.source = code.text_of(place);
+    // A constructor that the compiler wrote has its class's line, and the caller's says more.
+    if (place.module.empty() ||
+        !(origin.source.starts_with("struct ") || origin.source.starts_with("class ")))
+      break;
+    rest = rest.subspan(&place - rest.data() + 1);
+  }
   static const fs::path working_folder = fs::current_path();
   tidy(origin.place, working_folder);
   for (Frame& frame : origin.stack) tidy(frame, working_folder);

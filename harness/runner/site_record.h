@@ -35,7 +35,8 @@ class SiteRecord {
   void begin_census(std::size_t sample);
 
   /// `first_stretch` is the probe's number for the trace's first.
-  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch, Code& code) const;
+  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch,
+                                             Code& code) const;
 
  private:
   struct Stack {
@@ -48,7 +49,8 @@ class SiteRecord {
   };
   using FrameCache = std::map<std::uint32_t, std::vector<Frame>>;
 
-  [[nodiscard]] std::shared_ptr<const Origin> origin_of(const Stack& stack, Code& code, FrameCache& cache) const;
+  [[nodiscard]] std::shared_ptr<const Origin> origin_of(const Stack& stack, Code& code,
+                                                        FrameCache& cache) const;
 
   std::vector<std::string> files_;
   std::vector<record::FrameEntry> frames_;

@@ -11,43 +11,51 @@ namespace {
 using Texts = std::initializer_list<std::string_view>;
 
 bool has_any(const std::string& text, Texts parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string::npos; });
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return text.find(part) != std::string::npos; });
 }
 
 bool starts_with_any(const std::string& text, Texts starts) {
   return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
 }
 
-bool is_installed(const Frame& frame) { return has_any(frame.file, {"/site-packages/", "/dist-packages/"}); }
+bool is_installed(const Frame& frame) {
+  return has_any(frame.file, {"/site-packages/", "/dist-packages/"});
+}
 
 /// Python's own, generated, or a launcher in a folder of programs.
 bool is_plumbing(const Frame& frame) {
-  const bool is_standard = has_any(frame.file, {"/lib/python3", "/lib64/python3"}) && !is_installed(frame);
+  const bool is_standard =
+      has_any(frame.file, {"/lib/python3", "/lib64/python3"}) && !is_installed(frame);
   const bool is_launcher = has_any(frame.file, {"/bin/"}) && !frame.file.ends_with(".py");
-  const bool is_generated = frame.file.starts_with('<') && frame.file != "<string>" && frame.file != "<stdin>";
+  const bool is_generated =
+      frame.file.starts_with('<') && frame.file != "<string>" && frame.file != "<stdin>";
   return is_standard || is_launcher || is_generated ||
          (frame.file == "<string>" && frame.function != "<module>") ||
          has_any(frame.file, {"/torchinductor_", "/peakgate/attach/", "/peakgate/marks.py"});
 }
 
 bool is_framework(const Frame& frame) {
-  return has_any(frame.file, {"-packages/torch", "-packages/numpy/", "lightning/", "-packages/transformers/",
-                              "-packages/accelerate/"});
+  return has_any(frame.file, {"-packages/torch", "-packages/numpy/", "lightning/",
+                              "-packages/transformers/", "-packages/accelerate/"});
 }
 
 bool is_library_function(const Frame& frame) {
-  return starts_with_any(frame.function, {"at::", "c10::", "torch::", "std::", "__gnu_cxx::", "operator new",
-                                          "peakgate::probe::", "peakgate::sim", "benchmark::"}) ||
+  return starts_with_any(frame.function,
+                         {"at::", "c10::", "torch::", "std::", "__gnu_cxx::", "operator new",
+                          "peakgate::probe::", "peakgate::sim", "benchmark::"}) ||
          has_any(frame.module, {"/libpeakgate_"});
 }
 
 bool is_users_native(const Frame& frame) {
   if (is_library_function(frame)) return false;
-  const bool is_in_library_folder = has_any(frame.module, {"/lib/", "/lib64/"}) && has_any(frame.module, {".so"});
+  const bool is_in_library_folder =
+      has_any(frame.module, {"/lib/", "/lib64/"}) && has_any(frame.module, {".so"});
   if (frame.file.empty()) return !is_in_library_folder;
   const bool is_library_source =
-      has_any(frame.file, {"/include/c++/", "/include/ATen/", "/include/c10/", "/include/torch/", "/pybind11/",
-                           "/usr/include/", "/aten/src/", "/torch/csrc/", "/include/peakgate/"});
+      has_any(frame.file,
+              {"/include/c++/", "/include/ATen/", "/include/c10/", "/include/torch/", "/pybind11/",
+               "/usr/include/", "/aten/src/", "/torch/csrc/", "/include/peakgate/"});
   // Some of the system's libraries come with line tables, but not with their sources.
   return !is_library_source && (!is_in_library_folder || std::filesystem::exists(frame.file));
 }
@@ -56,7 +64,8 @@ bool is_users_native(const Frame& frame) {
 int distance_from_user(const Frame& frame) {
   if (!frame.module.empty()) {
     if (is_users_native(frame)) return 0;
-    const bool is_allocator = has_any(frame.module, {"/libc10", "/libc.so", "/libstdc++", "/libpeakgate_"});
+    const bool is_allocator =
+        has_any(frame.module, {"/libc10", "/libc.so", "/libstdc++", "/libpeakgate_"});
     return is_allocator || frame.function.empty() ? 5 : 4;
   }
   if (is_plumbing(frame)) return 3;

@@ -90,7 +90,7 @@ Json profile_to_json(const Profile& profile, bool with_places) {
           {"spread", profile.spread},
           {"growth", growth},
           {"epochs", epochs_to_json(profile.epochs)},
-{"sites", site_figures_to_json(profile.sites, with_places)}};
+          {"sites", site_figures_to_json(profile.sites, with_places)}};
 }
 
 }  // namespace peakgate

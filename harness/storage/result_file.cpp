@@ -78,11 +78,13 @@ Curve read_curve(const JsonField& field) {
 }
 
 /// Nearly as a baseline has them: epoch 0 still includes `setup`.
-std::vector<EpochSummary> above_start(std::vector<EpochSummary> epochs, const ByPool<Bytes>& start) {
+std::vector<EpochSummary> above_start(std::vector<EpochSummary> epochs,
+                                      const ByPool<Bytes>& start) {
   const auto lower = [&](ByPool<Levels>& pools) {
     for (auto& [pool, levels] : pools) {
       const Bytes base = is_judged_above_start(pool) && start.contains(pool) ? start.at(pool) : 0;
-      levels = {.peak = std::max<Bytes>(0, levels.peak - base), .end = std::max<Bytes>(0, levels.end - base)};
+      levels = {.peak = std::max<Bytes>(0, levels.peak - base),
+                .end = std::max<Bytes>(0, levels.end - base)};
     }
   };
   for (EpochSummary& epoch : epochs) {
@@ -107,7 +109,8 @@ ProcessReport read_process(const JsonField& field) {
     for (const SiteFigure& figure : process.profile.sites) {
       if (figure.measure == Measure::kGrowth) continue;
       std::vector<SiteLevels>& all = process.site_levels;
-      if (all.empty() || std::tie(all.back().pool, all.back().phase, all.back().measure) != std::tie(figure.pool, figure.phase, figure.measure)) {
+      if (all.empty() || std::tie(all.back().pool, all.back().phase, all.back().measure) !=
+                             std::tie(figure.pool, figure.phase, figure.measure)) {
         all.push_back({.pool = figure.pool, .phase = figure.phase, .measure = figure.measure});
       }
       all.back().held.sites.push_back(site_of(figure));

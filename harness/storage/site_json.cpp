@@ -4,11 +4,15 @@ namespace peakgate {
 namespace {
 
 Json frame_to_json(const Frame& frame) {
-  return {{"file", frame.file}, {"line", frame.line}, {"function", frame.function}, {"module", frame.module}};
+  return {{"file", frame.file},
+          {"line", frame.line},
+          {"function", frame.function},
+          {"module", frame.module}};
 }
 
 Frame read_frame(const JsonField& field) {
-  return {field["file"].text(), field["line"].index(), field["function"].text(), field["module"].text()};
+  return {field["file"].text(), field["line"].index(), field["function"].text(),
+          field["module"].text()};
 }
 
 Site read_site(const JsonField& field) {
@@ -49,10 +53,14 @@ Attribution read_cause(const JsonField& field) {
 Json site_figures_to_json(const std::vector<SiteFigure>& figures, bool with_places) {
   Json json = Json::object();
   for (const SiteFigure& figure : figures) {
-    Json entry{{"file", figure.name.file}, {"function", figure.name.function}, {"source", figure.name.source}, {"bytes", figure.bytes}};
+    Json entry{{"file", figure.name.file},
+               {"function", figure.name.function},
+               {"source", figure.name.source},
+               {"bytes", figure.bytes}};
     if (figure.is_estimate) entry["estimated"] = true;
     if (with_places) entry["place"] = frame_to_json(figure.place);
-    json[figure.pool][figure.phase][std::string(name_of(figure.measure))].push_back(std::move(entry));
+    json[figure.pool][figure.phase][std::string(name_of(figure.measure))].push_back(
+        std::move(entry));
   }
   return json;
 }
@@ -66,13 +74,14 @@ std::vector<SiteFigure> read_site_figures(const JsonField& field) {
         for (const JsonField& entry : entries ? entries->items() : std::vector<JsonField>{}) {
           const std::optional<JsonField> place = entry.find("place");
           const std::optional<JsonField> estimated = entry.find("estimated");
-          figures.push_back({.pool = pool,
-                             .phase = phase,
-                             .measure = measure,
-                             .name = {entry["file"].text(), entry["function"].text(), entry["source"].text()},
-                             .bytes = entry["bytes"].count(),
-                             .is_estimate = estimated && estimated->flag(),
-                             .place = place ? read_frame(*place) : Frame{}});
+          figures.push_back(
+              {.pool = pool,
+               .phase = phase,
+               .measure = measure,
+               .name = {entry["file"].text(), entry["function"].text(), entry["source"].text()},
+               .bytes = entry["bytes"].count(),
+               .is_estimate = estimated && estimated->flag(),
+               .place = place ? read_frame(*place) : Frame{}});
         }
       }
     }

@@ -12,6 +12,8 @@ function(test_program name source)
 endfunction()
 
 test_program(toy toy.cpp peakgate::marks LibTorch::c10 Threads::Threads)
+test_program(sites sites.cpp peakgate::simdevice)
+target_compile_options(sites PRIVATE -g1)
 test_program(unmarked unmarked.cpp LibTorch::LibTorch)
 test_program(batch_size_finder batch_size_finder.cpp peakgate::simdevice)
 test_program(device_requests device_requests.cpp peakgate::simdevice Threads::Threads)
@@ -31,7 +33,14 @@ foreach(file IN LISTS test_files)
   get_filename_component(name "${file}" NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q "${file}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+  if(name MATCHES "^test_python")
+    set_tests_properties(${name} PROPERTIES COST 100)  # The longest go first.
+  endif()
 endforeach()
+
+# These need PyTorch in the tests' own process, so the measured interpreter runs them.
+add_test(NAME test_holders COMMAND sh -c "exec \"$PEAKGATE_TEST_PYTHON\" -m pytest -q \"$0\""
+  "${PROJECT_SOURCE_DIR}/harness/python/tests")
 
 # It takes 12 GiB of memory, so it runs only when asked for: scripts/test -C slow -R slow
 add_test(NAME slow CONFIGURATIONS slow

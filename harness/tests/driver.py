@@ -12,6 +12,8 @@ BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
 TOY = BUILD / "tests/toy"
 TOY_IN_SHELL = shlex.quote(str(TOY))
 MIB = 1 << 20
+# The tests' own failures are not for the CI service to annotate.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "GITHUB_ACTIONS"}
 
 
 def program(name):
@@ -55,7 +57,7 @@ class Driver:
             [self.program, *words],
             cwd=self.folder,
             # A sanitized peakgate would refuse to start under a preload meant for its program.
-            env={**os.environ, "ASAN_OPTIONS": "verify_asan_link_order=0", **(env or {})},
+            env={**ENVIRONMENT, "ASAN_OPTIONS": "verify_asan_link_order=0", **(env or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -88,6 +90,17 @@ def growth(run):
         for f in reversed(run["findings"])
         if f["shape"] in ("leak", "accumulation")
     }
+
+
+def line_of(file, marker):
+    """The number of the line that ends with `marker`."""
+    lines = Path(file).read_text().splitlines()
+    (number,) = [i for i, line in enumerate(lines, 1) if line.endswith(marker)]
+    return number
+
+
+def place(site):
+    return Path(site["file"]).name, site["line"]
 
 
 def is_running(pid):

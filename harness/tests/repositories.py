@@ -3,9 +3,8 @@
 import os
 import shlex
 import subprocess
-import sys
 
-from driver import BUILD, MIB, ROOT, TOY_IN_SHELL
+from driver import BUILD, MIB, TOY_IN_SHELL
 
 PEAKGATE = BUILD / "bin/peakgate"
 ENVIRONMENT = {
@@ -21,21 +20,13 @@ TRAIN_COMMAND = ("--name", "train", "--", "./train")
 
 
 def verb_command(verb):
-    """The words that start `peakgate VERB`."""
-    if verb not in ("history", "bisect"):
-        return [str(PEAKGATE), verb]
-    start = f"import runpy, sys; sys.path.insert(0, {str(ROOT / 'harness/python')!r}); "
-    start += f"runpy.run_module('peakgate.{verb}', run_name='__main__')"
-    return [sys.executable, "-I", "-c", start]
+    return [str(PEAKGATE), verb]
 
 
-def launcher_script():
-    """Stands in for scripts/peakgate, and builds nothing."""
-    cases = "".join(
-        f'{verb}) exec {shlex.join(verb_command(verb))} "$@" ;;\n'
-        for verb in ("check", "update", "history")
-    )
-    return f"#!/bin/sh\nverb=$1\nshift\ncase $verb in\n{cases}esac\n"
+def launcher_script(*options):
+    """Stands in for scripts/peakgate, and builds nothing. The options go after the verb."""
+    words = shlex.join([str(PEAKGATE)]), '"$verb"', *options
+    return f'#!/bin/sh\nverb=$1\nshift\nexec {" ".join(words)} "$@"\n'
 
 
 def start(folder, *command, env=None, **options):

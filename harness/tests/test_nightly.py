@@ -18,7 +18,7 @@ def checkout(tmp_path):
     for part in ("scripts", "ci"):
         shutil.copytree(ROOT / part, repository.folder / part)
     # The pages have tests of their own, and take most of a night's time.
-    launcher = launcher_script().replace("shift\n", 'shift\nset -- --no-report "$@"\n')
+    launcher = launcher_script("--no-report")
     repository.write({"scripts/peakgate": launcher, "train": train_script()})
     assert repository.call("update", "--no-report", *TRAIN_COMMAND).returncode == 0
     repository.commit({".gitignore": "peakgate-*\n", "peakgate.toml": "format = 1\n"})
@@ -49,12 +49,8 @@ def add_entry(store, name):
 def test_a_red_night_on_a_fresh_runner_says_what_grew_and_since_which_commit(checkout):
     def night():
         shutil.rmtree(checkout.folder / "peakgate-history", ignore_errors=True)
-        # Each result is filed under HEAD, as by a peakgate that records its commit.
         return ci(checkout, "nightly", f"--branch={BRANCH}", *TRAIN_COMMAND).returncode
 
-    launcher = (checkout.folder / "scripts/peakgate").read_text()
-    filing = 'test "$verb" != history || set -- --commit HEAD "$@"\ncase'
-    checkout.commit({"scripts/peakgate": launcher.replace("case", filing)})
     assert night() == 0
     planted = checkout.commit({"train": train_script(MIB)}, "Keep the outputs")
     assert night() == 1
@@ -67,7 +63,7 @@ def test_a_red_night_on_a_fresh_runner_says_what_grew_and_since_which_commit(che
 
 
 def test_the_summary_links_the_history_page_and_on_github_its_download(checkout, tmp_path):
-    checkout.write({"scripts/peakgate": launcher_script().replace('"$@"', '--no-report "$@"', 1)})
+    checkout.write({"scripts/peakgate": launcher_script()})
     assert ci(checkout, "nightly", *TRAIN_COMMAND).returncode == 0
     assert "[History](history.html)" in output(checkout, "summary.md")
     assert "train on cpu" in output(checkout, "history.html")

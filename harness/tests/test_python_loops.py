@@ -4,8 +4,17 @@ import subprocess
 
 import pytest
 
-from driver import MIB, growth
-from python_driver import OUTPUT_BYTES, check, command, first_regression, measure, record, steps
+from driver import MIB, growth, line_of, place
+from python_driver import (
+    OUTPUT_BYTES,
+    PROGRAMS,
+    check,
+    command,
+    first_regression,
+    measure,
+    record,
+    steps,
+)
 
 HEALTHY = {
     "tutorial": ("DataLoader", [{"train": 20, "validation": 10}] * 3),
@@ -52,18 +61,27 @@ def test_what_each_epoch_starts_again_is_an_accumulation(peakgate):
 
 
 def test_small_objects_leak_in_the_heap(peakgate):
-    found = growth(measure(peakgate, "loops small_objects").run)
-    assert 500 * 80 <= found["heap", "leak"] <= 500 * 100  # A pair, a float and a place in a list.
+    leak = measure(peakgate, "loops small_objects", "--explain").run["findings"][0]
+    assert (leak["pool"], leak["shape"]) == ("heap", "leak")
+    assert 500 * 80 <= leak["bytes_per_step"] <= 500 * 100  # A pair, a float and a list's place.
+    site = leak["sites"][0]
+    assert place(site) == ("loops.py", line_of(PROGRAMS / "loops.py", "TUPLES"))
+    assert site["estimated"]
+    assert 0.8 < site["bytes"] / leak["bytes"] < 1.2
+    assert leak["holder"].startswith("kept")
 
 
 def test_work_between_steps_is_a_phase_and_can_be_carried_over(peakgate):
     phases = record(peakgate, "loops no_loader").epochs[0]["phases"]
     assert phases["between_steps"]["pools"]["cpu"]["peak"] > 8 * MIB
     assert phases["train"]["pools"]["cpu"]["peak"] < 2 * MIB
-    reply = check(peakgate, "loops no_loader keep")
+    reply = check(peakgate, "loops no_loader keep", "--explain")
     assert first_regression(reply) == ("main", "cpu", "carry_over")
     (held,) = [f for f in reply.run["findings"] if (f["shape"], f["pool"]) == ("carry_over", "cpu")]
     assert (held["phase"], held["bytes"]) == ("between_steps", 4 * MIB)
+    for blamed in (held, reply.run["regressions"][0]):
+        assert place(blamed["sites"][0]) == ("loops.py", line_of(PROGRAMS / "loops.py", "SAMPLES"))
+        assert blamed["holder"].startswith("samples")
 
 
 def test_a_compiled_step_with_its_optimizer_is_measured_and_unchanged(peakgate):

@@ -3,9 +3,10 @@
 import json
 import socket
 
-from driver import MIB, growth, peaks
+from driver import MIB, growth, line_of, peaks, place
 from python_driver import (
     OUTPUT_BYTES,
+    PROGRAMS,
     PYTHON,
     check,
     command,
@@ -33,9 +34,12 @@ def test_workers_that_are_new_each_epoch_keep_their_roles(peakgate):
     assert again.code == 0, again
     assert peaks(again.epochs, "cpu") == peaks(healthy.epochs, "cpu")
 
-    leaking = check(peakgate, "workers fork worker_leak")
+    leaking = check(peakgate, "workers fork worker_leak", "--explain")
     assert first_regression(leaking) == ("worker:1", "cpu", "accumulation")
     assert regressed(leaking) == {"worker:1"}
+    first = leaking.run["regressions"][0]
+    assert place(first["sites"][0]) == ("workers.py", line_of(PROGRAMS / "workers.py", "CACHED"))
+    assert "cache[*]" in first["holder"]
 
     keeping = check(peakgate, "workers fork keep_batches")
     assert first_regression(keeping) == ("main", "cpu", "leak")

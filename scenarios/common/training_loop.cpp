@@ -67,8 +67,8 @@ class Trainer {
         at::randn({options_.setting("batch"), options_.setting("features")}).to(options_.device);
     const at::Tensor prediction = network_.forward(input);
     // Not mse_loss, whose scalar owns a batch-sized storage on some releases.
-    return {.loss = (prediction - input.mean(1, /*keepdim=*/true)).square().mean(),
-            .prediction = prediction};
+    const at::Tensor loss = (prediction - input.mean(1, /*keepdim=*/true)).square().mean();
+    return {.loss = loss, .prediction = prediction};
   }
 
   const Options& options_;

@@ -91,6 +91,19 @@ def running_graph():
             total += train_on(inputs, optimizer).mean()
 
 
+def evaluating():
+    """With `graphs`, forgets no_grad."""
+    optimizer = sgd()
+    for _ in range(3):
+        for _ in range(10):
+            train_on(batch(), optimizer)
+        with torch.set_grad_enabled("graphs" in WORDS):
+            scores = []
+            for _ in range(40):
+                scores.append(model(batch()).square().mean())  # SCORES
+        del scores
+
+
 def small_objects():
     optimizer = sgd()
     for step in range(60):

@@ -1,0 +1,73 @@
+"""A Python failure names its line and its holder, and `diff` follows sites as they move."""
+
+import json
+import shutil
+import sys
+
+from driver import MIB, ROOT, line_of, peaks, place
+from python_driver import OUTPUT_BYTES, PROGRAMS, PYTHON, check, first_regression, measure, record
+
+OUTPUT = ("small.py", line_of(PROGRAMS / "small.py", "OUTPUT"))
+
+
+def test_threads_and_allocations_without_the_gil_have_their_lines(peakgate):
+    old_pythons = sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))
+    for python in (sys.executable, PYTHON, *old_pythons):
+        leak = peakgate("run", "--", python, PROGRAMS / "threads.py").run["findings"][0]
+        objects, without_gil = leak["sites"]
+        assert objects["line"] == line_of(PROGRAMS / "threads.py", "OBJECTS")
+        assert without_gil["line"] == line_of(PROGRAMS / "threads.py", "NO GIL")
+        assert without_gil["function"] == "keep_without_gil"
+        assert 11 * MIB <= without_gil["bytes"] < 11.1 * MIB
+
+
+def test_a_peak_is_explained_while_it_lasts_and_the_figures_stay(peakgate):
+    record(peakgate, "loops evaluating")
+    plain = check(peakgate, "loops evaluating graphs", "--stacks")
+    assert first_regression(plain) == ("main", "cpu", "spike")
+    assert "in _call_impl" in plain.out
+    assert "held by" not in plain.out
+
+    explained = check(peakgate, "loops evaluating graphs", "--explain")
+    first = explained.run["regressions"][0]
+    assert place(first["sites"][0]) == ("loops.py", line_of(PROGRAMS / "loops.py", "SCORES"))
+    assert "autograd graphs in scores" in first["holder"]
+    assert "no_grad" in first["advice"]
+    assert "running again to find who holds" in explained.err
+    assert peaks(explained.epochs, "cpu") == peaks(plain.epochs, "cpu")
+
+
+def test_a_sawtooths_holder_is_read_before_it_is_freed(peakgate):
+    pile = measure(peakgate, "loops running_graph", "--explain").run["findings"][0]
+    assert (pile["pool"], pile["shape"]) == ("heap", "accumulation")
+    assert "autograd graph of total" in pile["holder"]
+    assert ".item()" in pile["advice"]
+
+
+def test_sites_are_matched_after_the_code_has_moved(peakgate, tmp_path):
+    record(peakgate, "loops peeking")
+    baseline = tmp_path / "baselines/cpu/job.json"
+    assert str(PROGRAMS) not in baseline.read_text()
+    moved = shutil.copytree(PROGRAMS, tmp_path / "elsewhere")
+    (moved / "small.py").write_text("\n" * 20 + (PROGRAMS / "small.py").read_text())
+
+    def run_moved(*words):
+        job = [PYTHON, moved / "loops.py", "peeking", *words]
+        return peakgate("check", "--name", "job", "--", *job)
+
+    assert run_moved().code == 0
+    assert peakgate("diff", baseline, peakgate.out).out == "job on cpu\n  no change\n"
+
+    (site,) = run_moved("leak").run["regressions"][0]["sites"]
+    assert (site["file"], site["line"]) == ("elsewhere/small.py", OUTPUT[1] + 20)
+    assert not site["estimated"]
+    assert site["bytes"] - site["baseline"] in (29 * OUTPUT_BYTES, 30 * OUTPUT_BYTES)
+    sites = peakgate("diff", baseline, peakgate.out).out.partition("sites in cpu")[2]
+    assert f"elsewhere/small.py:{OUTPUT[1] + 20} in train_on" in sites
+    assert "<module>" not in sites.partition("sites in")[0]
+
+    stored = json.loads(baseline.read_text())
+    del stored["processes"][0]["sites"]
+    baseline.write_text(json.dumps(stored))
+    site = run_moved("leak").run["regressions"][0]["sites"][0]
+    assert (site["line"], site["baseline"]) == (OUTPUT[1] + 20, None)
