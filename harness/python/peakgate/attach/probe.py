@@ -8,7 +8,7 @@ from typing import Any, Callable, List, Protocol, Tuple
 SAME_EPOCH, NEXT_EPOCH, BETWEEN_EPOCHS = range(3)
 TRAINING_STEP, PLAIN_TRAINING_STEP, SIDE_STEP, LOAD_STEP = range(4)
 
-# The live blocks that have a site: an address, the bytes that it stands for, and its stack's digest.
+# The live blocks that have a site: the address, the bytes that it stands for, its stack's digest.
 Blocks = List[Tuple[int, int, int]]
 
 
