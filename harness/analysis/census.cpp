@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <ranges>
 #include <tuple>
 
@@ -46,6 +45,10 @@ class Censuses {
       if (gained <= 0) continue;
       site.is_estimate |= count.is_estimate;
       site.digests.push_back(count.origin->digest);
+      if (later.is_peak() && count.*later.figure > count.last_step) {
+        site.passing_bytes += count.*later.figure - count.last_step;
+        site.passing_digests.push_back(count.origin->digest);
+      }
       if (gained <= most[place]) continue;
       most[place] = gained;
       site.origin = count.origin;
@@ -136,6 +139,12 @@ bool any(const Stretch& /*stretch*/) { return true; }
 View first_of(const std::vector<View>& views) { return views.empty() ? View{} : views.front(); }
 View last_of(const std::vector<View>& views) { return views.empty() ? View{} : views.back(); }
 
+Bytes total_of(const std::vector<Site>& sites) {
+  Bytes bytes = 0;
+  for (const Site& site : sites) bytes += site.bytes;
+  return bytes;
+}
+
 /// Each shape is a difference between two moments.
 class FindingSites {
  public:
@@ -175,6 +184,12 @@ class FindingSites {
     std::vector<View> steps = in(finding_.phase, &SiteCount::last_step);
     if (steps.empty()) steps = in(main_, &SiteCount::last_step);
     Attribution all = censuses_.gain(last_of(steps), before_phase());
+    if (finding_.shape == Shape::kLeak && total_of(all.sites) * 4 < finding_.bytes) {
+      // A collection came just before the end.
+      const View fullest = censuses_.highest(in(finding_.phase, &SiteCount::fullest_step));
+      Attribution earlier = censuses_.gain(fullest, before_phase());
+      if (total_of(earlier.sites) > total_of(all.sites) * 2) return earlier;
+    }
     if (finding_.shape != Shape::kLeak || steps.size() < 2) return all;
     // What came once, such as lazy state, is no part of a leak however large.
     const auto middle =
@@ -191,10 +206,7 @@ class FindingSites {
       });
     }
     // A leak that began late grew in only one half.
-    const auto sum = [](Bytes total, const Site& site) { return total + site.bytes; };
-    if (std::accumulate(steady.begin(), steady.end(), Bytes{0}, sum) * 3 >= finding_.bytes) {
-      all.sites = steady;
-    }
+    if (total_of(steady) * 3 >= finding_.bytes) all.sites = steady;
     return all;
   }
 
@@ -255,11 +267,7 @@ void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::
 
 }  // namespace
 
-Bytes SiteLevels::total() const {
-  Bytes bytes = 0;
-  for (const Site& site : held.sites) bytes += site.bytes;
-  return bytes;
-}
+Bytes SiteLevels::total() const { return total_of(held.sites); }
 
 std::vector<SiteLevels> site_levels(const Trace& trace) {
   std::vector<SiteLevels> levels;

@@ -161,6 +161,30 @@ void drop_echoes_of_accumulations(Shapes& shapes) {
   });
 }
 
+/// How much more the largest of a phase's steps takes, and gives back, than the smallest.
+Bytes unevenness_of_steps(const Trace& trace, const std::string& pool, const std::string& phase) {
+  std::vector<Bytes> work;
+  for (std::size_t i = 1; i < trace.intervals.size(); ++i) {
+    const Interval& interval = trace.intervals[i];
+    if (!interval.at_step_end || trace.stretches[interval.stretch].phase != phase) continue;
+    const std::vector<Reading>& readings = trace.pools.at(pool);
+    work.push_back(readings[i].peak - std::max(readings[i].end, readings[i - 1].end));
+  }
+  return work.empty() ? 0 : std::ranges::max(work) - std::ranges::min(work);
+}
+
+/// Steps of different sizes leave holes that the next does not fit. An allocator's pages then rise
+/// and fall at random, by up to three times that difference.
+bool is_echo_of_uneven_steps(const Finding& finding, const Trace& trace) {
+  if (is_cause_pool(finding.pool) || !is_growth(finding.shape)) return false;
+  Bytes unevenness = 0;
+  for (const auto& [pool, readings] : trace.pools) {
+    if (!is_cause_pool(pool) || is_device_pool(pool) != is_device_pool(finding.pool)) continue;
+    unevenness += unevenness_of_steps(trace, pool, finding.phase);
+  }
+  return finding.bytes <= 4 * unevenness;
+}
+
 }  // namespace
 
 Shapes find_shapes(const Trace& trace) {
@@ -168,6 +192,7 @@ Shapes find_shapes(const Trace& trace) {
   if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   for (const auto& [pool, readings] : trace.pools) {
     std::vector<Finding> found = find_in_pool(trace, pool);
+    std::erase_if(found, [&](const Finding& one) { return is_echo_of_uneven_steps(one, trace); });
     for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, shapes.drift);
     for (const Finding& finding : found) {
       if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);

@@ -66,6 +66,40 @@ TEST(Shapes, ALeakMayBeSparseOrBeginLate) {
               ElementsAre("leak train 160 8"));
 }
 
+TEST(Shapes, WithNoEpochsOnlyARepeatedReleaseMakesAnAccumulation) {
+  const auto shape_when_freed_every = [](int period) {
+    const auto step = [=](Memory& memory, int call) {
+      if (call % period == 0) memory.release("kept");
+      memory.keep("kept", kMiB);
+    };
+    Trace trace =
+        Loop{.epochs = 1, .steps = 120, .validation_steps = 0, .train_step = step}.trace();
+    trace.sources.steps = "optimizer";
+    const Finding finding = find_shapes(trace).findings.at(0);
+    EXPECT_EQ(finding.bytes_per_step, kMiB);
+    return finding.shape;
+  };
+  for (const int period : {30, 50, 60})
+    EXPECT_EQ(shape_when_freed_every(period), Shape::kAccumulation);
+  for (int period = 70; period <= 120; ++period) {
+    EXPECT_EQ(shape_when_freed_every(period), Shape::kLeak) << period;
+  }
+}
+
+TEST(Shapes, PagesThatUnevenStepsAccountForAreNoLeak) {
+  const auto leaks_with = [](Bytes unevenness) {
+    const auto step = [=](Memory& memory, int call) {
+      memory.flash((4 * kMiB) + (call % 2 * unevenness));
+    };
+    Trace trace = Loop{.train_step = step}.trace();
+    trace.pools["rss"] = Loop{.train_step = keeps(kMiB)}.trace().pools["cpu"];
+    return std::ranges::count(find_shapes(trace).findings, Shape::kLeak, &Finding::shape);
+  };
+  EXPECT_EQ(leaks_with(0), 1);
+  EXPECT_EQ(leaks_with(20 * kMiB), 1);
+  EXPECT_EQ(leaks_with(40 * kMiB), 0);
+}
+
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
   const auto step = [](Memory& memory, int call) {
     memory.keep("kept", 4);

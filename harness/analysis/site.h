@@ -40,6 +40,9 @@ struct Site {
   std::optional<std::int64_t> baseline;  // In a regression, if the baseline has sites.
   std::optional<Life> life;
   std::vector<std::uint64_t> digests;
+  // At a peak, the part that is gone when a step ends, and its stacks.
+  std::int64_t passing_bytes = 0;
+  std::vector<std::uint64_t> passing_digests;
 };
 
 struct Holder {

@@ -156,6 +156,12 @@ Attribution sites_behind(const Comparison& regression, const ProcessReport& proc
   if (uses_finding) cause = finding->cause;
   if (!baseline.sites.empty()) rank_by_growth(cause.sites, figures_for(regression, baseline));
   keep_telling_sites(cause.sites);
+  for (Site& site : cause.sites) {
+    // A line such as `optimizer.step()` also has lasting state, whose holder is no news.
+    const Bytes before = site.baseline.value_or(0);
+    const bool grew_in_passing = before > 0 && site.bytes - site.passing_bytes <= before;
+    if (grew_in_passing && site.passing_bytes > 0) site.digests = site.passing_digests;
+  }
   if (finding != nullptr && finding->cause.when) cause.when = finding->cause.when;
   return cause;
 }

@@ -109,14 +109,11 @@ void StepSeries::settle_last_tooth() {
     is_one_of_a_row =
         before.front().level - last.front().level <= before.back().level - before.front().level;
   }
-  // With no epochs to go by, one release is a habit only if the run ends just before the next.
-  const bool was_one_off = released_teeth_.size() == 2 && trace_.sources.steps == "optimizer" &&
-                           trace_.sources.epochs.empty() && length_of(last) * 8 > longest_before &&
-                           std::abs(length_of(last) - longest_before) * 8 > longest_before &&
-                           lasting_rises(last, 1).size() >= kManyRises;
-  if (was_one_off) {
-    released_teeth_ = {last};
-    is_one_of_a_row = false;
+  if (const std::optional<Points> pile = pile_beside_lone_release()) {
+    released_teeth_.clear();
+    const Points settled = up_to_last_dip(*pile);
+    lasting_points_.assign(settled.begin(), settled.end());
+    return;
   }
   for (const Points tooth : released_teeth_) lasting_points_.push_back(tooth.front());
   if (!is_one_of_a_row && !is_released_in_its_epoch(last)) {
@@ -124,6 +121,25 @@ void StepSeries::settle_last_tooth() {
     const Points settled = up_to_last_dip(last);
     lasting_points_.insert(lasting_points_.end(), settled.begin() + 1, settled.end());
   }
+}
+
+/// With no epochs to go by, one release, such as a collection, is a habit only if the run ends just
+/// before the next. Otherwise the pile after it is a leak, or the one before if the run ends too
+/// soon to show another.
+std::optional<Points> StepSeries::pile_beside_lone_release() const {
+  const Sources& sources = trace_.sources;
+  if (released_teeth_.size() != 2 || sources.steps != "optimizer" || !sources.epochs.empty()) {
+    return std::nullopt;
+  }
+  const std::int64_t before = length_of(released_teeth_[0]);
+  const std::int64_t after = length_of(released_teeth_[1]);
+  const Points pile = released_teeth_[after * 8 > before ? 1 : 0];
+  const bool is_habit = std::abs(after - before) * 8 <= before;
+  if (is_habit || lasting_rises(pile, 1).size() < kManyRises) return std::nullopt;
+  const Points last = released_teeth_[1];
+  const bool has_stopped = after > 2 && last.back().level <= last.front().level;
+  if (has_stopped || is_released_in_its_epoch(last)) return std::nullopt;
+  return pile;
 }
 
 std::optional<Finding> StepSeries::accumulation() const {

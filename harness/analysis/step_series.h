@@ -63,6 +63,7 @@ class StepSeries {
   [[nodiscard]] bool climbs_clear_of_noise() const;
   void mark_releases_between_visits();
   void settle_last_tooth();
+  [[nodiscard]] std::optional<Points> pile_beside_lone_release() const;
 
   const Trace& trace_;
   std::string pool_;

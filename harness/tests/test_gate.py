@@ -93,7 +93,7 @@ def test_an_accepted_leak_passes_with_a_warning_and_its_end_suggests_update(peak
     assert peakgate.toy("update", "step:keep_tensor=4").code == 0
     reply = peakgate.toy("check", "step:keep_tensor=4")
     assert reply.code == 0
-    assert "warning  leak in cpu" in reply.out
+    assert "warning   leak in cpu" in reply.out
     reply = peakgate.toy("check")
     assert reply.code == 0
     assert "to keep the gain" in reply.out

@@ -88,11 +88,21 @@ class Explainer:
             seconds=SECONDS,
             memory=MEMORY,
         )
-        facts = [
-            f"{holder.bytes} {holder.mechanism} {holder.count} {holder.is_scalar:d} {holder.text}"
-            for holder in search.holders[:MOST_HOLDERS]
-        ]
+        facts = []
+        for holder in search.holders[:MOST_HOLDERS]:
+            text = holder.text
+            if question.level > 0 and holder.path.startswith("<"):
+                text = f"probably the temporaries of {self._interrupted_function()}: {text}"
+            counts = f"{holder.count} {holder.is_scalar:d}"
+            facts.append(f"{holder.bytes} {holder.mechanism} {counts} {text}")
         return facts if search.is_complete else [*facts, "0 incomplete 0 0"]
+
+    def _interrupted_function(self) -> str:
+        """At a peak, its latest result may have no name yet."""
+        frame = sys._getframe()
+        while frame.f_back is not None and frame.f_code.co_filename.startswith(self._package):
+            frame = frame.f_back
+        return frame.f_code.co_name
 
     def _note(self, question: Question, fact: str) -> None:
         """In pieces, since a fact is short and a path may be long."""
