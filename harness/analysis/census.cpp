@@ -278,7 +278,13 @@ std::vector<SiteLevels> site_levels(const Trace& trace) {
 }
 
 Attribution sites_behind(const Finding& finding, const Trace& trace) {
-  return is_cause_pool(finding.pool) ? FindingSites(finding, trace).find() : Attribution{};
+  if (!is_cause_pool(finding.pool)) return {};
+  Attribution cause = FindingSites(finding, trace).find();
+  // A batch that is there at one moment and not at the other can dwarf a pile of scalars.
+  std::vector<Site> fitting = cause.sites;
+  std::erase_if(fitting, [&](const Site& site) { return site.bytes > 4 * finding.bytes; });
+  if (is_growth(finding.shape) && total_of(fitting) * 2 >= finding.bytes) cause.sites = fitting;
+  return cause;
 }
 
 void keep_telling_sites(std::vector<Site>& sites) {

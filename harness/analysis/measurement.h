@@ -83,6 +83,7 @@ struct Interval {
   std::string phase;  // Its stretch's, unless a phase is open inside a step.
   std::int64_t steps = 0;
   bool at_step_end = false;
+  Bytes tensor_work = 0;  // Allocated in it, live or not.
   Place place = Place::kInside;
   bool wraps_up = false;  // It follows a validation that was found, and frees what that collected.
 };
@@ -121,6 +122,7 @@ struct Trace {
   Role role;
   Sources sources;
   bool is_python = false;
+  bool has_late_optimizer = false;  // Python made one after training had begun.
   std::vector<Stretch> stretches;
   std::vector<Interval> intervals;
   ByPool<std::vector<Reading>> pools;

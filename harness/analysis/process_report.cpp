@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/lazy_state.h"
 #include "analysis/site_growth.h"
 
 namespace peakgate {
@@ -56,12 +57,11 @@ ProcessReport analyse(const Trace& trace) {
                        .site_levels = site_levels(trace),
                        .sources = trace.sources,
                        .is_rank = trace.role.rank.has_value()};
-  report.profile.growth = accepted_growth(report.shapes);
   for (Finding& growth : report.shapes.growth) growth.cause = sites_behind(growth, trace);
-  for (Finding& finding : report.shapes.findings) {
-    finding.cause = sites_behind(finding, trace);
-    keep_telling_sites(finding.cause.sites);
-  }
+  for (Finding& finding : report.shapes.findings) finding.cause = sites_behind(finding, trace);
+  excuse_lazy_state(report.shapes, trace);
+  for (Finding& finding : report.shapes.findings) keep_telling_sites(finding.cause.sites);
+  report.profile.growth = accepted_growth(report.shapes);
   report.profile.sites = site_figures(report);
   return report;
 }

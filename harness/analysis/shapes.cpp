@@ -40,7 +40,8 @@ std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Fin
 }
 
 /// A healthy interpreter fills its caches for thousands of steps, and now and then empties one.
-bool is_python_drift(const Finding& finding, const Trace& trace, const std::vector<Growth>& drift) {
+bool is_python_drift(const Finding& finding, const Trace& trace,
+                     const std::vector<Growth>& slopes) {
   if (!trace.is_python || finding.pool != "heap" || !is_growth(finding.shape)) return false;
   const bool is_slow = finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
   // A worker's short life is mostly warm-up.
@@ -48,11 +49,12 @@ bool is_python_drift(const Finding& finding, const Trace& trace, const std::vect
   if (finding.shape == Shape::kLeak) return is_slow || finding.bytes < 32 * kKiB;
   // A loader's iterator takes some KiB, and gives them back with each epoch.
   if (finding.bytes < 16 * kKiB) return true;
-  const bool is_mostly_kept = std::ranges::any_of(drift, [&](const Growth& kept) {
+  const bool is_mostly_kept = std::ranges::any_of(slopes, [&](const Growth& kept) {
     return kept.shape == Shape::kLeak && kept.phase == finding.phase &&
            static_cast<double>(kept.bytes_per_step) * 1.5 >= finding.bytes_per_step;
   });
-  return is_slow && (is_mostly_kept || (finding.is_freed_midway && !trace.sources.epochs.empty()));
+  const bool is_collected = finding.is_freed_midway && !trace.sources.epochs.empty();
+  return (is_slow && is_mostly_kept) || (is_collected && finding.bytes < kMiB);
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -84,7 +86,7 @@ std::vector<Finding> find_along_steps(const Trace& trace, const std::string& poo
     const StepSeries bytes(trace, pool, phase, StepSeries::Watch::kBytes);
     if (auto leak = surer(blocks.own_leak(), bytes.own_leak())) findings.push_back(*leak);
     std::optional<Finding> pile = surer(blocks.accumulation(), bytes.accumulation());
-    if (!pile) {
+    if (!pile && !blocks.has_lone_release()) {
       pile = surer(StepSeries(trace, pool, phase, StepSeries::Watch::kFewestBlocks).accumulation(),
                    {});
     }
@@ -193,7 +195,9 @@ Shapes find_shapes(const Trace& trace) {
   for (const auto& [pool, readings] : trace.pools) {
     std::vector<Finding> found = find_in_pool(trace, pool);
     std::erase_if(found, [&](const Finding& one) { return is_echo_of_uneven_steps(one, trace); });
-    for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, shapes.drift);
+    std::vector<Growth> slopes = shapes.drift;
+    std::ranges::transform(found, std::back_inserter(slopes), Growth::of);
+    for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, slopes);
     for (const Finding& finding : found) {
       if (is_growth(finding.shape) && is_cause_pool(pool)) shapes.growth.push_back(finding);
       const bool is_explained = std::ranges::any_of(

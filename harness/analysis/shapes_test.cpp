@@ -100,6 +100,15 @@ TEST(Shapes, PagesThatUnevenStepsAccountForAreNoLeak) {
   EXPECT_EQ(leaks_with(40 * kMiB), 0);
 }
 
+TEST(Shapes, AWarmUpDoesNotHideThatAPileIsFreed) {
+  const auto step = [](Memory& memory, int call) {
+    if (call == 1) memory.keep("cache", 8, 40);
+    memory.keep("kept", 8);
+  };
+  EXPECT_THAT(findings_of({.train_step = step, .epoch_end = releases()}),
+              ::testing::Contains(::testing::MatchesRegex("accumulation train .* 8")));
+}
+
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
   const auto step = [](Memory& memory, int call) {
     memory.keep("kept", 4);

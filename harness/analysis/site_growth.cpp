@@ -83,6 +83,18 @@ const Finding* finding_for(const Comparison& regression, const ProcessReport& pr
   return nullptr;
 }
 
+/// Whether a peak has risen though the end of its phase has hardly done so.
+bool has_grown_in_passing(const Comparison& regression, const Profile& now, const Profile& before) {
+  if (regression.measure != Measure::kPeak || is_growth(regression.shape)) return false;
+  const auto end_in = [&](const Profile& profile) -> Bytes {
+    const auto epoch = std::min<std::size_t>(regression.epoch, profile.epochs.size() - 1);
+    const PhaseSummary* phase = profile.epochs[epoch].find_phase(regression.phase);
+    const ByPool<Levels>& pools = phase != nullptr ? phase->pools : profile.epochs[epoch].pools;
+    return pools.contains(regression.pool) ? pools.at(regression.pool).end : 0;
+  };
+  return (end_in(now) - end_in(before)) * 4 < regression.measured - regression.baseline;
+}
+
 }  // namespace
 
 std::vector<SiteFigure> site_figures(const ProcessReport& process) {
@@ -156,11 +168,12 @@ Attribution sites_behind(const Comparison& regression, const ProcessReport& proc
   if (uses_finding) cause = finding->cause;
   if (!baseline.sites.empty()) rank_by_growth(cause.sites, figures_for(regression, baseline));
   keep_telling_sites(cause.sites);
-  for (Site& site : cause.sites) {
-    // A line such as `optimizer.step()` also has lasting state, whose holder is no news.
-    const Bytes before = site.baseline.value_or(0);
-    const bool grew_in_passing = before > 0 && site.bytes - site.passing_bytes <= before;
-    if (grew_in_passing && site.passing_bytes > 0) site.digests = site.passing_digests;
+  // A line such as `optimizer.step()` also has lasting state, whose holder is then no news.
+  if (has_grown_in_passing(regression, process.profile, baseline)) {
+    for (Site& site : cause.sites) {
+      if (site.baseline.value_or(0) > 0 && site.passing_bytes > 0)
+        site.digests = site.passing_digests;
+    }
   }
   if (finding != nullptr && finding->cause.when) cause.when = finding->cause.when;
   return cause;

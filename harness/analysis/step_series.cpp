@@ -55,21 +55,30 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
   }
   if (points_.empty()) return;
   if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace, points_);
-  if (phase_ != main_phase(trace)) mark_releases_between_visits();
+  mark_releases_between_visits();
   // Another thread may free its share of a step's bookkeeping before or after the step's end.
   released_teeth_ = split_at_releases(points_, pool_ == "heap" ? 4096 : 0);
   settle_last_tooth();
   if (climbs_clear_of_noise()) rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
 }
 
-/// What the main phase leaks between two visits to a side phase can hide that its pile was freed.
-/// The main phase needs no such look, and would mistake the freeing of its gradients for one.
+/// A leak or a warm-up under a pile can hide that it was freed, so each visit to the phase is also
+/// held against its own start. For a side phase the rest of the epoch is evidence too; the main
+/// phase would mistake the freeing of its gradients for a release.
 void StepSeries::mark_releases_between_visits() {
+  const bool is_main = phase_ == main_phase(trace_);
   for (std::size_t first = 0, next = 1; next < points_.size(); ++next) {
     if (points_[next].stretch == points_[first].stretch) continue;
     const Points visit = Points(points_).subspan(first, next - first);
-    points_[next].follows_release =
-        visit.back().level > visit.front().level && is_released_in_its_epoch(visit);
+    const std::int64_t top = std::ranges::max(visit, {}, &Point::level).level;
+    if (is_main) {
+      points_[next].follows_release =
+          (top - points_[next].level) * 2 >= top - visit.front().level &&
+          lasting_rises(visit, quantum_of(pool_, watch_)).size() >= kManyRises;
+    } else {
+      points_[next].follows_release =
+          visit.back().level > visit.front().level && is_released_in_its_epoch(visit);
+    }
     first = next;
   }
 }
@@ -110,6 +119,7 @@ void StepSeries::settle_last_tooth() {
         before.front().level - last.front().level <= before.back().level - before.front().level;
   }
   if (const std::optional<Points> pile = pile_beside_lone_release()) {
+    has_lone_release_ = true;
     released_teeth_.clear();
     const Points settled = up_to_last_dip(*pile);
     lasting_points_.assign(settled.begin(), settled.end());
@@ -128,17 +138,17 @@ void StepSeries::settle_last_tooth() {
 /// soon to show another.
 std::optional<Points> StepSeries::pile_beside_lone_release() const {
   const Sources& sources = trace_.sources;
-  if (released_teeth_.size() != 2 || sources.steps != "optimizer" || !sources.epochs.empty()) {
-    return std::nullopt;
-  }
+  const bool is_plain =
+      sources.epochs.empty() && !sources.steps.empty() && sources.steps != "marks";
+  if (released_teeth_.size() != 2 || !is_plain) return std::nullopt;
   const std::int64_t before = length_of(released_teeth_[0]);
   const std::int64_t after = length_of(released_teeth_[1]);
   const Points pile = released_teeth_[after * 8 > before ? 1 : 0];
   const bool is_habit = std::abs(after - before) * 8 <= before;
   if (is_habit || lasting_rises(pile, 1).size() < kManyRises) return std::nullopt;
   const Points last = released_teeth_[1];
-  const bool has_stopped = after > 2 && last.back().level <= last.front().level;
-  if (has_stopped || is_released_in_its_epoch(last)) return std::nullopt;
+  const bool has_resumed = last.back().level > last.front().level;
+  if (has_resumed ? is_released_in_its_epoch(last) : after > 2) return std::nullopt;
   return pile;
 }
 
@@ -301,9 +311,25 @@ std::optional<Finding> StepSeries::plateau() const {
   return result;
 }
 
-/// Tensors that grow evenly are left out: batches sorted by length can do just that.
 bool StepSeries::is_growing_container(std::span<const Rise> rises) const {
-  return is_doubling(rises) || (pool_ == "heap" && is_even(rises));
+  if (is_doubling(rises)) return true;
+  return is_even(rises) && (pool_ == "heap" || (is_tensor_pool(pool_) && is_only_copied(rises)));
+}
+
+/// Batches sorted by length can grow evenly too, but then so does all that is computed from them.
+/// A tensor that is concatenated onto adds only its own growth to the work of a step.
+bool StepSeries::is_only_copied(std::span<const Rise> rises) const {
+  if (trace_.sources.steps == "model calls") return false;  // As a decoder's cache is, by design.
+  const auto work_at = [&](const Rise& rise) {
+    const Interval& interval = trace_.intervals[rise.at.interval];
+    return interval.tensor_work / std::max<std::int64_t>(1, interval.steps);
+  };
+  std::size_t copies = 0;
+  for (std::size_t i = 1; i < rises.size(); ++i) {
+    const Bytes more_work = work_at(rises[i]) - work_at(rises[i - 1]);
+    if (std::abs(more_work - rises[i].bytes) * 2 <= rises[i].bytes) ++copies;
+  }
+  return copies * 10 >= rises.size() * 7;
 }
 
 Finding StepSeries::finding(Shape shape, const Point& first) const {

@@ -13,7 +13,8 @@ namespace peakgate {
 ///
 /// Bytes alone cannot tell kept blocks from batches that get longer, so the count of live blocks is
 /// the first evidence. Bytes count only where they could not be batches: a container that doubles,
-/// a heap block that grows evenly, or a climb that goes on from one epoch into the next.
+/// a heap block or a copied tensor that grows evenly, or a climb that goes on from one epoch into
+/// the next.
 class StepSeries {
  public:
   enum class Watch : std::uint8_t {
@@ -44,6 +45,9 @@ class StepSeries {
   /// Lasting growth that has stopped.
   [[nodiscard]] std::optional<Finding> plateau() const;
 
+  /// It fell just once, and that was taken for chance.
+  [[nodiscard]] bool has_lone_release() const { return has_lone_release_; }
+
  private:
   struct Pile {
     Points points;
@@ -60,12 +64,14 @@ class StepSeries {
   [[nodiscard]] Finding finding(Shape shape, const Point& first) const;
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
   [[nodiscard]] bool is_growing_container(std::span<const Rise> rises) const;
+  [[nodiscard]] bool is_only_copied(std::span<const Rise> rises) const;
   [[nodiscard]] bool climbs_clear_of_noise() const;
   void mark_releases_between_visits();
   void settle_last_tooth();
   [[nodiscard]] std::optional<Points> pile_beside_lone_release() const;
 
   const Trace& trace_;
+  bool has_lone_release_ = false;
   std::string pool_;
   std::string phase_;
   Watch watch_;

@@ -54,7 +54,25 @@ Question question_on(const Topic& topic) {
   return question;
 }
 
+/// Python is read between two of its instructions, and a peak may lie within one.
+bool was_gone_when_read(const Topic& topic, const std::vector<Holder>& holders) {
+  const Attribution& cause = *topic.causes.front();
+  if (!cause.when || cause.when->level == 0) return false;
+  Bytes missing = 0;
+  for (const Site& site : cause.sites) missing += site.bytes - site.baseline.value_or(0);
+  missing /= 4;
+  for (const Holder& holder : holders) {
+    if (holder.bytes == 0) return false;  // The search failed or was cut short.
+    missing -= holder.bytes;
+  }
+  return missing > 0;
+}
+
 void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<std::string>& notes) {
+  if (!holders.empty() && was_gone_when_read(topic, holders)) {
+    holders = {
+        {.bytes = 1, .text = "native code: temporaries that one call freed before it returned"}};
+  }
   const std::string subject = fmt::format("the holder in {} of {}", topic.pool, topic.process);
   if (holders.empty())
     notes.push_back(subject + " was not found: the extra run did not hold that memory");

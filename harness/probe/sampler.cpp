@@ -60,8 +60,10 @@ void sample(bool at_step_end, std::int64_t later_steps) {
     peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], std::int64_t{reading.peak});
     record_writer::append(reading);
   }
-  record_writer::append(record::SampleEntry{.at_step_end = at_step_end,
-                                            .steps = ledger::header().steps - later_steps});
+  record_writer::append(
+      record::SampleEntry{.at_step_end = at_step_end,
+                          .steps = ledger::header().steps - later_steps,
+                          .tensor_work = shared(ledger::header().tensor_work.bytes).load()});
   alarm::note_sample();
 }
 

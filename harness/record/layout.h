@@ -164,7 +164,8 @@ struct [[gnu::packed]] ReadingEntry {
 struct [[gnu::packed]] SampleEntry {
   EntryKind kind = EntryKind::kSample;
   bool at_step_end = false;
-  std::int64_t steps = 0;  // Finished in the whole process so far.
+  std::int64_t steps = 0;        // Finished in the whole process so far.
+  std::int64_t tensor_work = 0;  // The bytes of all its tensors so far, live or not.
 };
 
 /// At the end of a stretch: what is still live of the blocks born `age` stretches earlier.

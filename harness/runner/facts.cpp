@@ -44,6 +44,8 @@ void Facts::add(const std::string& key, const std::string& value) {
     workers.push_back(worker);
   } else if (int iterator = 0; key == "trained on" && numbers >> iterator) {
     trained_on.insert(iterator);
+  } else if (key == "late optimizer") {
+    has_late_optimizer = true;
   } else if (key == "no python sites") {
     has_python_sites = false;
   } else if (key.starts_with("holder")) {

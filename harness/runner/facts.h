@@ -23,12 +23,13 @@ struct Facts {
   Environment versions;     // "version PACKAGE": the release.
   std::optional<int> rank;  // "rank": RANK WORLD_SIZE.
   int world_size = 1;
-  std::string job;               // "job": what the launcher calls it.
-  Sources sources;               // "epochs from", "steps from".
-  bool is_worker = false;        // "is worker".
-  std::vector<Worker> workers;   // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
-  std::set<int> trained_on;      // "trained on": ITERATOR.
-  bool has_python_sites = true;  // "no python sites".
+  std::string job;              // "job": what the launcher calls it.
+  Sources sources;              // "epochs from", "steps from".
+  bool is_worker = false;       // "is worker".
+  std::vector<Worker> workers;  // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
+  std::set<int> trained_on;     // "trained on": ITERATOR.
+  bool has_late_optimizer = false;  // "late optimizer".
+  bool has_python_sites = true;     // "no python sites".
   // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
   std::map<int, std::vector<Holder>> holders;
   std::string failure;  // "failure": the first error in a hook.

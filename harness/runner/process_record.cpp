@@ -118,7 +118,7 @@ void ProcessRecord::close_from_header() {
           {.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
     }
   }
-  add(record::SampleEntry{.steps = header_.steps});
+  add(record::SampleEntry{.steps = header_.steps, .tensor_work = header_.tensor_work.bytes});
 }
 
 Bytes ProcessRecord::largest_tensor_peak() const {
@@ -172,7 +172,10 @@ void ProcessRecord::set_last_resident(Bytes bytes) {
 }
 
 Trace ProcessRecord::to_trace(bool completed) const {
-  Trace trace{.role = role, .sources = sources(), .is_python = facts_.versions.contains("python")};
+  Trace trace{.role = role,
+              .sources = sources(),
+              .is_python = facts_.versions.contains("python"),
+              .has_late_optimizer = facts_.has_late_optimizer};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);
@@ -216,7 +219,9 @@ void ProcessRecord::lay_out(Trace& trace) const {
     trace.intervals.push_back({.stretch = trace.stretches.size() - 1,
                                .phase = phase,
                                .steps = steps,
-                               .at_step_end = samples_[i].entry.at_step_end});
+                               .at_step_end = samples_[i].entry.at_step_end,
+                               .tensor_work = samples_[i].entry.tensor_work -
+                                              (i == 0 ? 0 : samples_[i - 1].entry.tensor_work)});
     trace.stretches.back().steps += steps;
     trace.stretches.back().last = i + 1;
   }

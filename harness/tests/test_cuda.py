@@ -77,7 +77,8 @@ def cuda_build(peakgate):
     """A copy of the build whose scenarios describe themselves as they do with CUDA linked in."""
     prefix = peakgate.folder / "build"
     shutil.copytree(BUILD / "bin", prefix / "bin")
-    (prefix / "lib").symlink_to(BUILD / "lib")
+    for folder in ("lib", "python"):
+        (prefix / folder).symlink_to(BUILD / folder)
     for description in prefix.glob("bin/scenarios/*.toml"):
         command = [description.with_suffix(""), "--describe"]
         description.write_bytes(subprocess.check_output(command, env={**os.environ, **STAND_IN}))

@@ -23,6 +23,8 @@ HEALTHY = {
     "endless": ("DataLoader", [{"train": n, "validation": 5} for n in (20, 20, 10)]),
     "peeking": ("", [{"setup": 1, "train": 29}]),
     "sliding_window": ("", [{"setup": 1, "train": 149}]),
+    "concatenating sorted": ("", [{"setup": 1, "train": 59}]),
+    "unfreezing": ("", [{"setup": 1, "train": 79}]),
     "marked": ("marks", [{"fit": 10}] * 2),
 }
 
@@ -58,6 +60,18 @@ def test_what_each_epoch_starts_again_is_an_accumulation(peakgate):
     found = growth(measure(peakgate, "loops epoch_pile").run)
     assert found["cpu", "accumulation"] == OUTPUT_BYTES
     assert ("cpu", "leak") not in found
+
+
+def test_a_tensor_that_is_concatenated_onto_is_an_accumulation(peakgate):
+    found = growth(measure(peakgate, "loops concatenating").run)
+    assert found["cpu", "accumulation"] == OUTPUT_BYTES
+
+
+def test_with_no_optimizer_backward_gives_the_steps(peakgate):
+    reply = measure(peakgate, "loops by_hand leak")
+    assert reply.run["processes"][0]["sources"]["steps"] == "backward"
+    assert steps(reply.epochs)[0]["train"] == 27
+    assert growth(reply.run)["cpu", "leak"] == OUTPUT_BYTES
 
 
 def test_small_objects_leak_in_the_heap(peakgate):

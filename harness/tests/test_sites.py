@@ -111,7 +111,8 @@ def test_update_takes_its_figures_from_a_result_of_another_machine(recorded):
     assert recorded.toy("check", larger).code == 0
 
     result = json.loads((download / "result.json").read_text())
-    for change, code in [({"device": "GPU 1"}, 0), ({"name": "../x"}, 2), ({"measured": False}, 3)]:
+    crashed = {"measured": False, "verdict": "unjudged"}
+    for change, code in [({"device": "GPU 1"}, 0), ({"name": "../x"}, 2), (crashed, 3)]:
         edited = {**result, "runs": [{**result["runs"][0], "device": "new", **change}]}
         (download / "result.json").write_text(json.dumps(edited))
         assert recorded("update", "--from", download).code == code

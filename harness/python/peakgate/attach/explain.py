@@ -91,7 +91,8 @@ class Explainer:
         facts = []
         for holder in search.holders[:MOST_HOLDERS]:
             text = holder.text
-            if question.level > 0 and holder.path.startswith("<"):
+            has_no_name = holder.path.startswith("<") or holder.mechanism == "native"
+            if question.level > 0 and not question.is_heap and has_no_name:
                 text = f"probably the temporaries of {self._interrupted_function()}: {text}"
             counts = f"{holder.count} {holder.is_scalar:d}"
             facts.append(f"{holder.bytes} {holder.mechanism} {counts} {text}")

@@ -7,6 +7,7 @@ import os
 import sys
 from typing import Any, Callable
 
+from .backward import Backward
 from .explain import Explainer
 from .frameworks import Loop, watch_hugging_face, watch_lightning
 from .loaders import Loaders
@@ -34,7 +35,7 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     def after_optimizer_step(optimizer: object) -> None:
         lightning.optimizer_has_stepped = True
         if progress.is_plain and probe.ends_iteration(optimizer, False):
-            passes.optimizer_stepped()
+            passes.trained("optimizer")
 
     def after_fork() -> None:
         has_optimizer = progress.has_optimizer
@@ -44,6 +45,7 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
         explainer.restart()
 
     Optimizers(observer, progress, after_optimizer_step)
+    Backward(observer, progress, passes)
     Worker(observer, progress, on_start=models.remove_hook)
     watch_lightning(observer, lightning)
     watch_hugging_face(observer, Loop(progress, "Trainer"))

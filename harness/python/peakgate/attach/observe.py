@@ -88,6 +88,11 @@ class Observer:
         if function is not None and not hasattr(function, MARKER):
             setattr(owner, name, Observed(self._probe, function, before, after))
 
+    def unwatch(self, owner: Any, name: str) -> None:
+        function = getattr(owner, name, None)
+        if isinstance(function, Observed):
+            setattr(owner, name, function.__wrapped__)
+
     def when_imported(self, name: str, hook: Callable[[Any], None]) -> None:
         if name in sys.modules:
             guarded(self._probe, hook, sys.modules[name])

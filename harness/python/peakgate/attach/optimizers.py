@@ -17,6 +17,7 @@ class Optimizers:
         self._progress = progress
         self._on_step = on_step
         self._thread = threading.local()
+        self._has_late_one = False
         observer.when_imported("torch.optim.optimizer", self._watch_base_class)
         for module in ("torch.amp.grad_scaler", "torch.cuda.amp.grad_scaler"):
             observer.when_imported(module, self._watch_scaler)
@@ -27,6 +28,9 @@ class Optimizers:
 
     def _watch_own_class(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
         """Just before torch wraps `step`, so that ours lies beneath what torch.compile unwraps."""
+        if self._progress.has_trained and not self._has_late_one:
+            self._has_late_one = True
+            self._progress.probe.note("late optimizer", "")
         self._progress.has_optimizer = True
         self._progress.probe.expect_training()
         self._observer.watch(

@@ -75,7 +75,8 @@ class Passes:
         elif current.trains and self._progress.phase == TRAIN and not self._is_training_open():
             self._progress.enter(BETWEEN_STEPS, BETWEEN_EPOCHS)
 
-    def optimizer_stepped(self) -> None:
+    def trained(self, source: str) -> None:
+        """A training step has ended."""
         progress = self._progress
         if self._trial:
             self._promote_trial()
@@ -87,7 +88,7 @@ class Passes:
             progress.phase = ""
         if self._feeding:
             self._fed_last_step, self._feeding = self._feeding, []
-        progress.step(PLAIN_TRAINING_STEP, "optimizer")
+        progress.step(PLAIN_TRAINING_STEP, source)
 
     def _is_training_open(self) -> bool:
         return any(fed.is_open for fed in self._fed_last_step)

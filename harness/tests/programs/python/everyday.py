@@ -8,7 +8,7 @@ import warnings
 import weakref
 
 import torch
-from small import batch, loader, model, sgd, train_on
+from small import batch, loader, model, train_on
 
 print("sitecustomize:", getattr(sys, "was_customized", False), "input:", input())
 print("path:", sys.path)
@@ -35,9 +35,12 @@ for (inputs,) in batches:
     output = train_on(inputs, optimizer)
     schedule.step()
 print(output.sum().item().hex(), torch.rand(1).item())
-train_on(batch(), pickle.loads(pickle.dumps(sgd())))
+train_on(batch(), pickle.loads(pickle.dumps(torch.optim.SGD(model.parameters()))))
 
-for fail in (lambda: next(iter(torch.utils.data.DataLoader(Broken()))), lambda: sgd().step(1)):
+for fail in (
+    lambda: next(iter(torch.utils.data.DataLoader(Broken()))),
+    lambda: torch.optim.SGD(model.parameters()).step(1),
+):
     try:
         fail()
     except Exception:

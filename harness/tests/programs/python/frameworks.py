@@ -4,7 +4,7 @@ import importlib
 import tempfile
 
 import torch
-from small import WORDS, kept, loader, model, sgd
+from small import WORDS, kept, loader, model
 
 
 def under_lightning(lightning, folder):
@@ -33,7 +33,8 @@ def under_lightning(lightning, folder):
             self.model(batch[0])
 
         def configure_optimizers(self):
-            return [sgd() for _ in range(1 if self.automatic_optimization else 2)]
+            count = 1 if self.automatic_optimization else 2
+            return [torch.optim.SGD(self.parameters(), lr=0.01) for _ in range(count)]
 
     options = {"val_check_interval": 0.5} if "manual" in WORDS else {"accumulate_grad_batches": 2}
     trainer = lightning.Trainer(max_epochs=3, default_root_dir=folder, **options)

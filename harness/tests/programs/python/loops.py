@@ -104,6 +104,36 @@ def evaluating():
         del scores
 
 
+def concatenating():
+    """With `sorted`, it is the batches that grow evenly, and nothing is kept."""
+    optimizer = sgd()
+    for _ in range(3):
+        seen = torch.empty(0, 256)
+        for step in range(1, 21):
+            if "sorted" in WORDS:
+                seen = train_on(torch.randn(64 * step, 16), optimizer).detach()
+            else:
+                seen = torch.cat([seen, train_on(batch(), optimizer).detach()])
+
+
+def unfreezing():
+    layers = torch.nn.Sequential(*[torch.nn.Linear(16, 16) for _ in range(4)])
+    optimizer = torch.optim.Adam(layers.requires_grad_(False).parameters())
+    for layer in layers:
+        layer.requires_grad_()
+        for _ in range(20):
+            optimizer.zero_grad()
+            layers(batch()).square().mean().backward()
+            optimizer.step()
+
+
+def by_hand():
+    for _ in range(30):
+        train_on(batch())
+        for parameter in model.parameters():
+            parameter.data -= 0.01 * parameter.grad
+
+
 def small_objects():
     optimizer = sgd()
     for step in range(60):

@@ -58,7 +58,8 @@ def _notes(place: Place, path: str) -> str:
     steps = [ancestor.step for ancestor in lineage if ancestor.step and ancestor.step.is_users]
     notes = [step.owner + step.text for step in steps[-1:] if step.owner + step.text not in path]
     if place.function:
-        notes.append(f"{lineage[0].text} is a local of {place.function}")
+        subject = "" if lineage[0].text == path else f"{lineage[0].text} is "
+        notes.append(f"{subject}a local of {place.function}")
     if lineage[0].origin is Origin.UNNAMED:
         notes.append("in no variable: held by native code or an unfinished expression")
     return f" ({'; '.join(notes)})" if notes else ""
