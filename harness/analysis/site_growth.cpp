@@ -95,6 +95,17 @@ bool has_grown_in_passing(const Comparison& regression, const Profile& now, cons
   return (end_in(now) - end_in(before)) * 4 < regression.measured - regression.baseline;
 }
 
+/// One line, such as `trainer.fit()`, has many stacks, and the finding knows which of them grew.
+void look_for_holder_as_in(const Attribution& finding, Attribution& regression) {
+  regression.when = finding.when;
+  for (Site& site : regression.sites) {
+    const auto twin = std::ranges::find_if(finding.sites, [&](const Site& other) {
+      return name_of(*other.origin) == name_of(*site.origin);
+    });
+    if (twin != finding.sites.end()) site.digests = twin->digests;
+  }
+}
+
 }  // namespace
 
 std::vector<SiteFigure> site_figures(const ProcessReport& process) {
@@ -175,7 +186,7 @@ Attribution sites_behind(const Comparison& regression, const ProcessReport& proc
         site.digests = site.passing_digests;
     }
   }
-  if (finding != nullptr && finding->cause.when) cause.when = finding->cause.when;
+  if (finding != nullptr && finding->cause.when) look_for_holder_as_in(finding->cause, cause);
   return cause;
 }
 

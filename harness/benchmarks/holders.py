@@ -1,8 +1,8 @@
 """Times the search for holders in a process with many Python objects.
 
 Run it with a Python that has PyTorch. Each search runs in a forked child, so its memory also
-includes the pages that it causes to be copied, which under `--explain` it does not. One block is held by nothing, which
-makes the search go through every object. Exits with 1 if a goal is missed.
+includes the pages that it causes to be copied, which under `--explain` it does not. One block is
+held by nothing, which makes the search go through every object. Exits with 1 if a goal is missed.
 """
 
 from __future__ import annotations
