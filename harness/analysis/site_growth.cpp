@@ -148,12 +148,14 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
   }
   // Lines with the same text have one figure; what the first did not need is the next one's.
   for (auto site = sites.begin(); site != sites.end(); ++site) {
-    if (site->baseline.value_or(0) <= site->bytes) continue;
+    const Bytes surplus = site->baseline.value_or(0) - site->bytes;
+    if (surplus <= 0) continue;
     const auto twin = std::find_if(site + 1, sites.end(), [&](const Site& other) {
       return name_of(*other.origin) == name_of(*site->origin);
     });
-    if (twin != sites.end())
-      twin->baseline = std::exchange(*site->baseline, site->bytes) - site->bytes;
+    if (twin == sites.end()) continue;
+    twin->baseline = surplus;
+    site->baseline = site->bytes;
   }
   for (Site& site : sites) {
     if (site.baseline) continue;
@@ -162,7 +164,7 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
     });
     site.baseline = site.baseline.value_or(0);
   }
-  std::ranges::stable_sort(sites, {}, [](const Site& site) { return *site.baseline - site.bytes; });
+  std::ranges::stable_sort(sites, {}, [](const Site& site) { return site.baseline.value_or(0) - site.bytes; });
   std::erase_if(figures, [](const SiteFigure& figure) { return figure.bytes == 0; });
   return figures;
 }

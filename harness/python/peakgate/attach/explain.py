@@ -93,7 +93,8 @@ class Explainer:
             text = holder.text
             has_no_name = holder.path.startswith("<") or holder.mechanism == "native"
             if question.level > 0 and not question.is_heap and has_no_name:
-                text = f"probably the temporaries of {self._interrupted_function()}: {text}"
+                function = self._interrupted_function()
+                text = f"probably the temporaries of {function}, which no variable holds"
             counts = f"{holder.count} {holder.is_scalar:d}"
             facts.append(f"{holder.bytes} {holder.mechanism} {counts} {text}")
         return facts if search.is_complete else [*facts, "0 incomplete 0 0"]
