@@ -1,4 +1,4 @@
-# Defines LibTorch::LibTorch, and its core alone as LibTorch::c10.
+# Defines LibTorch::LibTorch, its core alone as LibTorch::c10, and LibTorch_CXX11_ABI.
 #
 #   PEAKGATE_LIBTORCH  an unpacked LibTorch, an installed wheel's torch folder, or a Python (or its
 #                      environment's folder) that has PyTorch; else CMAKE_PREFIX_PATH is searched
@@ -7,7 +7,10 @@
 # LibTorch's own TorchConfig.cmake is not used: for a CUDA build it demands the CUDA toolkit, and
 # nothing here compiles CUDA. Nothing found is cached, so that a changed setting takes effect.
 
-set(PEAKGATE_LIBTORCH "" CACHE PATH "LibTorch's folder, or a Python that has PyTorch")
+if(NOT DEFINED PEAKGATE_LIBTORCH)
+  set(PEAKGATE_LIBTORCH "$ENV{PEAKGATE_LIBTORCH}" CACHE PATH
+    "LibTorch's folder, or a Python that has PyTorch")
+endif()
 set(PEAKGATE_CUDA AUTO CACHE STRING "Link LibTorch's CUDA libraries: ON, OFF or AUTO")
 
 set(where "")
@@ -36,17 +39,21 @@ find_package_handle_standard_args(LibTorch
   REQUIRED_VARS LibTorch_c10 LibTorch_torch_cpu LibTorch_INCLUDE_DIR
   REASON_FAILURE_MESSAGE
     "PEAKGATE_LIBTORCH ('${PEAKGATE_LIBTORCH}') must be LibTorch's folder, or a Python with PyTorch")
-if(NOT LibTorch_FOUND OR TARGET LibTorch::LibTorch)
+if(NOT LibTorch_FOUND)
   return()
 endif()
 
 file(STRINGS "${LibTorch_c10}" new_strings REGEX "__cxx11" LIMIT_COUNT 1)
-if(NOT new_strings)
-  message(FATAL_ERROR "${LibTorch_c10} has the pre-C++11 ABI, which Google Benchmark cannot be "
-    "linked with. Use a cxx11-abi LibTorch, or a PyTorch wheel from 2.7 on.")
+string(COMPARE NOTEQUAL "${new_strings}" "" LibTorch_CXX11_ABI)
+if(TARGET LibTorch::LibTorch)
+  return()
 endif()
 
 add_library(LibTorch::c10 INTERFACE IMPORTED)
+target_compile_features(LibTorch::c10 INTERFACE cxx_std_20)
+if(NOT LibTorch_CXX11_ABI)
+  target_compile_definitions(LibTorch::c10 INTERFACE _GLIBCXX_USE_CXX11_ABI=0)
+endif()
 target_include_directories(LibTorch::c10 INTERFACE
   "${LibTorch_INCLUDE_DIR}" "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
 target_link_libraries(LibTorch::c10 INTERFACE "${LibTorch_c10}")

@@ -1,26 +1,39 @@
-# How every target of the project is compiled, and where it goes.
+# How every target of the project is compiled, and where it goes. None of these settings reaches a
+# parent project.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-include(CheckPIESupported)
-check_pie_supported()
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_DEBUG_POSTFIX "")
+if(PROJECT_IS_TOP_LEVEL)
+  include(CheckPIESupported)
+  check_pie_supported()
+else()
+  add_compile_options(-Wno-error)
+endif()
 
-# The peakgate program finds the probe and the scenarios by this layout.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-set(PEAKGATE_SCENARIO_DIRECTORY "${PROJECT_BINARY_DIR}/bin/scenarios")
+# The peakgate program finds the probe and the scenarios by this layout. A generator expression
+# keeps a multi-configuration generator from adding a folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib>")
+set(PEAKGATE_SCENARIO_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin/scenarios>")
+foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER ${configuration} configuration)
+  unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY_${configuration})
+  unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY_${configuration})
+endforeach()
 
 # RPATH, unlike RUNPATH, wins over the LD_LIBRARY_PATH that a user sets for their own LibTorch.
 add_link_options(LINKER:--disable-new-dtags)
 
-find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+find_program(_peakgate_ccache ccache NO_CACHE)
+if(_peakgate_ccache AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The sloppiness is what ccache needs to cache users of a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
     "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
-    CCACHE_DEPEND=1 "${CCACHE_PROGRAM}")
+    CCACHE_DEPEND=1 "${_peakgate_ccache}")
 endif()
 
 # peakgate_target(TARGET [MEASURED])
@@ -40,11 +53,35 @@ function(peakgate_target target)
   endif()
 endfunction()
 
+# peakgate_product(TARGET): a program that scripts/peakgate builds.
+function(peakgate_product target)
+  if(PROJECT_IS_TOP_LEVEL)
+    add_dependencies(product ${target})
+  endif()
+endfunction()
+
+# Reading the standard library's and fmt's headers is half of the time that a file takes to compile.
+function(peakgate_use_common_headers target)
+  if(NOT TARGET peakgate_common_headers)
+    set(empty "${PROJECT_BINARY_DIR}/common_headers.cpp")
+    file(CONFIGURE OUTPUT "${empty}" CONTENT "")
+    add_library(peakgate_common_headers OBJECT "${empty}")
+    peakgate_target(peakgate_common_headers)
+    target_link_libraries(peakgate_common_headers PRIVATE fmt::fmt)
+    target_precompile_headers(peakgate_common_headers PRIVATE <algorithm> <chrono> <filesystem>
+      <fstream> <functional> <map> <optional> <ranges> <set> <string> <vector> <fmt/format.h>)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM peakgate_common_headers)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_compile_options(${target} PRIVATE -fPIC)  # As the precompiled header has it.
+endfunction()
+
 # peakgate_library(NAME SOURCES... [LINK LIBRARIES...]): one stage of the harness.
 function(peakgate_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
   add_library(peakgate_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
   peakgate_target(peakgate_${name})
+  peakgate_use_common_headers(peakgate_${name})
   target_link_libraries(peakgate_${name} PUBLIC ${arg_LINK})
 endfunction()
 

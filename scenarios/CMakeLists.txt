@@ -1,10 +1,9 @@
 add_library(peakgate_scenario_loop OBJECT common/main.cpp common/training_loop.cpp)
 peakgate_target(peakgate_scenario_loop MEASURED)
 target_include_directories(peakgate_scenario_loop PUBLIC .)
-# The probe comes first, so that its hooks hide LibTorch's functions even when nothing preloads it.
+# With the probe, so that a scenario counts even when nothing preloads it.
 target_link_libraries(peakgate_scenario_loop PUBLIC
-  -Wl,--push-state,--no-as-needed peakgate_probe -Wl,--pop-state
-  peakgate::simdevice benchmark::benchmark)
+  peakgate::probe peakgate::simdevice benchmark::benchmark)
 
 # Line tables, so that a site is a line.
 target_compile_options(peakgate_scenario_loop PUBLIC -g1)
@@ -23,5 +22,5 @@ foreach(source IN LISTS sources)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PEAKGATE_SCENARIO_DIRECTORY}")
   add_custom_command(TARGET ${name} POST_BUILD
     COMMAND ${name} --describe > "$<TARGET_FILE:${name}>.toml" VERBATIM)
-  add_dependencies(product ${name})
+  peakgate_product(${name})
 endforeach()

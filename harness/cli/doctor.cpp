@@ -13,6 +13,7 @@
 #include "runner/gpus.h"
 #include "runner/measure.h"
 #include "selftest/known_allocation.h"
+#include "selftest/python_tensors.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -20,6 +21,8 @@
 
 namespace peakgate::verbs {
 namespace {
+
+using namespace std::string_literals;
 
 constexpr auto kKnown = static_cast<Bytes>(selftest::kKnownBytes);
 constexpr const char* kResidentRemedy =
@@ -39,18 +42,32 @@ std::optional<Bytes> rise_in(const Measurement& measurement, const std::string& 
 class Doctor {
  public:
   void examine_host() {
-    const Measurement measurement = run("selftest_host", "");
+    const Measurement measurement = run({.command = {installation::helpers() / "selftest_host"}});
     judge(measurement, "heap", "heap", "take any sanitizer or other profiler out of LD_PRELOAD");
     judge(measurement, "rss", "rss", kResidentRemedy);
     judge(measurement, "rss", "private", kResidentRemedy);
   }
 
   void examine_tensors(const std::string& pool) {
-    if (!std::filesystem::exists(installation::programs() / "selftest_tensors")) {
-      return skip(pool,
-                  "peakgate was built without LibTorch; configure with PEAKGATE_SCENARIOS=ON");
+    Program program{.command = {installation::helpers() / "selftest_tensors", pool}};
+    if (!std::filesystem::exists(program.command.front())) {
+      if (pool_family(pool) == "sim") {
+        return skip(pool, "it is for C++ programs, which link the CMake target peakgate::simdevice",
+                    "not tried");
+      }
+      const std::optional<std::string> python = find_python_with_torch();
+      if (!python) {
+        return skip(pool,
+                    "there is no PyTorch here to try it on; run doctor in an active environment "
+                    "that has one",
+                    "not tried");
+      }
+      remarks_ += fmt::format("{}: tried on the PyTorch of {}\n", pool, *python);
+      program = {.command = {*python, "-c", selftest::kPythonTensors, pool, std::to_string(kKnown),
+                             selftest::idle_phase_before(pool)},
+                 .python_package = installation::python_folder() / "peakgate"};
     }
-    const Measurement measurement = run("selftest_tensors", pool);
+    const Measurement measurement = run(program);
     if (pool_family(pool) != "cuda") {
       return judge(measurement, pool, pool, "use a shared build of LibTorch, with libc10.so");
     }
@@ -88,13 +105,25 @@ class Doctor {
   }
 
  private:
-  Measurement run(const std::string& program, const std::string& argument) {
+  std::optional<std::string> find_python_with_torch() {
+    for (const std::string& python : {"python"s, "python3"s, installation::python()}) {
+      try {
+        const Ending ending = supervisor_.run(
+            {.command = {python, "-c", "import importlib.util as u; u.find_spec('torch').origin"},
+             .log = "/dev/null",
+             .timeout = std::chrono::minutes(1)});
+        if (ending.kind == Ending::Kind::kExited && ending.code == 0) return python;
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): there is no such command.
+      }
+    }
+    return std::nullopt;
+  }
+
+  Measurement run(Program program) {
     const std::filesystem::path log = folder_.path() / "log";
-    Measurement measurement = measure(supervisor_,
-                                      {.command = {installation::programs() / program, argument},
-                                       .log = log,
-                                       .limits = {.time = std::chrono::minutes(2)}},
-                                      installation::libraries());
+    program.log = log;
+    program.limits.time = std::chrono::minutes(2);
+    Measurement measurement = measure(supervisor_, program, installation::libraries());
     if (std::string line; !measurement.reason.empty() && std::getline(std::ifstream(log), line)) {
       measurement.reason += ": " + printable(line);
     }
@@ -121,8 +150,9 @@ class Doctor {
   }
 
   /// For what this machine is not expected to have.
-  void skip(const std::string& pool, const std::string& why) {
-    table_.add({labelled(pool), "", "", {"not available", Colour::kWarning}});
+  void skip(const std::string& pool, const std::string& why,
+            const std::string& status = "not available") {
+    table_.add({labelled(pool), "", "", {status, Colour::kWarning}});
     remarks_ += fmt::format("{}: {}\n", pool, why);
   }
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <map>
 
+#include "cli/installation.h"
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
 #include "support/error.h"
@@ -36,6 +37,7 @@ int main(int argc, char** argv) {
     if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   try {
+    peakgate::installation::take_launcher_settings();
     return dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "peakgate: %s\n", error.what());

@@ -13,16 +13,25 @@
 namespace peakgate {
 namespace {
 
+/// Takes the package from the given folder, but other modules only if the interpreter lacks them.
+constexpr const char* kRunModule = R"(
+import sys
+sys.path[:] = filter(None, sys.path)
+import importlib.machinery, importlib.util, runpy
+sys.path.append(sys.argv.pop(1))
+spec = importlib.machinery.PathFinder.find_spec("peakgate", sys.path[-1:])
+if spec is None:
+    sys.exit(f"peakgate: its Python package is missing from {sys.path[-1]}; install peakgate again")
+sys.modules["peakgate"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["peakgate"])
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+)";
+
 /// The caller's Python settings, and the modules in their folder, are meant for their own program.
 std::vector<std::string> command_for(const std::string& module,
                                      const std::vector<std::string>& arguments) {
   std::vector<std::string> command{
-      installation::python(),
-      "-E",
-      "-c",
-      "import sys; sys.path[0] = sys.argv.pop(1); import runpy; "
-      "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)",
-      installation::python_folder(),
+      installation::python(), "-E", "-c", kRunModule, installation::python_folder(),
       "peakgate." + module};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;

@@ -1,6 +1,6 @@
 # A preloaded library brings no C++ runtime into the program, so it has no exceptions of its own;
 # the program's still pass through its frames.
-function(preloaded_library name)
+function(_peakgate_preloaded_library name)
   add_library(${name} SHARED ${ARGN})
   peakgate_target(${name} MEASURED)
   set_target_properties(${name} PROPERTIES
@@ -16,7 +16,7 @@ function(preloaded_library name)
 endfunction()
 
 set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwinder.cpp)
-preloaded_library(peakgate_probe
+_peakgate_preloaded_library(peakgate_probe
   alarm.cpp api.cpp autograd_hooks.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp ledger.cpp
   libtorch.cpp new_hooks.cpp next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp
   python_explain.cpp python_frames.cpp python_heap.cpp python_lines.cpp python_module.cpp
@@ -24,7 +24,11 @@ preloaded_library(peakgate_probe
   shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
   ${native_frames})
 target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
-preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)
+_peakgate_preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)
+
+add_library(peakgate_linked_probe INTERFACE)
+add_library(peakgate::probe ALIAS peakgate_linked_probe)
+_peakgate_link_first(peakgate_linked_probe peakgate_probe)
 
 peakgate_test(probe block_table.cpp block_table_test.cpp step_finding_test.cpp)
 peakgate_test(native_frames ${native_frames} native_frames_test.cpp

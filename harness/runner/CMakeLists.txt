@@ -9,6 +9,10 @@ peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbol_ta
 target_link_libraries(peakgate_symbols PRIVATE LibDw::LibDw)
 peakgate_test(symbols symbols_test.cpp LINK peakgate_symbols)
 
+if(NOT PEAKGATE_TESTS)
+  return()
+endif()
+
 # symbols_sample(NAME FLAGS...): one build of the program that symbols_test reads.
 function(symbols_sample name)
   set(target symbols_sample_${name})
@@ -20,16 +24,14 @@ function(symbols_sample name)
   add_dependencies(symbols_test ${target})
 endfunction()
 
-if(PEAKGATE_TESTS)
-  symbols_sample(dwarf4 -g2 -gdwarf-4)
-  symbols_sample(dwarf5 -g2 -gdwarf-5)
-  symbols_sample(brief -g1)
-  symbols_sample(fixed -g2)
-  target_link_options(symbols_sample_dwarf4 PRIVATE LINKER:--build-id=none)
-  target_link_options(symbols_sample_dwarf5 PRIVATE LINKER:--build-id)
-  set_target_properties(symbols_sample_fixed PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_definitions(symbols_test PRIVATE
-    PEAKGATE_OBJCOPY="${CMAKE_OBJCOPY}"
-    PEAKGATE_SAMPLE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
-    PEAKGATE_SAMPLE_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/symbols_test_program.cpp")
-endif()
+symbols_sample(dwarf4 -g2 -gdwarf-4)
+symbols_sample(dwarf5 -g2 -gdwarf-5)
+symbols_sample(brief -g1)
+symbols_sample(fixed -g2)
+target_link_options(symbols_sample_dwarf4 PRIVATE LINKER:--build-id=none)
+target_link_options(symbols_sample_dwarf5 PRIVATE LINKER:--build-id)
+set_target_properties(symbols_sample_fixed PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_definitions(symbols_test PRIVATE
+  PEAKGATE_OBJCOPY="${CMAKE_OBJCOPY}"
+  PEAKGATE_SAMPLE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+  PEAKGATE_SAMPLE_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/symbols_test_program.cpp")
