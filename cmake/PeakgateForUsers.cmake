@@ -126,7 +126,8 @@ function(_peakgate_open_suite result baselines)
   add_custom_target(peakgate_update)
   file(GENERATE OUTPUT "${suite}" CONTENT "# Written by peakgate_add_scenario.\nformat = 1
 $<GENEX_EVAL:$<TARGET_PROPERTY:peakgate_update,PEAKGATE_ENTRIES>>")
-  # Where `peakgate check --suite` looks when it is not told.
+  # Where `peakgate check --suite` looks when it is not told. The sources may be read-only.
+  execute_process(COMMAND "${CMAKE_COMMAND}" -E make_directory "${baselines}" ERROR_QUIET)
   file(MAKE_DIRECTORY "${folder}")
   file(CREATE_LINK "${baselines}" "${folder}/baselines" SYMBOLIC)
   # A subproject that is excluded from `all` would otherwise leave the tests without their program.
@@ -140,7 +141,9 @@ endfunction()
 # is named: the probe's hooks must hide LibTorch's functions. Link options come before libraries.
 function(_peakgate_link_first target probe)
   target_link_options(${target} INTERFACE
-    "SHELL:-Wl,--push-state,--no-as-needed \"$<TARGET_FILE:${probe}>\" -Wl,--pop-state")
+    "SHELL:-Wl,--push-state,--no-as-needed \"$<TARGET_FILE:${probe}>\" -Wl,--pop-state"
+    # A wheel's probe may be built on a newer libc than the linker's own, as conda's is.
+    LINKER:--allow-shlib-undefined)
   target_link_libraries(${target} INTERFACE ${probe} peakgate::marks)
 endfunction()
 

@@ -26,6 +26,25 @@ find_conda() {
     command -v "${MAMBA_EXE:-${CONDA_EXE:-conda}}"
 }
 
+# install_debian_packages LOG: those in apt-packages.txt that are missing.
+install_debian_packages() {
+  local log=$1 package missing=() as_root=()
+  while read -r package; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done <"$root/scripts/apt-packages.txt"
+  [ ${#missing[@]} -gt 0 ] || return 0
+  if [ "$(id -u)" != 0 ]; then
+    sudo -n true 2>/dev/null || fail "packages are missing; run: sudo apt-get install ${missing[*]}"
+    as_root=(sudo -n)
+  fi
+  say "installing with apt-get: ${missing[*]}"
+  as_root+=(env DEBIAN_FRONTEND=noninteractive)
+  quietly "$log" "${as_root[@]}" dpkg --configure -a
+  quietly "$log" "${as_root[@]}" apt-get update
+  quietly "$log" "${as_root[@]}" apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
 # Waits for any other set-up or build in this checkout. The lock ends with the calling shell.
 lock_checkout() {
   mkdir -p "$deps" || fail "cannot write to $root"

@@ -15,9 +15,8 @@ constexpr const char* kNothingToRun =
     "there is no peakgate.toml here, and this peakgate was built without the bundled scenarios.\n"
     "To gate your own program, give its command, or list it in the suite file that `init` writes:\n"
     "  peakgate update --name train -- python train.py\n"
-    "The bundled scenarios need LibTorch to build. Run scripts/peakgate in a clone of peakgate, "
-    "or\n"
-    "install it again from there, naming a Python that has PyTorch:\n"
+    "The bundled scenarios need LibTorch to build. Run scripts/peakgate in a clone of peakgate,\n"
+    "or install it again from there, naming a Python that has PyTorch:\n"
     "  PEAKGATE_SCENARIOS=ON PEAKGATE_LIBTORCH=/path/to/python pip install ./peakgate";
 
 std::string launcher_python;

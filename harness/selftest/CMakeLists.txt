@@ -9,6 +9,7 @@ function(_peakgate_selftest name library)
 endfunction()
 
 _peakgate_selftest(host peakgate::marks)
+add_dependencies(peakgate peakgate_selftest_host)
 if(PEAKGATE_SCENARIOS)
   _peakgate_selftest(tensors peakgate::simdevice)
 endif()
