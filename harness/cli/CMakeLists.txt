@@ -1,5 +1,5 @@
 add_executable(peakgate
-  baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp installation.cpp join.cpp list.cpp main.cpp
+  baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp join.cpp list.cpp main.cpp
   options.cpp plan.cpp provenance.cpp python_tools.cpp run.cpp session.cpp update.cpp)
 peakgate_target(peakgate)
 target_link_libraries(peakgate PRIVATE peakgate_export peakgate_runner peakgate::marks CLI11::CLI11)

@@ -52,7 +52,7 @@ RunResult judge_once(Session& session, const Job& job, const Options& options,
 
 /// Every one of the repeats must pass.
 RunResult judge_repeatedly(Session& session, const Job& job, const Options& options) {
-  const int count = options.repeat.value_or(1);
+  const int count = job.repeat.value_or(1);
   for (int number = 1;; ++number) {
     RunResult run = judge_once(session, job, options, run_label(number, count));
     if (number == count || run.judgement.verdict != Verdict::kPass) return run;

@@ -7,6 +7,7 @@
 #include "cli/verbs.h"
 #include "storage/result_file.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace peakgate::verbs {
 namespace fs = std::filesystem;

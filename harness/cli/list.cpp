@@ -1,32 +1,70 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <iostream>
+
 #include "cli/installation.h"
 #include "cli/plan.h"
 #include "cli/verbs.h"
 #include "export/table.h"
 #include "support/error.h"
+#include "support/text.h"
+#include "support/units.h"
 
 namespace peakgate::verbs {
+namespace {
+
+/// A line for each that the suite file gives, under its key there.
+std::string describe(const Conditions& conditions) {
+  std::string text;
+  const auto add = [&](const char* key, const auto& value, auto phrase) {
+    if (value) text += fmt::format("  {}: {}\n", key, phrase(*value));
+  };
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : conditions.environment) {
+    variables.push_back(fmt::format("{}={}", name, shell_line({value})));
+  }
+  if (!variables.empty()) text = fmt::format("  environment: {}\n", fmt::join(variables, " "));
+  add("timeout", conditions.timeout,
+      [](std::chrono::duration<double> time) { return fmt::format("{} s", time.count()); });
+  add("memory_limit", conditions.memory_limit, format_size);
+  add("device_limit", conditions.device_limit, format_size);
+  add("max_steps", conditions.max_steps, std::identity());
+  add("repeat", conditions.repeat, std::identity());
+  return text;
+}
+
+std::string settings_of(const Scenario& scenario, const Palette& palette) {
+  Table table({"setting", ">value", "meaning"});
+  for (const ScenarioSetting& setting : scenario.settings) {
+    table.add({setting.name, std::to_string(setting.value), setting.help});
+  }
+  return table.render(palette, "  ");
+}
+
+}  // namespace
 
 int list(const Options& options) {
   if (!options.command.empty()) throw InputError("list takes no command");
   const Palette palette = Palette::for_standard_output();
-  const Suite suite = installation::load_suite(options);
-  const std::vector<Scenario> scenarios = select_scenarios(suite, options.scenarios);
+  const auto [scenarios, commands] = select(installation::load_suite(options), options.scenarios);
   for (const Scenario& scenario : scenarios) {
-    fmt::print("{}\n  {}\n  variants: {}\n", palette.paint(scenario.name, Colour::kHeading),
-               scenario.summary, fmt::join(scenario.variants, ", "));
-    if (options.scenarios.empty()) continue;
-    Table table({"setting", ">value", "meaning"});
-    for (const ScenarioSetting& setting : scenario.settings) {
-      table.add({setting.name, std::to_string(setting.value), setting.help});
-    }
-    fmt::print("\n{}", table.render(palette, "  "));
+    std::cout << fmt::format("{}\n  {}\n  variants: {}\n{}",
+                             palette.paint(scenario.name, Colour::kHeading), scenario.summary,
+                             fmt::join(scenario.variants, ", "), describe(scenario.conditions));
+    if (!options.scenarios.empty()) std::cout << '\n' << settings_of(scenario, palette);
   }
-  fmt::print("\nDevices: cpu, sim (simulated){}\n", scenarios.front().has_cuda ? ", cuda[:N]" : "");
+  for (const Command& command : commands) {
+    std::cout << fmt::format(
+        "{}\n  command: {}\n  folder: {}\n{}", palette.paint(command.name, Colour::kHeading),
+        shell_line(command.words), printable(command.folder.lexically_normal().string()),
+        describe(command.conditions));
+  }
+  if (scenarios.empty()) return 0;
+  std::cout << "\nDevices: cpu, sim (simulated)"
+            << (scenarios.front().has_cuda ? ", cuda[:N]\n" : "\n");
   if (options.scenarios.empty()) {
-    fmt::print("For a scenario's settings: {} list NAME\n", installation::program_name());
+    std::cout << "For a scenario's settings: " << installation::program_name() << " list NAME\n";
   }
   return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
+#include "storage/suite.h"
 #include "support/error.h"
 
 namespace {
@@ -18,12 +19,15 @@ int dispatch(const std::vector<std::string>& arguments) {
       peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
     }
   }
-  const std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
+  std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
   if (!options) return 0;
+  if (!options->suite && options->verb != "init" && options->verb != "doctor") {
+    options->suite = peakgate::find_enclosing_suite();
+  }
   const std::map<std::string, int (*)(const peakgate::Options&)> by_name{
-      {"list", verbs::list},    {"run", verbs::run},   {"update", verbs::update},
-      {"check", verbs::check},  {"join", verbs::join}, {"diff", verbs::diff},
-      {"doctor", verbs::doctor}};
+      {"list", verbs::list},     {"run", verbs::run},   {"update", verbs::update},
+      {"check", verbs::check},   {"join", verbs::join}, {"diff", verbs::diff},
+      {"doctor", verbs::doctor}, {"init", verbs::init}};
   return by_name.at(options->verb)(*options);
 }
 

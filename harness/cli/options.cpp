@@ -4,16 +4,14 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
+#include "storage/suite.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "support/units.h"
 
 namespace peakgate {
 namespace {
-
-constexpr std::int64_t kMostSteps = 1'000'000'000'000;
 
 /// Adds an option whose text goes to `take`, and names the option in any complaint.
 template <typename Take>
@@ -38,35 +36,31 @@ void add_list(CLI::App& app, const std::string& option, const std::string& place
       ->delimiter(',');
 }
 
-Bytes parse_limit(const std::string& text) {
-  const Bytes bytes = parse_size(text);
-  if (bytes == 0) throw InputError(fmt::format("'{}' is zero, and must be more", printable(text)));
-  return bytes;
-}
-
-std::int64_t parse_count(std::string_view text, std::int64_t most) {
-  std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end() || count < 1 || count > most) {
-    throw InputError(fmt::format("'{}' is not a whole number from 1 to {}", printable(text), most));
-  }
-  return count;
-}
-
 void add_suite_option(CLI::App& app, Options& options) {
   add_value(app, "--suite", "FILE",
-            "Scenarios, settings and tolerances [./peakgate.toml, else the bundled one]",
+            "Commands, scenarios and tolerances [the project's peakgate.toml]",
             [&](const std::string& text) { options.suite = text; });
 }
 
 void add_verdict_options(CLI::App& app, Options& options) {
   add_value(app, "--out", "DIR", "Where the result and report go [./peakgate-out]",
             [&](const std::string& text) { options.out = text; });
-  add_value(app, "--baselines", "DIR", "[baselines beside the suite; ./baselines for a command]",
+  add_value(app, "--baselines", "DIR",
+            "[baselines beside the suite; ./baselines for a command not in it]",
             [&](const std::string& text) { options.baselines = text; });
   add_suite_option(app, options);
   app.add_flag("--stacks", options.stacks, "Show each site's whole stack");
   app.add_flag("--no-report", options.no_report, "Skip the plots and the page");
+}
+
+void add_init(CLI::App& parent, Options& options) {
+  CLI::App& app =
+      *parent.add_subcommand("init", "Write a suite file and a CI workflow; replaces nothing");
+  app.footer(
+      "Examples:\n  peakgate init -- python train.py --epochs 4\n"
+      "  peakgate init --name nightly -- build/train");
+  add_value(app, "--name", "NAME", "Names the command after -- [after its script or program]",
+            [&](const std::string& text) { options.name = checked_name(text); });
 }
 
 void add_join(CLI::App& parent, Options& options) {
@@ -84,10 +78,13 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
                         const std::string& summary) {
   CLI::App& app = *parent.add_subcommand(verb, summary);
   app.footer(
-      fmt::format("Examples:\n  peakgate {0} profiler_leak --device cpu\n"
-                  "  peakgate {0} --name train -- python train.py --epochs 4",
+      fmt::format("Examples:\n  peakgate {0}                  # all that peakgate.toml lists\n"
+                  "  peakgate {0} profiler_leak --device cpu\n"
+                  "  peakgate {0} --name train -- python train.py --epochs 4\n\n"
+                  "An option wins over the suite file.",
                   verb));
-  app.add_option("SCENARIO", options.scenarios, "Scenarios to run [all]")->type_name("");
+  app.add_option("NAME", options.scenarios, "The suite's commands and scenarios to run [all]")
+      ->type_name("");
   add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
   add_list(app, "--device", "D", "cpu, sim (simulated) or cuda[:N] [all there are]",
            options.devices);
@@ -110,9 +107,10 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   add_value(app, "--epoch-steps", "N",
             "Training steps in a real epoch, for the forecast [as measured]",
             [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
-  add_value(
-      app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
-      [&](const std::string& text) { options.repeat = static_cast<int>(parse_count(text, 1000)); });
+  add_value(app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
+            [&](const std::string& text) {
+              options.repeat = static_cast<int>(parse_count(text, kMostRepeats));
+            });
   add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
             [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
   app.add_flag("--explain", options.explain,
@@ -131,17 +129,6 @@ void refuse_unknown_verb(CLI::App& app, const std::vector<std::string>& argument
 
 }  // namespace
 
-std::string checked_name(const std::string& name) {
-  constexpr std::size_t kLongest = 100;
-  if (name != printable(name) || name.find('/') != std::string::npos || name.starts_with('.') ||
-      name.size() > kLongest) {
-    throw InputError(fmt::format(
-        "'{}' cannot name a file: use up to {} printable characters, no '/', and no leading '.'",
-        printable(name), kLongest));
-  }
-  return name;
-}
-
 std::optional<Options> parse_options(std::vector<std::string> arguments) {
   Options options;
   CLI::App app(
@@ -149,11 +136,14 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
       "peakgate");
   app.set_version_flag("--version", "peakgate " PEAKGATE_VERSION);
   app.footer(
+      "Example:\n  peakgate init -- python train.py\n  peakgate update\n  peakgate check\n\n"
       "Exit codes: 0 passed, 1 regression or out of memory, 2 bad input, 3 could not judge.");
   app.require_subcommand(0, 1);
-  CLI::App& list = *app.add_subcommand("list", "Show the scenarios, their variants and settings");
-  list.footer("Example:\n  peakgate list cached_eval_outputs");
-  list.add_option("SCENARIO", options.scenarios, "Show these with their settings")->type_name("");
+  add_init(app, options);
+  CLI::App& list = *app.add_subcommand("list", "Show the suite's commands and scenarios");
+  list.footer("Examples:\n  peakgate list\n  peakgate list cached_eval_outputs");
+  list.add_option("NAME", options.scenarios, "Show these, with a scenario's settings")
+      ->type_name("");
   add_suite_option(list, options);
   add_measuring_verb(app, options, "check", "Gate against the baselines");
   add_measuring_verb(app, options, "update", "Record the baselines");

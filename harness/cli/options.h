@@ -20,7 +20,7 @@ inline constexpr auto kPythonVerbs = std::to_array<std::pair<const char*, const 
 
 struct Options {
   std::string verb;
-  std::vector<std::string> scenarios;
+  std::vector<std::string> scenarios;  // And the suite's commands.
   std::vector<std::string> variants;
   std::vector<std::string> devices;
   std::vector<std::string> settings;  // NAME=VALUE
@@ -42,9 +42,6 @@ struct Options {
   bool no_rerun = false;
   bool no_report = false;
 };
-
-/// Returns a name that can be a baseline's. Throws InputError for any other.
-std::string checked_name(const std::string& name);
 
 /// Empty if it has printed help or the version. Throws InputError.
 std::optional<Options> parse_options(std::vector<std::string> arguments);

@@ -1,8 +1,10 @@
 #include "cli/plan.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "cli/devices.h"
 #include "cli/installation.h"
@@ -10,6 +12,7 @@
 #include "support/text.h"
 
 namespace peakgate {
+namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kCanaryVariant = "reported";
@@ -26,26 +29,52 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return distinct;
 }
 
-Job plan_command(const Options& options, const Suite& suite) {
+/// The command line wins over the suite file.
+void apply_conditions(Job& job, const Options& options, const Conditions& conditions) {
+  const auto either = [](const auto& typed, const auto& listed) { return typed ? typed : listed; };
+  job.program.environment = conditions.environment;
+  job.program.limits = {.time = either(options.limits.time, conditions.timeout),
+                        .memory = either(options.limits.memory, conditions.memory_limit),
+                        .device = either(options.limits.device, conditions.device_limit),
+                        .steps = either(options.limits.steps, conditions.max_steps)};
+  job.repeat = either(options.repeat, conditions.repeat);
+}
+
+/// What the suite can run has its baselines beside the suite, however it is called.
+fs::path baselines_of(const std::string& name, bool is_scenario, const Options& options,
+                      const Suite& suite) {
+  const Command* command = suite.find_command(name);
+  const bool is_listed = is_scenario || (command != nullptr && command->is_runnable());
+  return options.baselines.value_or((is_listed ? suite.file.parent_path() : "") / "baselines");
+}
+
+Job plan_command(const Options& options, const Suite& suite, const std::string& name,
+                 const std::vector<std::string>& words) {
+  Job job{
+      .name = name,
+      .program = {.command = words, .python_package = installation::python_folder() / "peakgate"},
+      .tolerances = suite.tolerances_of(name),
+      .baselines = baselines_of(name, /*is_scenario=*/false, options, suite)};
+  // A command chooses its own device; the option can only say which one it must be seen to use.
+  if (!options.devices.empty())
+    job.device_pool = select_devices(options.devices, true).front().pool;
+  const Command* listed = suite.find_command(name);
+  apply_conditions(job, options, listed == nullptr ? Conditions{} : listed->conditions);
+  return job;
+}
+
+/// It runs in the caller's folder, where its paths were typed.
+Job plan_typed_command(const Options& options, const Suite& suite) {
   if (!options.scenarios.empty() || !options.variants.empty() || !options.settings.empty()) {
-    throw InputError("scenario names, --variant and --set do not go with a command after --");
+    throw InputError("the suite's names, --variant and --set do not go with a command after --");
   }
   if (!options.name && options.verb != "run") {
     throw InputError(
         fmt::format("{} needs --name NAME, which names the command's baseline", options.verb));
   }
-  // A command chooses its own device; the option can only say which one it must be seen to use.
-  std::string device_pool;
-  if (!options.devices.empty()) device_pool = select_devices(options.devices, true).front().pool;
-
-  const std::string program = std::filesystem::path(options.command.front()).filename();
-  Job job{.name = options.name.value_or(printable(program)),
-          .device_pool = device_pool,
-          .program = {.command = options.command,
-                      .limits = options.limits,
-                      .python_package = installation::python_folder() / "peakgate"},
-          .baselines = options.baselines.value_or("baselines")};
-  job.tolerances = suite.tolerances_of(job.name);
+  const std::string program = fs::path(options.command.front()).filename();
+  Job job =
+      plan_command(options, suite, options.name.value_or(printable(program)), options.command);
   job.to_record = {"update", "--name", job.name};
   add_shared_arguments(job.to_record, options);
   job.to_record.emplace_back("--");
@@ -53,16 +82,49 @@ Job plan_command(const Options& options, const Suite& suite) {
   return job;
 }
 
-/// A named scenario must have every variant; with none named, some scenario must.
-void check_variants(const std::vector<Scenario>& scenarios, const Options& options) {
-  std::vector<std::string> all;
-  for (const Scenario& scenario : scenarios) {
-    all.insert(all.end(), scenario.variants.begin(), scenario.variants.end());
-    for (const std::string& variant : options.variants) {
-      if (options.scenarios.empty() || has(scenario.variants, variant)) continue;
-      throw InputError(unknown_name(scenario.name + " variant", variant, scenario.variants));
-    }
+/// Refuses now what could not start, rather than after the runs before it.
+Job plan_listed_command(const Options& options, const Suite& suite, const Command& command) {
+  const auto refuse = [&](const std::string& cause) {
+    return InputError(printable(fmt::format("{}: {}: {}", command.place, command.name, cause)));
+  };
+  Job job = plan_command(options, suite, command.name, command.words);
+  Program& program = job.program;
+  std::error_code error;
+  program.folder = fs::canonical(command.folder / ".", error);
+  if (!error && access(program.folder.c_str(), X_OK) != 0)
+    error.assign(errno, std::generic_category());
+  if (error) {
+    throw refuse(
+        fmt::format("cannot enter the folder {}: {}", command.folder.string(), error.message()));
   }
+  if (!has_program({.command = program.command,
+                    .environment = {program.environment.begin(), program.environment.end()},
+                    .folder = program.folder})) {
+    const std::string& first = command.words.front();
+    const bool is_path = first.find('/') != std::string::npos;
+    const bool is_line = first.find_first_of(" =$~") != std::string::npos;
+    throw refuse(fmt::format(
+        "cannot run '{}': no such program {}{}", first,
+        is_path ? "from " + program.folder.string() : "on PATH",
+        is_line ? "; no shell reads an array, so give each word apart, or one string" : ""));
+  }
+  job.to_record = {"update", job.name};
+  add_shared_arguments(job.to_record, options);
+  return job;
+}
+
+/// What is named must have every variant; with nothing named, something must.
+void check_variants(const Selection& selection, const Options& options, bool is_named) {
+  std::vector<std::string> all;
+  const auto offer = [&](const std::string& name, const std::vector<std::string>& variants) {
+    all.insert(all.end(), variants.begin(), variants.end());
+    for (const std::string& variant : options.variants) {
+      if (!is_named || has(variants, variant)) continue;
+      throw InputError(unknown_name(name + " variant", variant, variants));
+    }
+  };
+  for (const Scenario& scenario : selection.scenarios) offer(scenario.name, scenario.variants);
+  for (const Command& command : selection.commands) offer(command.name, {kFixedVariant});
   for (const std::string& variant : options.variants) {
     if (!has(all, variant))
       throw InputError(unknown_name("variant", variant, without_repeats(all)));
@@ -93,11 +155,11 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
           .is_scenario = true,
           .program = {.command = {scenario.binary,
                                   fmt::format("--benchmark_filter=/{}/{}/", variant, device.name)},
-                      .log = options.out / "logs" / log,
-                      .limits = options.limits},
+                      .log = options.out / "logs" / log},
           .tolerances = scenario.tolerances,
-          .baselines = options.baselines.value_or(suite.file.parent_path() / "baselines"),
+          .baselines = baselines_of(scenario.name, /*is_scenario=*/true, options, suite),
           .to_record = {"update", scenario.name, "--device", device.name}};
+  apply_conditions(job, options, scenario.conditions);
   add_shared_arguments(job.to_record, options);
   for (const ScenarioSetting& setting : scenario.settings) {
     job.program.command.push_back(fmt::format("--set={}={}", setting.name, setting.value));
@@ -106,55 +168,14 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
   return job;
 }
 
-}  // namespace
-
-void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
-  if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
-  if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
-  if (const auto steps = options.limits.steps) {
-    arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
+std::vector<Job> plan_scenarios(const Options& options, const Suite& suite,
+                                std::vector<Scenario> scenarios, bool is_named) {
+  if (scenarios.empty()) {
+    if (options.settings.empty()) return {};
+    throw InputError("--set changes a scenario's settings, and only commands are to run");
   }
-  for (const std::string& setting : options.settings) {
-    arguments.insert(arguments.end(), {"--set", setting});
-  }
-}
-
-std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std::string>& names) {
-  if (suite.scenarios.empty()) throw InputError(suite.file.string() + ": has no scenarios");
-  if (names.empty()) return suite.scenarios;
-  std::vector<Scenario> selected;
-  for (const std::string& name : without_repeats(names)) {
-    const auto found = std::ranges::find(suite.scenarios, name, &Scenario::name);
-    if (found == suite.scenarios.end()) {
-      std::vector<std::string> valid;
-      valid.reserve(suite.scenarios.size());
-      for (const Scenario& scenario : suite.scenarios) valid.push_back(scenario.name);
-      throw InputError(unknown_name("scenario", name, valid));
-    }
-    selected.push_back(*found);
-  }
-  return selected;
-}
-
-Job job_behind(const RunResult& run, const Options& options, const Suite& suite) {
-  const std::filesystem::path folder = run.command.empty() ? suite.file.parent_path() : "";
-  return {.name = run.name,
-          .variant = run.variant,
-          .device = run.device,
-          .tolerances = suite.tolerances_of(run.name),
-          .baselines = options.baselines.value_or(folder / "baselines")};
-}
-
-std::vector<Job> plan(const Options& options) {
-  const Suite suite = installation::load_suite(options);
-  if (!options.command.empty()) return {plan_command(options, suite)};
-  if (options.name) throw InputError("--name goes with a command, as in: --name train -- ./train");
-
-  std::vector<Scenario> scenarios = select_scenarios(suite, options.scenarios);
-  check_variants(scenarios, options);
   const std::vector<Device> devices = select_devices(options.devices, scenarios.front().has_cuda);
-  const bool with_canaries =
-      options.verb == "check" && options.scenarios.empty() && options.variants.empty();
+  const bool with_canaries = options.verb == "check" && !is_named && options.variants.empty();
   std::vector<std::string> variants = without_repeats(options.variants);
   if (variants.empty()) variants.emplace_back(kFixedVariant);
   if (with_canaries) variants.emplace_back(kCanaryVariant);
@@ -170,7 +191,93 @@ std::vector<Job> plan(const Options& options) {
       }
     }
   }
+  return jobs;
+}
+
+/// --name also picks a command of the suite's.
+std::vector<std::string> names_in(const Options& options, const Suite& suite) {
+  std::vector<std::string> names = options.scenarios;
+  if (!options.name) return names;
+  if (suite.find_command(*options.name) == nullptr) {
+    throw InputError("--name goes with a command, as in: --name train -- ./train");
+  }
+  names.push_back(*options.name);
+  return names;
+}
+
+}  // namespace
+
+void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
+  if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
+  if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
+  if (const auto steps = options.limits.steps) {
+    arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
+  }
+  for (const std::string& setting : options.settings) {
+    arguments.insert(arguments.end(), {"--set", setting});
+  }
+}
+
+Selection select(const Suite& suite, const std::vector<std::string>& names) {
+  std::vector<std::string> valid;
+  std::ranges::transform(suite.scenarios, std::back_inserter(valid), &Scenario::name);
+  for (const Command& command : suite.commands) {
+    if (command.is_runnable()) valid.push_back(command.name);
+  }
+  Selection selection;
+  for (const std::string& name : names.empty() ? valid : without_repeats(names)) {
+    const auto scenario = std::ranges::find(suite.scenarios, name, &Scenario::name);
+    const Command* command = suite.find_command(name);
+    if (scenario != suite.scenarios.end()) {
+      selection.scenarios.push_back(*scenario);
+    } else if (command == nullptr) {
+      throw InputError(unknown_name(suite.commands.empty() ? "scenario" : "name", name, valid));
+    } else if (command->is_runnable()) {
+      selection.commands.push_back(*command);
+    } else {
+      throw InputError(
+          fmt::format("{0}: '{1}' has no 'command'; add one, or give it as in: "
+                      "--name {1} -- ./train",
+                      command->place, printable(name)));
+    }
+  }
+  if (valid.empty()) {
+    throw InputError(suite.file.string() +
+                     ": has no scenarios, and no [commands.NAME] with a 'command' to run");
+  }
+  return selection;
+}
+
+Job job_behind(const RunResult& run, const Options& options, const Suite& suite) {
+  return {.name = run.name,
+          .variant = run.variant,
+          .device = run.device,
+          .tolerances = suite.tolerances_of(run.name),
+          .baselines = baselines_of(run.name, run.command.empty(), options, suite)};
+}
+
+std::vector<Job> plan(const Options& options) {
+  const Suite suite = installation::load_suite(options);
+  if (!options.command.empty()) return {plan_typed_command(options, suite)};
+
+  const std::vector<std::string> names = names_in(options, suite);
+  const Selection selection = select(suite, names);
+  check_variants(selection, options, !names.empty());
+  std::vector<Job> jobs = plan_scenarios(options, suite, selection.scenarios, !names.empty());
+  if (options.variants.empty() || has(options.variants, kFixedVariant)) {
+    Options for_commands = options;
+    for_commands.settings.clear();
+    if (!selection.scenarios.empty()) for_commands.devices.clear();  // They are the scenarios'.
+    for (const Command& command : selection.commands) {
+      jobs.push_back(plan_listed_command(for_commands, suite, command));
+    }
+  }
   if (jobs.empty()) throw InputError("no scenario has the variant 'fixed'");
+  for (const Command& command : suite.commands) {
+    if (!names.empty() || command.is_runnable()) continue;
+    std::cerr << fmt::format("peakgate: {}: '{}' has no 'command', so it is left out\n",
+                             command.place, printable(command.name));
+  }
   return jobs;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,20 @@ struct Job {
   bool is_scenario = false;
   bool canary = false;
   Program program;
+  std::optional<int> repeat;
   Environment settings;
   Tolerances tolerances;
   std::filesystem::path baselines;
   std::vector<std::string> to_record;  // The arguments that record its baseline.
 };
 
-/// The scenarios that are named, in that order, or else all. Throws InputError.
-std::vector<Scenario> select_scenarios(const Suite& suite, const std::vector<std::string>& names);
+struct Selection {
+  std::vector<Scenario> scenarios;
+  std::vector<Command> commands;
+};
+
+/// What is named, in that order, or else all that can be run. Throws InputError if that is nothing.
+Selection select(const Suite& suite, const std::vector<std::string>& names);
 
 /// Adds the options, beside those that pick a run, that recording its baseline would need too.
 void add_shared_arguments(std::vector<std::string>& arguments, const Options& options);
@@ -37,7 +44,7 @@ void add_shared_arguments(std::vector<std::string>& arguments, const Options& op
 /// For a run that was measured elsewhere: its tolerances, and where its baseline is.
 Job job_behind(const RunResult& run, const Options& options, const Suite& suite);
 
-/// Throws InputError.
+/// Scenarios come before commands. Throws InputError.
 std::vector<Job> plan(const Options& options);
 
 }  // namespace peakgate

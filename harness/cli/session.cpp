@@ -60,7 +60,8 @@ std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb 
   return "";
 }
 
-ForecastInputs forecast_inputs(const Options& options, const Measurement& measurement) {
+ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
+                               const Measurement& measurement) {
   const auto first_of = [](std::optional<Bytes> option, std::optional<Bytes> limit,
                            const Capacity& real) {
     if (option) return Capacity{*option, "option"};
@@ -68,13 +69,13 @@ ForecastInputs forecast_inputs(const Options& options, const Measurement& measur
   };
   const Bytes installed = Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   ForecastInputs inputs{
-      .host = first_of(options.memory_capacity, options.limits.memory, {installed, "machine"}),
+      .host = first_of(options.memory_capacity, limits.memory, {installed, "machine"}),
       .epoch_steps = options.epoch_steps};
   ByPool<Gpu> devices = measurement.gpus;
   devices["sim:0"] = {};
   for (const auto& [pool, gpu] : devices) {
     const Capacity capacity =
-        first_of(options.device_capacity, options.limits.device, {gpu.memory, "device"});
+        first_of(options.device_capacity, limits.device, {gpu.memory, "device"});
     if (capacity.bytes > 0) inputs.devices[pool] = capacity;
   }
   return inputs;
@@ -153,7 +154,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
-  run = describe_run(measurement, forecast_inputs(options_, measurement));
+  run = describe_run(measurement, forecast_inputs(options_, job.program.limits, measurement));
   identify(run, job, result_.verb);
   if (!job.is_scenario && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);

@@ -62,8 +62,7 @@ int update(const Options& options) {
   Session session(Verb::kUpdate, options, plan(options));
   for (const Job& job : session.jobs()) refuse_newer_baseline(job);
   return session.run([&](const Job& job) {
-    return record_baseline(session.measure_repeatedly(job, options.repeat.value_or(kDefaultRuns)),
-                           job);
+    return record_baseline(session.measure_repeatedly(job, job.repeat.value_or(kDefaultRuns)), job);
   });
 }
 

@@ -5,6 +5,7 @@
 
 namespace peakgate::verbs {
 
+int init(const Options& options);
 int list(const Options& options);
 int run(const Options& options);
 int update(const Options& options);

@@ -92,7 +92,8 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
 
 }  // namespace
 
-Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits) {
+Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
+                    const fs::path& program_folder) {
   std::vector<ProcessRecord> records = records_that_count(folder);
   Measurement measurement;
   set_outcome(measurement, ending, limits, records);
@@ -103,7 +104,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     return measurement;
   }
 
-  Code code;
+  Code code(program_folder);
   for (const ProcessRecord& record : records) {
     Trace& trace = measurement.processes.emplace_back(
         record.to_trace(measurement.outcome == Outcome::kCompleted));

@@ -17,8 +17,9 @@ struct Limits {
 };
 
 /// Reads the records in `folder`, and decides how the run ended and what could not be measured.
-Measurement collect(const std::filesystem::path& folder, const Ending& ending,
-                    const Limits& limits);
+/// `program_folder` is where the program ran; empty for the current folder.
+Measurement collect(const std::filesystem::path& folder, const Ending& ending, const Limits& limits,
+                    const std::filesystem::path& program_folder);
 
 /// For each process that has a record now, the resident bytes that are in none of its host pools.
 std::map<pid_t, Bytes> foreign_resident_bytes(const std::filesystem::path& folder);

@@ -22,9 +22,10 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
   if (program.limits.device) preload += ":" + linked("libpeakgate_cuda_limit.so");
-  if (const char* own = std::getenv("LD_PRELOAD"); own != nullptr && own[0] != '\0') {
-    preload += std::string(":") + own;
-  }
+  const auto chosen = program.environment.find("LD_PRELOAD");
+  const char* own =
+      chosen == program.environment.end() ? std::getenv("LD_PRELOAD") : chosen->second.c_str();
+  if (own != nullptr && own[0] != '\0') preload += std::string(":") + own;
 
   const auto text_of = [](std::optional<std::int64_t> number) {
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
@@ -37,16 +38,20 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                                 {record::kUnwinderVariable, libraries / "libpeakgate_unwind.so"},
                                 {record::kExplainVariable, std::nullopt},
                                 {record::kPythonVariable, std::nullopt}},
+                .folder = program.folder,
                 .log = program.log,
                 .timeout = program.limits.time,
                 .memory_limit = program.limits.memory};
+  // None of these replaces a variable of the probe's.
+  launch.environment.insert(program.environment.begin(), program.environment.end());
+  if (!program.folder.empty()) launch.environment.emplace("PWD", program.folder);
   if (!program.python_package.empty()) {
     launch.environment[record::kPythonVariable] = program.python_package;
   }
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
   launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
-  return collect(folder.path(), supervisor.run(launch), program.limits);
+  return collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
 }
 
 }  // namespace peakgate

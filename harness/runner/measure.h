@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace peakgate {
 
 struct Program {
   std::vector<std::string> command;
+  std::filesystem::path folder;                    // Absolute; empty for the caller's.
+  std::map<std::string, std::string> environment;  // Beside the caller's.
   std::filesystem::path log;  // For its output; empty to share peakgate's streams.
   Limits limits;
   /// The folder of the Python package; empty to measure an interpreter like any other program.

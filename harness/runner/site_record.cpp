@@ -42,10 +42,15 @@ Life life_in(const Trace& trace, std::size_t born, std::size_t released) {
 
 }  // namespace
 
+std::string Code::located(const std::string& file) const {
+  std::error_code absent;
+  return fs::is_regular_file(folder_ / file, absent) ? (folder_ / file).string() : file;
+}
+
 std::vector<Frame> Code::frames_at(const std::string& module, std::uint64_t return_offset) {
   std::vector<Frame> frames;
   for (const SourceFrame& frame : symbols_.frames_at(module, return_offset)) {
-    frames.push_back({frame.file, frame.line, frame.function, module});
+    frames.push_back({located(frame.file), frame.line, frame.function, module});
   }
   return frames;
 }
@@ -134,7 +139,9 @@ std::shared_ptr<const Origin> SiteRecord::origin_of(const Stack& stack, Code& co
     const std::string& file = files_[entry.file - 1];
     std::vector<Frame>& frames = cache[id];
     if (frames.empty() && entry.is_native) frames = code.frames_at(file, entry.place);
-    if (frames.empty()) frames = {{file, static_cast<int>(entry.place), text_of(entry.function)}};
+    if (frames.empty()) {
+      frames = {{code.located(file), static_cast<int>(entry.place), text_of(entry.function)}};
+    }
     origin.stack.insert(origin.stack.end(), frames.begin(), frames.end());
   }
   for (std::span<const Frame> rest = origin.stack; !rest.empty();) {

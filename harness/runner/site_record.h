@@ -1,8 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/measurement.h"
@@ -14,12 +16,19 @@ namespace peakgate {
 /// The symbols and source lines that the processes of one run share.
 class Code {
  public:
+  /// `folder` is where the program ran; empty for the current folder.
+  explicit Code(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// Python 3.8 and some compilers name a source file by a path from the program's folder.
+  [[nodiscard]] std::string located(const std::string& file) const;
+
   std::vector<Frame> frames_at(const std::string& module, std::uint64_t return_offset);
 
   /// Without its indentation. Empty if the file cannot be read.
   std::string text_of(const Frame& frame);
 
  private:
+  std::filesystem::path folder_;
   Symbols symbols_;
   std::map<std::string, std::vector<std::string>> lines_;
 };

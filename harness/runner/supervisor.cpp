@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <sstream>
 
 #include "runner/process_tree.h"
 #include "support/error.h"
@@ -57,6 +58,26 @@ std::optional<int> reap(pid_t pid) {
 }
 
 }  // namespace
+
+bool has_program(const Launch& launch) {
+  const std::string& name = launch.command.front();
+  const auto is_in = [&](const std::string& folder) {
+    const std::filesystem::path file = launch.folder / folder / name;
+    std::error_code absent;
+    return is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string::npos) return is_in("");
+  const char* inherited = std::getenv("PATH");
+  std::string path = inherited == nullptr ? "/bin:/usr/bin" : inherited;
+  if (const auto own = launch.environment.find("PATH"); own != launch.environment.end()) {
+    path = own->second.value_or(path);
+  }
+  std::istringstream folders(path + ":");  // So that an empty last entry is read too.
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_in(folder)) return true;
+  }
+  return false;
+}
 
 Supervisor::Supervisor() {
   adopt_orphans();

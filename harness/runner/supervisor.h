@@ -37,6 +37,9 @@ struct Ending {
   int left_running = 0;             // Children that outlived the command, and were killed.
 };
 
+/// Whether the launch's first word names a program, from its folder and by its PATH.
+bool has_program(const Launch& launch);
+
 /// While it lives, SIGINT, SIGTERM and SIGHUP do not end peakgate. They end the running command
 /// instead, so that what was measured can be kept. peakgate must have one thread and one of these.
 class Supervisor {

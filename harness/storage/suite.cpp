@@ -1,9 +1,13 @@
 #include "storage/suite.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <toml++/toml.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
+#include <sstream>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -16,9 +20,12 @@ namespace {
 
 constexpr std::int64_t kFormat = 1;
 
+std::string place_of(const toml::source_region& where) {
+  return fmt::format("{}:{}", where.path ? *where.path : "", where.begin.line);
+}
+
 [[noreturn]] void refuse(const toml::source_region& where, std::string_view complaint) {
-  throw InputError(fmt::format("{}:{}: {}", where.path ? *where.path : "", where.begin.line,
-                               printable(complaint)));
+  throw InputError(fmt::format("{}: {}", place_of(where), printable(complaint)));
 }
 
 /// Runs `action`, and puts the node's place in front of any complaint that it has.
@@ -31,11 +38,28 @@ auto at_line_of(const toml::node& node, Action action) {
   }
 }
 
+/// The parser's own words for a value without its quotes do not say so.
+std::string hint_for(const toml::parse_error& error, const std::string& text) {
+  if (error.description().find("redefine") != std::string_view::npos) return "";
+  const toml::source_position position = error.source().begin;
+  std::istringstream lines(text);
+  std::string line;
+  for (toml::source_index i = 0; i < position.line; ++i) std::getline(lines, line);
+  const std::size_t equals = line.substr(0, position.column - 1).rfind('=');
+  const std::size_t value = line.find_first_not_of(" \t", equals + 1);
+  if (equals == std::string::npos || value == std::string::npos) return "";
+  const bool is_bare = std::isalnum(static_cast<unsigned char>(line[value])) != 0 ||
+                       line[value] == '.' || line[value] == '/' ||
+                       line.substr(value).starts_with("“");
+  return is_bare ? R"(; text, and a number with a unit, need plain quotes, as in "1.5 GiB")" : "";
+}
+
 toml::table read_toml(const fs::path& file) {
+  const std::string text = read_text_file(file);
   try {
-    return toml::parse(read_text_file(file), file.string());
+    return toml::parse(text, file.string());
   } catch (const toml::parse_error& error) {
-    refuse(error.source(), error.description());
+    refuse(error.source(), std::string(error.description()) + hint_for(error, text));
   }
 }
 
@@ -88,6 +112,141 @@ void read_tolerances(const toml::node& node, Tolerances& tolerances) {
   }
 }
 
+/// For what is handed on as it is written. TOML keeps no spelling of 1.10, 1e-3 or true.
+std::string word_of(const toml::node& node, std::string_view what) {
+  if (!node.is_string() && !node.is_integer()) {
+    refuse(node.source(), fmt::format("{} must be text; put it in quotes", what));
+  }
+  std::string word = text_of(node);
+  if (word.find('\0') != std::string::npos) {
+    refuse(node.source(), fmt::format("{} holds a null character", what));
+  }
+  return word;
+}
+
+bool mentions_variable(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char first, unsigned char next) {
+           return first == '$' && (std::isalpha(next) != 0 || next == '{' || next == '_');
+         }) != text.end();
+}
+
+std::map<std::string, std::string> read_environment(const toml::node& node) {
+  std::map<std::string, std::string> environment;
+  for (const auto& [name, value] : entries_of(node, "environment")) {
+    if (name.empty() || name != printable(name) || name.find('=') != std::string::npos) {
+      refuse(value->source(), fmt::format("'{}' cannot name a variable", name));
+    }
+    environment[name] = word_of(*value, "the value of " + name);
+    if (mentions_variable(environment[name])) {
+      refuse(value->source(),
+             fmt::format("'{}' would not be expanded; write it out, or set {} in a command that is "
+                         "one string, which a shell runs",
+                         environment[name], name));
+    }
+  }
+  return environment;
+}
+
+std::int64_t read_count(const toml::node& node, std::int64_t most) {
+  if (node.is_floating_point()) {  // 1.000 is one to TOML, and a thousand to many people.
+    refuse(node.source(), "a count takes digits only, with no point or exponent, as in 1000");
+  }
+  const std::string text = text_of(node);
+  return at_line_of(node, [&] { return parse_count(text, most); });
+}
+
+Bytes read_limit(const toml::node& node) {
+  constexpr Bytes kSmallestWithoutUnit = 1 << 20;
+  const std::string text = text_of(node);
+  const Bytes bytes = at_line_of(node, [&] { return parse_limit(text); });
+  if (bytes < kSmallestWithoutUnit && text.find_first_not_of("0123456789 ") == std::string::npos) {
+    refuse(node.source(),
+           fmt::format(R"(a limit of {0} is ambiguous; give its unit, as in "{0} MiB")", bytes));
+  }
+  const std::size_t point = text.find('.');
+  if (point != std::string::npos && point > 0 && text.front() != '0' &&
+      text.find_first_not_of("0123456789", point + 1) == point + 4) {
+    refuse(node.source(), fmt::format("'{}' is ambiguous, since a point can mark thousands; write "
+                                      "it with no point, or with other than three decimals",
+                                      text));
+  }
+  return bytes;
+}
+
+/// Reads the keys that scenarios and commands share, and returns those of `own_keys` that are
+/// there.
+Entries read_shared_keys(const std::string& name, const toml::node& node,
+                         const std::vector<std::string>& own_keys, Tolerances& tolerances,
+                         Conditions& conditions) {
+  std::vector<std::string> keys = own_keys;
+  keys.insert(keys.end(), {"tolerances", "environment", "timeout", "memory_limit", "device_limit",
+                           "max_steps", "repeat"});
+  Entries own;
+  for (const auto& [key, value] : entries_of(node, name, keys)) {
+    if (key == "tolerances") {
+      read_tolerances(*value, tolerances);
+    } else if (key == "environment") {
+      conditions.environment = read_environment(*value);
+    } else if (key == "timeout") {
+      const std::string text = text_of(*value);
+      conditions.timeout = at_line_of(*value, [&] { return parse_duration(text); });
+    } else if (key == "memory_limit") {
+      conditions.memory_limit = read_limit(*value);
+    } else if (key == "device_limit") {
+      conditions.device_limit = read_limit(*value);
+    } else if (key == "max_steps") {
+      conditions.max_steps = read_count(*value, kMostSteps);
+    } else if (key == "repeat") {
+      conditions.repeat = static_cast<int>(read_count(*value, kMostRepeats));
+    } else {
+      own.emplace_back(key, value);
+    }
+  }
+  return own;
+}
+
+std::vector<std::string> read_words(const toml::node& node) {
+  std::vector<std::string> words;
+  if (node.is_string()) {
+    words = {"/bin/sh", "-c", word_of(node, "'command'")};
+    if (words.back().find_first_not_of(" \t\r\n") == std::string::npos) words.clear();
+  } else if (node.is_array()) {
+    for (const toml::node& word : *node.as_array()) {
+      words.push_back(word_of(word, "each word of 'command'"));
+    }
+  }
+  if (words.empty() || words.front().empty()) {
+    refuse(node.source(), R"('command' must name a program, as in: ["python", "train.py"])");
+  }
+  return words;
+}
+
+Command read_command(const std::string& name, const toml::node& node, const Suite& suite) {
+  if (!node.is_table()) {
+    refuse(node.source(), fmt::format("'{}' must be a table, as [commands.train] begins one, with "
+                                      "the command line under the key 'command'",
+                                      name));
+  }
+  Command command{.name = name,
+                  .place = place_of(node.source()),
+                  .folder = fs::absolute(suite.file).parent_path(),
+                  .tolerances = suite.tolerances};
+  for (const auto& [key, value] : read_shared_keys(name, node, {"command", "folder"},
+                                                   command.tolerances, command.conditions)) {
+    if (key == "command") {
+      command.words = read_words(*value);
+    } else if (node.as_table()->contains("command")) {
+      command.folder /= word_of(*value, "'folder'");
+    } else {
+      refuse(value->source(), "'folder' goes with a 'command', and there is none");
+    }
+  }
+  if (!command.is_runnable()) return command;
+  at_line_of(node, [&] { checked_name(name); });
+  if (name.starts_with('-')) refuse(node.source(), fmt::format("'{}' looks like an option", name));
+  return command;
+}
+
 std::vector<std::string> built_scenarios(const fs::path& binaries) {
   std::vector<std::string> names;
   std::error_code none_built;
@@ -120,18 +279,19 @@ Scenario read_description(const std::string& name, const fs::path& binary) {
 
 Scenario read_scenario(const std::string& name, const toml::node& node, const Suite& suite,
                        const fs::path& binaries) {
-  const Entries entries = entries_of(node, name, {"settings", "tolerances"});
+  if (const Command* twin = suite.find_command(name); twin != nullptr && twin->is_runnable()) {
+    refuse(node.source(), fmt::format("'{}' also names a command, at {}; rename that, since a "
+                                      "baseline belongs to a name",
+                                      name, twin->place));
+  }
   const std::vector<std::string> built = built_scenarios(binaries);
   if (std::ranges::count(built, name) == 0) {
     refuse(node.source(), unknown_name("scenario", name, built));
   }
   Scenario scenario = read_description(name, binaries / name);
   scenario.tolerances = suite.tolerances;
-  for (const auto& [key, table] : entries) {
-    if (key == "tolerances") {
-      read_tolerances(*table, scenario.tolerances);
-      continue;
-    }
+  for (const auto& [key, table] :
+       read_shared_keys(name, node, {"settings"}, scenario.tolerances, scenario.conditions)) {
     for (const auto& entry : entries_of(*table, key)) {
       const std::string text = text_of(*entry.second);
       at_line_of(*entry.second, [&] { scenario.set(entry.first, text); });
@@ -177,11 +337,16 @@ void Scenario::set(const std::string& setting, const std::string& value) {
   found->value = number;
 }
 
+const Command* Suite::find_command(const std::string& name) const {
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  return found == commands.end() ? nullptr : &*found;
+}
+
 const Tolerances& Suite::tolerances_of(const std::string& name) const {
   const auto scenario = std::ranges::find(scenarios, name, &Scenario::name);
   if (scenario != scenarios.end()) return scenario->tolerances;
-  const auto command = command_tolerances.find(name);
-  return command == command_tolerances.end() ? tolerances : command->second;
+  const Command* command = find_command(name);
+  return command == nullptr ? tolerances : command->tolerances;
 }
 
 Suite read_suite(const fs::path& file, const fs::path& binaries) {
@@ -196,10 +361,7 @@ Suite read_suite(const fs::path& file, const fs::path& binaries) {
   }
   if (const toml::node* commands = root.get("commands")) {
     for (const auto& [name, command] : entries_of(*commands, "commands")) {
-      Tolerances& own = suite.command_tolerances[name] = suite.tolerances;
-      for (const auto& [key, table] : entries_of(*command, name, {"tolerances"})) {
-        read_tolerances(*table, own);
-      }
+      suite.commands.push_back(read_command(name, *command, suite));
     }
   }
   if (const toml::node* scenarios = root.get("scenarios"); scenarios && !binaries.empty()) {
@@ -208,6 +370,21 @@ Suite read_suite(const fs::path& file, const fs::path& binaries) {
     }
   }
   return suite;
+}
+
+std::optional<fs::path> find_enclosing_suite() {
+  fs::path up;
+  for ([[maybe_unused]] const fs::path& level : fs::current_path()) {
+    const fs::path file = up / kSuiteFileName;
+    if (struct stat status{}; stat(file.c_str(), &status) == 0) {
+      // Anyone can leave a file in a folder such as /tmp, and its commands would run as the caller.
+      if (up.empty() || status.st_uid != geteuid()) break;
+      if (std::ranges::none_of(read_suite(file, {}).commands, &Command::is_runnable)) break;
+      return file;
+    }
+    up /= "..";
+  }
+  return std::nullopt;
 }
 
 }  // namespace peakgate

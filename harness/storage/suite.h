@@ -1,15 +1,31 @@
-// The suite file, and what each of its scenarios says about itself. docs/formats.md has the keys.
+// The suite file, and what each of its scenarios says about itself. docs/suite.md has the keys.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/tolerance.h"
 
 namespace peakgate {
+
+inline constexpr const char* kSuiteFileName = "peakgate.toml";
+inline constexpr std::int64_t kMostSteps = 1'000'000'000'000;
+inline constexpr int kMostRepeats = 1000;
+
+/// How a scenario or a command is run, where the command line does not say.
+struct Conditions {
+  std::map<std::string, std::string> environment;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::optional<Bytes> memory_limit;
+  std::optional<Bytes> device_limit;
+  std::optional<std::int64_t> max_steps;
+  std::optional<int> repeat;
+};
 
 struct ScenarioSetting {
   std::string name;
@@ -26,16 +42,31 @@ struct Scenario {
   bool has_cuda = false;
   std::vector<ScenarioSetting> settings;
   Tolerances tolerances;
+  Conditions conditions;
 
   /// `value` is a whole number, or a size with a unit. Throws InputError.
   void set(const std::string& setting, const std::string& value);
 };
 
+struct Command {
+  std::string name;
+  std::string place;               // FILE:LINE, for messages.
+  std::vector<std::string> words;  // Empty if it serves only --name NAME -- COMMAND.
+  std::filesystem::path folder;    // Absolute. It need not exist until the command is run.
+  Tolerances tolerances;
+  Conditions conditions;
+
+  [[nodiscard]] bool is_runnable() const { return !words.empty(); }
+};
+
 struct Suite {
   std::filesystem::path file;
   Tolerances tolerances;
-  std::vector<Scenario> scenarios;  // In the file's order.
-  std::map<std::string, Tolerances> command_tolerances;
+  std::vector<Scenario> scenarios;  // Both in the file's order.
+  std::vector<Command> commands;
+
+  /// Null if there is none of that name.
+  [[nodiscard]] const Command* find_command(const std::string& name) const;
 
   /// Those of the scenario or command of that name.
   [[nodiscard]] const Tolerances& tolerances_of(const std::string& name) const;
@@ -44,5 +75,9 @@ struct Suite {
 /// `binaries` is the folder of the built scenarios; if empty, the scenarios are left out.
 /// Throws InputError, naming the file, the line and the cause.
 Suite read_suite(const std::filesystem::path& file, const std::filesystem::path& binaries);
+
+/// If the current folder has no suite file: that of the nearest folder above, provided that it is
+/// the caller's own file and has a command to run. Throws InputError if that file is bad.
+std::optional<std::filesystem::path> find_enclosing_suite();
 
 }  // namespace peakgate

@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <numeric>
 #include <utility>
+
+#include "support/error.h"
 
 namespace peakgate {
 namespace {
@@ -28,17 +31,45 @@ std::size_t printable_length(std::string_view text) {
   return code >= lowest && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
+/// Two letters that have changed places count as one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replace = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replace, row[i] + 1, row[i - 1] + 1}));
+  std::vector<std::size_t> last = row;
+  for (std::size_t f = 0; f < from.size(); ++f) {
+    const std::vector<std::size_t> before_last = std::exchange(last, row);
+    row[0] = f + 1;
+    for (std::size_t t = 0; t < to.size(); ++t) {
+      row[t + 1] = std::min({last[t] + (from[f] == to[t] ? 0 : 1), last[t + 1] + 1, row[t] + 1});
+      if (f > 0 && t > 0 && from[f] == to[t - 1] && from[f - 1] == to[t]) {
+        row[t + 1] = std::min(row[t + 1], before_last[t - 1] + 1);
+      }
     }
   }
   return row.back();
+}
+
+/// As "env" and "cmd" are of "environment" and "command".
+bool is_short_for(std::string_view part, std::string_view whole) {
+  if (part.size() < 3 || !whole.starts_with(part.front())) return false;
+  for (const char letter : whole) {
+    if (part.starts_with(letter)) part.remove_prefix(1);
+  }
+  return part.empty();
+}
+
+/// Empty if none is near.
+std::string nearest_name(std::string_view name, const std::vector<std::string>& valid) {
+  std::string typed(name);
+  std::ranges::transform(typed, typed.begin(), [](unsigned char c) { return std::tolower(c); });
+  const auto remoteness = [&](const std::string& other) {
+    const std::size_t distance = std::min(edit_distance(name, other), edit_distance(typed, other));
+    const bool is_near = distance <= std::max<std::size_t>(1, name.size() / 3) ||
+                         is_short_for(typed, other) || is_short_for(other, typed);
+    return std::pair(!is_near, distance);
+  };
+  const std::string& nearest = *std::ranges::min_element(valid, {}, remoteness);
+  return remoteness(nearest).first ? "" : nearest;
 }
 
 }  // namespace
@@ -57,12 +88,21 @@ std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& valid) {
   const std::string message = fmt::format("unknown {} '{}'", kind, printable(name));
   if (valid.empty()) return message + "; there are none";
-  const auto distance = [&](const std::string& other) { return edit_distance(name, other); };
-  const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
-  const bool is_near = distance(nearest) <= std::max<std::size_t>(1, name.size() / 3);
+  const std::string nearest = nearest_name(name, valid);
   return fmt::format("{}{}; valid: {}", message,
-                     is_near ? fmt::format(" (did you mean '{}'?)", nearest) : "",
+                     nearest.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest),
                      fmt::join(valid, ", "));
+}
+
+std::string checked_name(const std::string& name) {
+  constexpr std::size_t kLongest = 100;
+  if (name.empty() || name != printable(name) || name.find('/') != std::string::npos ||
+      name.starts_with('.') || name.size() > kLongest) {
+    throw InputError(fmt::format(
+        "'{}' cannot name a file: use up to {} printable characters, no '/', and no leading '.'",
+        printable(name), kLongest));
+  }
+  return name;
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& valid);
 
+/// Returns a name that can be a baseline's. Throws InputError for any other.
+std::string checked_name(const std::string& name);
+
 /// "1 step", "2 steps".
 std::string count_of(std::int64_t count, std::string_view noun);
 

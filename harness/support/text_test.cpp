@@ -22,6 +22,14 @@ TEST(Text, AnUnknownNameGetsTheNearestOnlyIfItIsNear) {
   EXPECT_EQ(unknown_name("key", "x", {"share"}), "unknown key 'x'; valid: share");
 }
 
+TEST(Text, SwappedLettersCapitalsAndShortFormsAreNear) {
+  for (const char* typed : {"fodler", "FOLDER", "fldr", "folder_name"}) {
+    EXPECT_NE(unknown_name("key", typed, {"floor", "folder"}).find("mean 'folder'"),
+              std::string::npos)
+        << typed;
+  }
+}
+
 TEST(Text, ShellLinesQuoteOnlyWhatNeedsIt) {
   EXPECT_EQ(shell_line({"./a", "--b=1", "c d", "it's", ""}), R"(./a --b=1 'c d' 'it'\''s' '')");
 }

@@ -18,6 +18,10 @@ namespace {
 using Units = std::map<std::string, double, std::less<>>;
 
 std::string_view trimmed(std::string_view text) {
+  // A size that is pasted from a page often has a no-break or a thin space before its unit.
+  for (const std::string_view space : {"\u00a0", "\u2009", "\u202f"}) {
+    if (text.starts_with(space)) text.remove_prefix(space.size());
+  }
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
@@ -70,6 +74,21 @@ std::int64_t parse_size(std::string_view text) {
     refuse(text, "size", "bytes are whole; add a unit, as in 1.5GiB");
   }
   return std::llround(bytes);
+}
+
+std::int64_t parse_limit(std::string_view text) {
+  const std::int64_t bytes = parse_size(text);
+  if (bytes == 0) throw InputError(fmt::format("'{}' is zero, and must be more", printable(text)));
+  return bytes;
+}
+
+std::int64_t parse_count(std::string_view text, std::int64_t most) {
+  std::int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 1 || count > most) {
+    throw InputError(fmt::format("'{}' is not a whole number from 1 to {}", printable(text), most));
+  }
+  return count;
 }
 
 std::chrono::milliseconds parse_duration(std::string_view text) {

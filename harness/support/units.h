@@ -12,6 +12,12 @@ namespace peakgate {
 /// does not matter, and a space may come before the unit. Zero is allowed.
 std::int64_t parse_size(std::string_view text);
 
+/// A size that is more than zero.
+std::int64_t parse_limit(std::string_view text);
+
+/// A whole number from 1 to `most`.
+std::int64_t parse_count(std::string_view text, std::int64_t most);
+
 /// A bare number is seconds; the units are ms, s, m or min, and h. Must be more than zero.
 std::chrono::milliseconds parse_duration(std::string_view text);
 
