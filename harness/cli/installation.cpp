@@ -9,7 +9,6 @@ namespace peakgate::installation {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kSuiteName = "peakgate.toml";
 constexpr const char* kLauncherVariable = "PEAKGATE_LAUNCHER_PYTHON";  // See peakgate/__main__.py.
 constexpr const char* kNothingToRun =
     "there is no peakgate.toml here, and this peakgate was built without the bundled scenarios.\n"
@@ -36,7 +35,7 @@ std::string python_of_wheel() {
 
 /// In a build tree it is a link, and the baselines are beside the file itself.
 std::optional<fs::path> bundled_suite() {
-  const fs::path file = prefix() / "share/peakgate" / kSuiteName;
+  const fs::path file = prefix() / "share/peakgate" / kSuiteFileName;
   if (!fs::exists(file)) return std::nullopt;
   return fs::is_symlink(file) ? fs::read_symlink(file) : file;
 }
@@ -73,7 +72,7 @@ std::string program_name() { return shell_line({program_invocation_name}); }
 Suite load_suite(const Options& options) {
   const bool wants_scenarios = options.command.empty() && options.verb != "join";
   std::optional<fs::path> file = options.suite;
-  if (!file) file = fs::exists(kSuiteName) ? kSuiteName : bundled_suite();
+  if (!file) file = fs::exists(kSuiteFileName) ? kSuiteFileName : bundled_suite();
   const bool has_inputs = !options.inputs.empty() || !options.from.empty();
   if (!file && options.command.empty() && !has_inputs) throw InputError(kNothingToRun);
   if (!file) return {};

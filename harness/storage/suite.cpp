@@ -285,6 +285,12 @@ Scenario read_scenario(const std::string& name, const toml::node& node, const Su
                                       name, twin->place));
   }
   const std::vector<std::string> built = built_scenarios(binaries);
+  if (built.empty()) {
+    refuse(node.source(),
+           "this peakgate was built without the bundled scenarios, which need LibTorch; run "
+           "scripts/peakgate in a clone, or install with PEAKGATE_SCENARIOS=ON and "
+           "PEAKGATE_LIBTORCH set. Your own programs go under [commands.NAME]");
+  }
   if (std::ranges::count(built, name) == 0) {
     refuse(node.source(), unknown_name("scenario", name, built));
   }
