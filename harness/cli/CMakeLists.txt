@@ -1,6 +1,7 @@
 add_executable(peakgate
   baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp installation.cpp join.cpp list.cpp main.cpp
   options.cpp plan.cpp provenance.cpp python_tools.cpp run.cpp session.cpp update.cpp)
+target_sources(peakgate PRIVATE watch_sites.cpp)
 peakgate_target(peakgate)
 target_link_libraries(peakgate PRIVATE peakgate_export peakgate_runner peakgate::marks CLI11::CLI11)
 target_compile_definitions(peakgate PRIVATE

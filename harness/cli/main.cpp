@@ -4,6 +4,8 @@
 
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
+#include "cli/watch_sites.h"
+#include "record/sites_verb.h"
 #include "support/error.h"
 
 namespace {
@@ -13,6 +15,9 @@ constexpr int kCouldNotJudge = 3;
 
 int dispatch(const std::vector<std::string>& arguments) {
   namespace verbs = peakgate::verbs;
+  if (arguments.size() == 1 && arguments.front() == peakgate::record::kSitesVerb) {
+    return peakgate::print_watch_sites();
+  }
   for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
     if (!arguments.empty() && arguments.front() == verb) {
       peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});

@@ -22,6 +22,7 @@ preloaded_library(peakgate_probe
   python_explain.cpp python_frames.cpp python_heap.cpp python_lines.cpp python_module.cpp
   python_text.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
   shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
+  watch.cpp watch_pools.cpp watch_sites.cpp watch_stacks.cpp watches.cpp
   ${native_frames})
 target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
 preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)

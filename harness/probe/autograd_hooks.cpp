@@ -2,6 +2,7 @@
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
 #include "probe/stacks.h"
+#include "probe/watches.h"
 
 #define PEAKGATE_EXECUTE                                                                         \
   "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbb" \
@@ -31,6 +32,7 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
                         bool accumulate, void* outputs) {
   static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
   stacks::note_backward();
+  watches::note_backward();
   return next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
 }
 

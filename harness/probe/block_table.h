@@ -36,6 +36,11 @@ class BlockTable {
   /// Needs reserve_one(). Returns the block that had the same address, if any.
   Block insert(Block block);
 
+  /// Empty if there is none.
+  [[nodiscard]] Block at(std::uint64_t address) const {
+    return count_ == 0 ? Block{} : places_[find(address)];
+  }
+
   /// Returns the removed block, or an empty one.
   Block erase(std::uint64_t address);
 

@@ -9,6 +9,7 @@
 #include "probe/alarm.h"
 #include "probe/site_sampling.h"
 #include "probe/sync.h"
+#include "probe/watches.h"
 
 namespace peakgate::probe::ledger {
 namespace {
@@ -101,6 +102,7 @@ void release(Shard& shard, Block block) {
     }
   }
   count(block, -1);
+  if (watches::follow(block)) watches::remove(block);
 }
 
 void insert(Shard& shard, Block block, const sites::Share& share = {}) {
@@ -128,14 +130,14 @@ void add(record::Slot slot, const void* address, std::size_t bytes) {
   {
     const InProbe in_probe;
     const std::uint64_t key = key_of(address);
+    Block block{
+        .address = key, .slot = slot, .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes)};
     Shard& shard = shard_of(key);
-    const std::scoped_lock hold(shard.lock);
-    insert(shard,
-           {.address = key,
-            .slot = slot,
-            .bytes = std::min<std::uint64_t>(bytes, Block::kMaxBytes),
-            .birth = now & Block::kBirthMask},
-           share);
+    shard.lock.lock();
+    block.birth = now & Block::kBirthMask;
+    insert(shard, block, share);
+    shard.lock.unlock();
+    if (watches::follow(block)) watches::add(block);
   }
   if (slot != record::kHeap) change(header().tensor_work, static_cast<std::int64_t>(bytes), 1);
   alarm::check(slot);
@@ -156,8 +158,10 @@ void restore(Block block) {
   if (!block) return;
   const InProbe in_probe;
   Shard& shard = shard_of(block.address);
-  const std::scoped_lock hold(shard.lock);
+  shard.lock.lock();
   insert(shard, block);
+  shard.lock.unlock();
+  if (watches::follow(block)) watches::add(block);
 }
 
 void set_level(record::Slot slot, std::int64_t bytes, std::int64_t peak) {

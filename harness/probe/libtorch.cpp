@@ -37,6 +37,10 @@ bool is_loaded() {
   return find_loaded_library(kC10Library) != nullptr;
 }
 
+bool cuda_is_silent() {
+  return cuda_allocator_is_silenced() && find_loaded_library("libc10_cuda.so") != nullptr;
+}
+
 void note_tensor(const void* function) {
   record::Header& header = ledger::header();
   if (shared(header.used_tensors).load(std::memory_order_relaxed)) return;
@@ -61,8 +65,7 @@ void note_runtime(bool at_exit) {
   const InProbe in_probe;
   record::Header& header = ledger::header();
   // Read here, not in the runner: a program may set these itself before it first uses CUDA.
-  header.cuda_does_not_report =
-      cuda_allocator_is_silenced() && find_loaded_library("libc10_cuda.so") != nullptr;
+  header.cuda_does_not_report = cuda_is_silent();
   if (header.threads != 0 || !shared(header.used_tensors).load()) return;
   // at::get_num_threads() would also set up the thread pools, and so change what is measured.
   if (void* ask = find_next_symbol("omp_get_max_threads", kCpuLibrary)) {

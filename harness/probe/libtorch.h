@@ -8,6 +8,9 @@ inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
 [[nodiscard]] bool is_loaded();
 
+/// Whether LibTorch has CUDA, with an allocator that does not report.
+[[nodiscard]] bool cuda_is_silent();
+
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
 void note_tensor(const void* function);
 

@@ -18,6 +18,7 @@
 #include "probe/sampler.h"
 #include "probe/shared_memory.h"
 #include "probe/stacks.h"
+#include "probe/watches.h"
 
 namespace peakgate::probe {
 namespace {
@@ -65,6 +66,7 @@ void after_fork_in_child() {
   header.has_trained = header.reached_step_limit = false;
   header.exit = record::Exit::kNone;
   ledger::forget_sites();
+  watches::abandon_all();
   alarm::reset();
   sampler::reset();
   if (header.follows_python) {

@@ -236,6 +236,8 @@ void note_backward() {
 
 void note_autograd_thread() { is_autograd_thread = true; }
 
+bool is_on_autograd_thread() { return is_autograd_thread; }
+
 void forget_all() {
   if (ids.is_open()) ledger::leave_out(-std::int64_t{IdMap::kBytes});
   ids.close();

@@ -30,6 +30,7 @@ Id current(Id most = kMost);
 
 void note_backward();
 void note_autograd_thread();
+[[nodiscard]] bool is_on_autograd_thread();
 
 /// For the child of a fork, whose log starts empty.
 void forget_all();

@@ -1,16 +1,130 @@
-// Google Benchmark glue: epoch peaks as user counters, which every reporter and compare.py show.
+// Google Benchmark glue: memory as user counters, which every reporter and compare.py show, and a
+// MemoryManager for the standard fields. Link peakgate::probe ahead of LibTorch.
 #pragma once
 
 #include <benchmark/benchmark.h>
 
 #include <array>
 #include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "peakgate/probe_api.h"
+#include "peakgate/watch.h"
+
+/// At namespace scope, registers a peakgate::MemoryManager. It may be given the name of a pool.
+#define PEAKGATE_MEMORY_MANAGER(...)                                         \
+  [[maybe_unused]] static const bool peakgate_memory_manager_is_registered = \
+      (::benchmark::RegisterMemoryManager(new ::peakgate::MemoryManager(__VA_ARGS__)), true)
 
 namespace peakgate {
+namespace detail {
+
+/// Google Benchmark exits with 0 after any error, which a CI job would take for a pass.
+inline void fail_at_exit(const char* problem) {
+  [[maybe_unused]] static const int once = [&] {
+    std::fprintf(stderr, "peakgate: no memory was measured: %s\n", problem);
+    return std::atexit([] {
+      constexpr int kCouldNotJudge = 3;
+      std::fflush(nullptr);
+      std::_Exit(kCouldNotJudge);
+    });
+  }();
+}
+
+}  // namespace detail
+
+/// Adds the counters `POOL/peak_bytes` and `POOL/retained_bytes`, for what happens in its lifetime:
+///
+///   for (auto _ : peakgate::MemoryCounters(state)) ...
+///
+/// If it cannot measure, the benchmark ends with an error, and the program exits with 3.
+class MemoryCounters {
+ public:
+  explicit MemoryCounters(benchmark::State& state) : state_(state) {
+    if (!detail::Watch::has_probe()) {
+      fail(detail::Watch::kNoProbe);
+    } else if (state.thread_index() == 0) {  // It sees every thread, and counters are summed.
+      watch_.emplace(nullptr, 1, /*with_sites=*/false);
+    }
+  }
+
+  ~MemoryCounters() {  // NOLINT(bugprone-exception-escape): only if the counters cannot be stored.
+    if (!watch_) return;
+    if (const char* problem = watch_->stop()) {
+      fail(problem);
+      return;
+    }
+    peakgate_watch_figures_v1 figures{};
+    for (int index = 0; watch_->read(index, figures); ++index) {
+      set(std::string(figures.pool) + "/peak_bytes", figures.peak);
+      set(std::string(figures.pool) + "/retained_bytes", figures.retained);
+    }
+  }
+  MemoryCounters(const MemoryCounters&) = delete;
+  MemoryCounters& operator=(const MemoryCounters&) = delete;
+
+  [[nodiscard]] auto begin() const { return state_.begin(); }
+  [[nodiscard]] auto end() const { return state_.end(); }
+
+ private:
+  void set(const std::string& name, std::int64_t bytes) {
+    state_.counters[name] = {static_cast<double>(bytes), benchmark::Counter::kDefaults,
+                             benchmark::Counter::kIs1024};
+  }
+
+  void fail(const char* problem) {
+    detail::fail_at_exit(problem);
+    state_.SkipWithError(problem);
+  }
+
+  benchmark::State& state_;
+  std::optional<detail::Watch> watch_;
+};
+
+/// For benchmark::RegisterMemoryManager. If it cannot measure, it ends the program with 3, since
+/// the fields have no way to say so.
+class MemoryManager : public benchmark::MemoryManager {
+ public:
+  /// Counts tensors and heap together.
+  MemoryManager() = default;
+  explicit MemoryManager(std::string pool) : pool_(std::move(pool)) {}
+
+  void Start() override {
+    watch_.emplace(pool_ ? pool_->c_str() : nullptr, 1, /*with_sites=*/false);
+  }
+
+  void Stop(Result& result) override {
+    if (!watch_) return;
+    if (const char* problem = watch_->stop()) {
+      detail::fail_at_exit(problem);
+      std::exit(EXIT_FAILURE);
+    }
+    const peakgate_watch_figures_v1 figures = watch_->together();
+    watch_.reset();
+    result.num_allocs = figures.allocated_blocks;
+    result.max_bytes_used = figures.peak;
+    result.total_allocated_bytes = figures.allocated;
+    result.net_heap_growth = figures.end;
+  }
+
+  /// Benchmark 1.7 calls this one, which later releases do not have.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsuggest-override"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
+  void Stop(Result* result) { Stop(*result); }  // NOLINT(modernize-use-override)
+#pragma GCC diagnostic pop
+
+ private:
+  std::optional<std::string> pool_;
+  std::optional<detail::Watch> watch_;
+};
 
 /// Collects the peaks of each epoch and reports them as counters named `POOL/epoch_N/peak_bytes`.
 class EpochCounters {

@@ -1,0 +1,54 @@
+#include "cli/watch_sites.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <ranges>
+
+#include "export/phrases.h"
+#include "record/reader.h"
+#include "record/sites_verb.h"
+#include "runner/site_record.h"
+#include "support/error.h"
+
+namespace peakgate {
+namespace {
+
+Census read_census() {
+  SiteRecord sites;
+  sites.begin_census(0);
+  bool is_sound = true;
+  const auto add = [&](const auto& entry) {
+    if constexpr (requires { sites.add(entry); }) is_sound &= sites.add(entry);
+  };
+  const bool is_whole =
+      record::read_log("/proc/self/fd/0", [&](const auto& entry) { std::visit(add, entry); });
+  if (!is_whole || !is_sound) throw InputError("the stacks are not from this release's probe");
+  Trace moment;
+  moment.intervals.resize(1);
+  Code code;
+  return sites.censuses(moment, 0, code).front();
+}
+
+}  // namespace
+
+int print_watch_sites() {
+  std::map<std::string, Site> by_place;
+  for (const auto& [pool, counts] : read_census().pools) {
+    for (const SiteCount& count : counts) {
+      Site& site = by_place[describe(count.origin->place)];
+      site.origin = count.origin;
+      site.bytes += count.now;
+    }
+  }
+  for (int shown = 0; shown < record::kMostSitesShown && !by_place.empty(); ++shown) {
+    auto sites = std::views::values(by_place);
+    Site& site = *std::ranges::max_element(sites, {}, &Site::bytes);
+    if (site.bytes <= 0) break;
+    std::printf("  %s\n", describe(site).c_str());
+    if (!site.origin->source.empty()) std::printf("    %s\n", site.origin->source.c_str());
+    site.bytes = 0;
+  }
+  return 0;
+}
+
+}  // namespace peakgate

@@ -1,0 +1,133 @@
+"""Runs a test in this process, which has the probe, and judges its markers."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import warnings
+from contextlib import ExitStack, closing
+from typing import Callable, Iterator
+
+import pytest
+
+from ..report.text import format_size
+from . import CHILD, has_probe
+from .markers import Limit, NoGrowth, growth_checks_of, limits_of
+from .watch import GROWTH, HEAP, PEAK, TENSORS, Figures, NotMeasuredError, Watch
+
+HEALTHY_HEAP_DRIFT = 2048
+
+
+def run_measured(item: pytest.Item, run_test: Callable[[], None]) -> None:
+    try:
+        faults = _faults_of(item, run_test)
+    except NotMeasuredError as error:
+        faults = [f"could not be judged: {error}"]
+    if faults:
+        pytest.fail("\n".join(f"{item.name} {fault}" for fault in faults), pytrace=False)
+
+
+def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
+    limits, growth_checks = limits_of(item), growth_checks_of(item)
+    if not has_probe():
+        raise NotMeasuredError(
+            f"the probe did not attach to {sys.executable}; try `peakgate doctor`"
+        )
+    child = item.config.pluginmanager.get_plugin(CHILD)
+    repetitions = growth_checks[0].repetitions if growth_checks else 1
+    # Earlier garbage that was collected during the test would hide as much of its peak.
+    gc.collect()
+    with ExitStack() as stack:
+        if child and child.is_gated:
+            _gate_only_the_test(stack)
+        growth = [
+            stack.enter_context(closing(Watch(check.pool, TENSORS | HEAP, repetitions)))
+            for check in growth_checks
+        ]
+        peaks = [stack.enter_context(closing(Watch(limit.pool, TENSORS))) for limit in limits]
+        for number in range(repetitions):
+            run_test() if number == 0 else _run_again(item, run_test)
+            if getattr(item, "_excinfo", None):
+                return []  # A unittest case failed or was skipped; pytest reports it from there.
+            if number == 0:
+                for watch in peaks:
+                    watch.stop()
+            if growth:
+                gc.collect()
+            for watch in growth:
+                watch.end_repetition()
+        for watch in growth:
+            watch.stop()
+        if child:
+            child.has_measured = True
+        return [*_over_limits(limits, peaks), *_growing(growth_checks, growth, repetitions)]
+
+
+def _gate_only_the_test(stack: ExitStack) -> None:
+    """pytest's own start is set-up, and its reporting is teardown."""
+    progress = sys._peakgate_mark_v1.__self__  # type: ignore[attr-defined]
+    progress.probe.end_loading()
+    stack.callback(progress.finish)
+
+
+def _run_again(item: pytest.Item, run_test: Callable[[], None]) -> None:
+    """pytest keeps each log record and warning for its report, which is no growth of the test's."""
+    logging = item.config.pluginmanager.get_plugin("logging-plugin")
+    for handler in (logging.caplog_handler, logging.report_handler) if logging else ():
+        handler.records.clear()
+        handler.stream.seek(0)
+        handler.stream.truncate()
+    recorder = getattr(item, "funcargs", {}).get("recwarn")
+    if recorder is not None:
+        recorder.clear()
+        run_test()
+    else:
+        with warnings.catch_warnings(record=True):
+            run_test()
+
+
+def _nearest(watches: list[Watch]) -> Iterator[tuple[int, str, Figures]]:
+    """Each pool once, with the number of the first watch that has it."""
+    judged = set()
+    for number, watch in enumerate(watches):
+        for pool, figures in watch.figures().items():
+            if pool not in judged:
+                judged.add(pool)
+                yield number, pool, figures
+
+
+def _label(pool: str) -> str:
+    return f"{pool} (simulated)" if pool.startswith("sim:") else pool
+
+
+def _over_limits(limits: list[Limit], watches: list[Watch]) -> Iterator[str]:
+    pools = list(_nearest(watches))
+    is_by_default = limits and all(limit.pool is None for limit in limits)
+    if is_by_default and not any(figures.allocated_blocks for _, _, figures in pools):
+        raise NotMeasuredError(
+            "it allocated no tensor; limit other memory with pool='heap', or name pool='cpu' if "
+            "that is as it should be"
+        )
+    for number, pool, figures in pools:
+        size = limits[number].size
+        if figures.peak > size:
+            yield (
+                f"peaks in {_label(pool)}: {format_size(figures.peak)}, which is "
+                f"{format_size(figures.peak - size)} over the limit of {format_size(size)}\n"
+                + watches[number].sites(pool, PEAK)
+            )
+
+
+def _growing(checks: list[NoGrowth], watches: list[Watch], repetitions: int) -> Iterator[str]:
+    judged = repetitions - repetitions // 2
+    for number, pool, figures in _nearest(watches):
+        allow = checks[number].allow
+        if allow is None:
+            allow = HEALTHY_HEAP_DRIFT if pool == "heap" else 0
+        if figures.growth > allow * judged:
+            yield (
+                f"grows in {_label(pool)}: {format_size(figures.growth)} in the last {judged} of "
+                f"{repetitions} repetitions, {format_size(-(-figures.growth // judged))} each"
+                + (f", where {format_size(allow)} is allowed\n" if allow else "\n")
+                + watches[number].sites(pool, GROWTH)
+            )

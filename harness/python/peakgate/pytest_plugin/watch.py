@@ -1,0 +1,78 @@
+"""The probe's watches, as harness/include/peakgate/probe_api.h declares them."""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from typing import Any
+
+# detail::Pools and detail::Figure.
+TENSORS, HEAP = 1, 2
+PEAK, GROWTH = 1, 3
+
+
+class NotMeasuredError(Exception):
+    """Says why, with the remedy."""
+
+
+class Figures(ctypes.Structure):
+    _fields_ = (
+        ("pool", ctypes.c_char * 24),
+        ("peak", c_int64),
+        ("end", c_int64),
+        ("retained", c_int64),
+        ("retained_blocks", c_int64),
+        ("allocated", c_int64),
+        ("allocated_blocks", c_int64),
+        ("growth", c_int64),
+    )
+
+
+def _function(name: str, result: Any, *parameters: Any) -> Any:
+    try:
+        return ctypes.CFUNCTYPE(result, *parameters)(
+            (f"peakgate_watch_{name}_v1", ctypes.CDLL(None))
+        )
+    except AttributeError:
+        raise NotMeasuredError(
+            "the probe is of an earlier release than the plugin; use the peakgate program of the "
+            "same installation"
+        ) from None
+
+
+class Watch:
+    """Counts from its making until stop(). It must be closed."""
+
+    def __init__(self, pool: str | None, groups: int, repetitions: int = 1) -> None:
+        """Without a pool, it watches the groups."""
+        self._end_repetition = _function("end_repetition", None, c_void_p)
+        self._stop = _function("stop", c_char_p, c_void_p)
+        self._read = _function("read", c_int, c_void_p, c_int, POINTER(Figures))
+        self._sites = _function("sites", c_char_p, c_void_p, c_char_p, c_int)
+        self._close = _function("close", None, c_void_p)
+        start = _function("open", c_void_p, c_char_p, c_int, c_int64, c_int)
+        self._handle = start(None if pool is None else pool.encode(), groups, repetitions, True)
+        if not self._handle:
+            raise NotMeasuredError("the probe ran out of memory for its tables")
+
+    def end_repetition(self) -> None:
+        self._end_repetition(self._handle)
+
+    def stop(self) -> None:
+        problem = self._stop(self._handle)
+        if problem:
+            raise NotMeasuredError(problem.decode(errors="replace"))
+
+    def figures(self) -> dict[str, Figures]:
+        """By pool, of those that were measured."""
+        pools: dict[str, Figures] = {}
+        while self._read(self._handle, len(pools), figures := Figures()):
+            pools[figures.pool.decode()] = figures
+        return pools
+
+    def sites(self, pool: str, figure: int) -> str:
+        text: bytes = self._sites(self._handle, pool.encode(), figure)
+        return text.decode(errors="replace").rstrip()
+
+    def close(self) -> None:
+        self._close(self._handle)
