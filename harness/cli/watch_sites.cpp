@@ -25,7 +25,7 @@ Census read_census() {
   if (!is_whole || !is_sound) throw InputError("the stacks are not from this release's probe");
   Trace moment;
   moment.intervals.resize(1);
-  Code code;
+  Code code("");
   return sites.censuses(moment, 0, code).front();
 }
 
