@@ -1,4 +1,5 @@
 // Autograd's engine, so that what its threads allocate leads to the line that called backward.
+#include "probe/autograd_threads.h"
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
 #include "probe/stacks.h"
@@ -39,6 +40,7 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
 void thread_init(void* engine, int device, void* queue, bool should_count) {
   static constinit NextFunction<ThreadInit> next(PEAKGATE_THREAD_INIT, libtorch::kCpuLibrary);
   stacks::note_autograd_thread();
+  autograd_threads::add_this_one();
   next.get()(engine, device, queue, should_count);
 }
 // NOLINTEND(misc-use-internal-linkage)

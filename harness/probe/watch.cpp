@@ -48,13 +48,14 @@ void Watch::note_backward(const CallStack& stack) {
 }
 
 void Watch::end_repetition() {
-  const bool is_warm_up = ++done_ <= warm_up_;
+  const std::int64_t warm_up = repetitions_ / 2;
+  const bool is_warm_up = ++done_ <= warm_up;
   for (Pool& pool : pools_) {
     is_warm_up ? pool.repetitions.add_warm_up(pool.kept, pool.level.now)
                : pool.repetitions.add(pool.kept, pool.level.now);
   }
-  if (done_ != warm_up_) return;
-  for (Site& site : sites_.all()) site.after_warm_up = site.live;
+  if (done_ != warm_up && done_ != repetitions_) return;
+  for (Site& site : sites_.all()) site.growth += is_warm_up ? -site.live : site.live;
 }
 
 std::uint32_t Watch::site_of(WatchStacks::Id stack, record::Slot slot) {
@@ -108,7 +109,7 @@ PageVector<Watch::Share> Watch::shares_of(record::Slot slot, Figure figure) cons
     const bool has_changed_since_peak = site.peaks_seen == pools_[slot].level.peaks_reached;
     std::int64_t bytes = site.live;
     if (figure == Figure::kPeak && has_changed_since_peak) bytes = site.at_peak;
-    if (figure == Figure::kGrowth) bytes -= site.after_warm_up;
+    if (figure == Figure::kGrowth) bytes = site.growth;
     if (site.slot == slot && bytes != 0) shares.append({site.stack, bytes});
   }
   return shares;

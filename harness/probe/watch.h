@@ -28,12 +28,12 @@ class Watch {
   };
 
   Watch(Slots slots, std::int64_t repetitions, bool with_sites)
-      : slots_(slots), warm_up_(repetitions / 2), with_sites_(with_sites) {}
+      : slots_(slots), repetitions_(repetitions), with_sites_(with_sites) {}
 
   [[nodiscard]] Slots slots() const { return slots_; }
 
   /// The first of many repetitions may import and compile, and needs no sites to explain growth.
-  [[nodiscard]] bool takes_sites() const { return with_sites_ && (warm_up_ < 2 || done_ > 0); }
+  [[nodiscard]] bool takes_sites() const { return with_sites_ && (repetitions_ < 4 || done_ > 0); }
 
   /// A null `stack` stands for that of the latest call of backward.
   void add(Block block, const CallStack* stack);
@@ -76,14 +76,14 @@ class Watch {
     std::int64_t live;
     std::int64_t at_peak;
     std::int64_t peaks_seen;
-    std::int64_t after_warm_up;
+    std::int64_t growth;
   };
 
   std::uint32_t site_of(WatchStacks::Id stack, record::Slot slot);
   void count_kept(Block block, int sign);
 
   Slots slots_;
-  std::int64_t warm_up_;
+  std::int64_t repetitions_;
   std::int64_t done_ = 0;
   bool with_sites_;
   bool is_whole_ = true;

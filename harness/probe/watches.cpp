@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "probe/autograd_threads.h"
 #include "probe/ledger.h"
 #include "probe/resident.h"
 #include "probe/session.h"
@@ -118,6 +119,7 @@ extern "C" peakgate_watch_v1* peakgate_watch_open_v1(const char* pool, int group
                                                      std::int64_t repetitions, int with_sites) {
   const KeepErrno keep_errno;
   if (with_sites != 0) watch_sites::start();
+  autograd_threads::wait_until_idle();
   const InProbe in_probe;
   if (in_probe.reentered()) return nullptr;
   void* pages = mmap(nullptr, sizeof(peakgate_watch_v1), PROT_READ | PROT_WRITE,
@@ -136,6 +138,7 @@ extern "C" peakgate_watch_v1* peakgate_watch_open_v1(const char* pool, int group
 }
 
 extern "C" void peakgate_watch_end_repetition_v1(peakgate_watch_v1* watch) {
+  autograd_threads::wait_until_idle();
   const InProbe in_probe;
   const std::scoped_lock hold(watches::lock);
   watch->watch.end_repetition();
@@ -143,6 +146,7 @@ extern "C" void peakgate_watch_end_repetition_v1(peakgate_watch_v1* watch) {
 }
 
 extern "C" const char* peakgate_watch_stop_v1(peakgate_watch_v1* watch) {
+  autograd_threads::wait_until_idle();
   const KeepErrno keep_errno;
   const InProbe in_probe;
   watches::stop(*watch);

@@ -71,6 +71,11 @@ def test_a_peak_names_what_was_held_at_that_moment(messages):
             "24 B in 1 block",
             ("keeps heap", "Fails_AssertEndsTheTest_Test::TestBody", "24 B"),
         ),
+        (
+            "OnlyOnTheDeviceThatKeeps",
+            "in cuda:0: 1.00 KiB in 1 tensor",
+            ("// reports", "Fails_OnlyOnTheDeviceThatKeeps_Test::TestBody::{lambda}", "1.00 KiB"),
+        ),
         ("OuterOneSeesTheInnerBlock", "8 B in 1", ("keeps a tensor", "keep_tensor", "8 B")),
     ],
 )

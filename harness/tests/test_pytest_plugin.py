@@ -90,6 +90,7 @@ def test_a_fault_has_its_size_and_its_site(marked, test, fault, place):
     [
         ("with_no_tensor", "it allocated no tensor"),
         ("misspelt_pool", "unknown pool 'gpu'"),
+        ("misspelt_marker", "unknown marker peakgate_limt"),
         ("bad_size", "a comma is ambiguous"),
         ("bad_argument", "peakgate_no_growth(repetitions, pool, allow)"),
         ("in_unittest", "1 != 2"),

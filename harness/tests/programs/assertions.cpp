@@ -1,5 +1,6 @@
 // A user's GoogleTest program. test_gtest.py expects each test of `Passes` to pass, and checks the
 // message of each of the others.
+#include <c10/core/Allocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
 #include <cstdlib>
@@ -114,6 +115,14 @@ TEST(Fails, AssertEndsTheTest) {
 
 TEST(Fails, OuterOneSeesTheInnerBlock) {
   EXPECT_RETAINS_NOTHING("cpu", EXPECT_PEAK_AT_MOST("cpu", 8, keep_tensor(8)));
+}
+
+TEST(Fails, OnlyOnTheDeviceThatKeeps) {
+  const auto report = [](std::int64_t bytes) {
+    c10::reportMemoryUsageToProfiler(&environ, bytes, 0, 0, {c10::kCUDA, 0});  // reports
+  };
+  EXPECT_RETAINS_NOTHING("cuda:0", report(512); report(-512); keep_tensor(8));
+  EXPECT_RETAINS_NOTHING("cuda:0", report(1024));
 }
 
 TEST(Fails, MisspeltPool) { EXPECT_RETAINS_NOTHING("cuda", {}); }

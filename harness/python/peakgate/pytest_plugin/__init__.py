@@ -16,9 +16,9 @@ NO_GROWTH = "peakgate_no_growth"
 BASELINE = "peakgate_baseline"
 CHILD = "peakgate_child"  # The plugin of child_main.py.
 
-# What a test's own process reported, if the test did not pass there.
-FAULT = pytest.StashKey[pytest.TestReport]()
-NOTE = pytest.StashKey[str]()
+# Attributes of an item, and no stash keys, since an older pytest must be able to load this module.
+FAULT = "peakgate_fault"  # The report of the test's own process, if the test did not pass there.
+NOTE = "peakgate_note"  # For the session's summary.
 
 
 def has_probe() -> bool:
@@ -29,8 +29,16 @@ def has_baseline(item: pytest.Item) -> bool:
     return BASELINE in getattr(item, "fixturenames", ())
 
 
+def marker_names(item: pytest.Item) -> set[str]:
+    """Misspelt ones too, which must fail. Those that the project itself registers are its own."""
+    names = {mark.name for mark in item.iter_markers() if mark.name.startswith("peakgate_")}
+    for line in item.config.getini("markers") if names else ():
+        names -= {line.partition(":")[0].partition("(")[0].strip()} - {LIMIT, NO_GROWTH}
+    return names
+
+
 def is_measured(item: pytest.Item) -> bool:
-    return has_baseline(item) or any(map(item.get_closest_marker, (LIMIT, NO_GROWTH)))
+    return has_baseline(item) or bool(marker_names(item))
 
 
 def needs_own_process(item: pytest.Item) -> bool:
@@ -93,6 +101,8 @@ def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
     if not is_measured(item):
         yield
         return
+    if not hasattr(item, "stash"):
+        pytest.fail("peakgate needs pytest 7 or later", pytrace=False)
     from .measuring import run_measured
     from .own_process import run_in_own_process
 
@@ -108,12 +118,10 @@ def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    if NOTE in item.stash:
-        report.peakgate_note = item.stash[NOTE]
-        del item.stash[NOTE]
-    if FAULT in item.stash:
-        fault = item.stash[FAULT]
-        del item.stash[FAULT]
+    if NOTE in vars(item):
+        setattr(report, NOTE, vars(item).pop(NOTE))
+    if FAULT in vars(item):
+        fault = vars(item).pop(FAULT)
         report.outcome, report.longrepr = fault.outcome, fault.longrepr
         vars(report).pop("wasxfail", None)
         if hasattr(fault, "wasxfail"):
@@ -122,7 +130,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = terminalreporter.stats.get("passed", ())
-    notes = sorted(report.peakgate_note for report in reports if hasattr(report, "peakgate_note"))
+    notes = sorted(getattr(report, NOTE) for report in reports if hasattr(report, NOTE))
     if notes:
         terminalreporter.section("peakgate")
         terminalreporter.line("\n".join(notes))

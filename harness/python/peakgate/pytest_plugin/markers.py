@@ -7,7 +7,7 @@ from typing import Callable, NamedTuple, TypeVar
 
 import pytest
 
-from . import LIMIT, NO_GROWTH
+from . import BASELINE, LIMIT, NO_GROWTH, marker_names
 from .sizes import parse_size
 
 Check = TypeVar("Check")
@@ -49,6 +49,11 @@ def _pool(pool: object) -> str | None:
 
 
 def _read(item: pytest.Item, name: str, make: Callable[..., Check]) -> list[Check]:
+    for unknown in marker_names(item) - {LIMIT, NO_GROWTH}:
+        pytest.fail(
+            f"unknown marker {unknown}; use {LIMIT}, {NO_GROWTH}, or the fixture {BASELINE}",
+            pytrace=False,
+        )
     signature = inspect.signature(make)
     try:
         calls = [signature.bind(*mark.args, **mark.kwargs) for mark in item.iter_markers(name)]

@@ -53,7 +53,11 @@ def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
                 for watch in peaks:
                     watch.stop()
             if growth:
-                gc.collect()
+                _drop_garbage()
+            if number == 0 and repetitions >= 4 and gc.get_freeze_count() == 0:
+                # A search of all that PyTorch has imported takes a quarter of a second each time.
+                gc.freeze()
+                stack.callback(gc.unfreeze)
             for watch in growth:
                 watch.end_repetition()
         for watch in growth:
@@ -61,6 +65,12 @@ def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
         if child:
             child.has_measured = True
         return [*_over_limits(limits, peaks), *_growing(growth_checks, growth, repetitions)]
+
+
+def _drop_garbage() -> None:
+    """The method cache keeps a new string for many a call from C++, until it has thousands."""
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+    gc.collect()
 
 
 def _gate_only_the_test(stack: ExitStack) -> None:

@@ -47,12 +47,12 @@ def _run(item: pytest.Item, folder: Path) -> str:
     answer = answers[0 if verdict.is_regression else -1]
     _relay_output(item, answer)
     if answer["fault"] is not None:
-        item.stash[FAULT] = _report_from(item.config, answer["fault"])
+        vars(item)[FAULT] = _report_from(item.config, answer["fault"])
         return ""
     if not answer["has_measured"]:
         return f"{item.name} was not measured: its own process did not load the plugin or marker"
     if verdict.has_passed and verdict.text:
-        item.stash[NOTE] = verdict.text
+        vars(item)[NOTE] = verdict.text
     return "" if verdict.has_passed else verdict.text
 
 

@@ -51,6 +51,11 @@ def test_fails_bad_argument():
     pass
 
 
+@pytest.mark.peakgate_limt("1 GiB")
+def test_fails_misspelt_marker():
+    pass
+
+
 @limit(1)
 class TestNearest:
     @limit(4096, pool="cpu")
@@ -58,7 +63,7 @@ class TestNearest:
         torch.empty(1024)
 
 
-@no_growth(4, allow=1024)
+@no_growth(4, allow=0)
 def test_cycles_logs_warnings_and_lazy_state_are_not_growth(data):
     if not hasattr(data, "cache"):
         data.cache = data.clone()
