@@ -1,6 +1,8 @@
 // PyTorch Lightning #7498. The loop keeps one result record a step for the reduction at the epoch's
 // end, so host memory climbs through each epoch, peaks at its end and drops. The tensors are tiny;
 // the bookkeeping around them is what costs.
+#include <ATen/ops/stack.h>
+
 #include "common/scenario.h"
 
 namespace peakgate::scenario {

@@ -1,5 +1,7 @@
 // PyTorch Lightning #4556 and #4592. A value logged for the epoch stays on the device, one for each
 // step, and each scalar takes a whole 512-byte block there.
+#include <ATen/ops/zeros.h>
+
 #include "common/scenario.h"
 
 namespace peakgate::scenario {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
 TOY = BUILD / "tests/toy"
 TOY_IN_SHELL = shlex.quote(str(TOY))
 MIB = 1 << 20
+SCENARIOS = re.findall(r"^\[scenarios\.(\w+)]", (ROOT / "peakgate.toml").read_text(), re.MULTILINE)
 # The tests' own failures are not for the CI service to annotate.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "GITHUB_ACTIONS"}
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from allocator_comparison import compare_through_random_requests_and_the_error, figures
-from driver import BUILD, MIB, ROOT, growth, program
+from driver import BUILD, MIB, ROOT, SCENARIOS, growth, program
 
 STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda"), "LD_PRELOAD": "libstand_in_cuda.so"}
 GIB = 1024 * MIB
@@ -91,11 +91,11 @@ def test_the_scenarios_are_gated_on_a_gpu_by_its_model_in_any_slot(cuda_build):
     (cuda_build.folder / "peakgate.toml").write_text(suite)
     short = ["--set", "epochs=3,steps=30"]
     assert cuda_build("update", "--device", "cuda:1", "--repeat", 1, *short, env=STAND_IN).code == 0
-    assert len(list(cuda_build.folder.glob("baselines/Stand-in-GPU/*.json"))) == 5
+    assert len(list(cuda_build.folder.glob("baselines/Stand-in-GPU/*.json"))) == len(SCENARIOS)
 
     reply = cuda_build("check", "--device", "cuda", *short, env=STAND_IN, report=True)
     assert reply.code == 0, reply
-    assert len(list(cuda_build.out.glob("plots/*.Stand-in-GPU.png"))) == 5
+    assert len(list(cuda_build.out.glob("plots/*.Stand-in-GPU.png"))) == len(SCENARIOS)
     canaries = {run["name"]: run for run in reply.result["runs"] if run["canary"]}
     assert growth(canaries["logged_value_retention"])["cuda:0", "accumulation"] == 512
     assert growth(canaries["training_epoch_end_oom"])["cuda:0", "accumulation"] == MIB + 512

@@ -1,4 +1,7 @@
-"""The five bugs, against the committed baselines and against first principles."""
+"""The scenarios, against the committed baselines and against first principles.
+
+Every scenario of the suite is tested. The tables here add what is known of some of them.
+"""
 
 import json
 import shutil
@@ -6,14 +9,28 @@ import subprocess
 
 import pytest
 
-from driver import BUILD, MIB, ROOT, Driver, growth, peaks
+from driver import BUILD, MIB, ROOT, SCENARIOS, Driver, growth, peaks
 
+KIB = 1024
+TENSORS = {"cpu": "cpu", "sim": "sim:0"}
 SHAPES = {
     "profiler_leak": ("leak", "heap"),
-    "cached_eval_outputs": ("carry_over", "sim:0"),
-    "training_epoch_end_oom": ("accumulation", "sim:0"),
+    "cached_eval_outputs": ("carry_over", "tensors"),
+    "training_epoch_end_oom": ("accumulation", "tensors"),
     "epoch_end_metric_spike": ("accumulation", "heap"),
-    "logged_value_retention": ("accumulation", "sim:0"),
+    "logged_value_retention": ("accumulation", "tensors"),
+    "running_loss_keeps_graph": ("accumulation", "heap"),
+    "eval_without_no_grad": ("spike", "tensors"),
+    "view_pins_storage": ("plateau", "tensors"),
+    "undetached_recurrent_state": ("accumulation", "tensors"),
+    "from_blob_without_deleter": ("leak", "heap"),
+}
+ALLOCATING_TEXT = {
+    "running_loss_keeps_graph": "hidden_(input).relu()",
+    "eval_without_no_grad": "hidden_(input).relu()",
+    "view_pins_storage": "head_(",
+    "undetached_recurrent_state": "tanh()",
+    "from_blob_without_deleter": "new float[count]",
 }
 
 
@@ -38,7 +55,9 @@ def train_end(run, pool):
 
 def test_the_suite_passes_and_every_canary_fails(whole_check, runs):
     driver, reply = whole_check
-    assert (reply.code, reply.result["verdict"], len(runs)) == (0, "pass", 20), reply
+    assert (reply.code, reply.result["verdict"], len(runs)) == (0, "pass", 4 * len(SCENARIOS)), (
+        reply
+    )
     for (name, variant, device), run in runs.items():
         expected = (True, "regression") if variant == "reported" else (False, "pass")
         assert (run["canary"], run["verdict"]) == expected
@@ -48,12 +67,30 @@ def test_the_suite_passes_and_every_canary_fails(whole_check, runs):
     assert "sim (simulated)" in reply.out
 
 
+def test_every_source_file_has_its_entry():
+    assert sorted(SCENARIOS) == sorted(file.stem for file in ROOT.glob("scenarios/*.cpp"))
+
+
+@pytest.mark.parametrize("device", TENSORS)
 @pytest.mark.parametrize("name", SHAPES)
-def test_each_bug_fails_with_its_shape(peakgate, name):
-    reply = peakgate("check", name, "--variant", "reported", "--device", "sim", "--no-rerun")
-    assert reply.code == 1
-    for first in (reply.run["regressions"][0], reply.run["findings"][0]):
-        assert (first["shape"], first["pool"]) == SHAPES[name]
+def test_each_bug_fails_with_its_shape(runs, name, device):
+    run, (shape, pool) = runs[name, "reported", device], SHAPES[name]
+    # On the host, the scalars that this one keeps are outweighed by their own bookkeeping.
+    if (name, device) == ("logged_value_retention", "cpu"):
+        pool = "heap"
+    for first in (run["regressions"][0], run["findings"][0]):
+        assert (first["shape"], first["pool"]) == (
+            shape,
+            TENSORS[device] if pool == "tensors" else pool,
+        )
+
+
+@pytest.mark.parametrize("device", TENSORS)
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_each_bug_is_traced_to_its_allocating_line(runs, name, device):
+    site = runs[name, "reported", device]["regressions"][0]["sites"][0]
+    assert site["file"].startswith(f"{ROOT}/scenarios/")
+    assert ALLOCATING_TEXT.get(name, "") in site["source"]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +109,28 @@ def test_kept_outputs_cost_exactly_their_number_times_their_size(runs, name, dev
     reported, fixed = runs[name, "reported", device], runs[name, "fixed", device]
     assert train_end(reported, pool) - train_end(fixed, pool) == kept
     assert [f["bytes"] for f in reported["findings"] if f["pool"] == pool] == [kept]
+
+
+@pytest.mark.parametrize("device", TENSORS)
+def test_views_and_graphs_hold_exactly_what_first_principles_say(runs, device):
+    def excess(name, phase, measure):
+        reported, fixed = (
+            epochs_of(runs[name, variant, device])[1]["phases"][phase]["pools"][TENSORS[device]]
+            for variant in ("reported", "fixed")
+        )
+        return reported[measure] - fixed[measure]
+
+    assert excess("view_pins_storage", "train", "end") == 32 * (256 - 2) * KIB, "all but the rows"
+    state, prediction = 16 * KIB, 4 * KIB
+    assert excess("undetached_recurrent_state", "train", "end") == 30 * (state + prediction)
+    assert excess("running_loss_keeps_graph", "train", "peak") == 0, "only the graph's nodes stay"
+    # The batch, the hidden activation, and the error that square() saves.
+    regressions = runs["eval_without_no_grad", "reported", device]["regressions"]
+    slope = next(r["measured"] for r in regressions if r["measure"] == "growth")
+    assert slope == (16 + 256 + 8) * KIB
+    assert growth(runs["from_blob_without_deleter", "reported", device]) == {
+        ("heap", "leak"): pytest.approx(64 * KIB, abs=64)
+    }
 
 
 def test_the_simulated_device_stays_out_of_the_hosts_pools(runs):
@@ -101,11 +160,11 @@ def test_where_each_workaround_leaves_the_growth(peakgate, name, variant, expect
 @pytest.mark.parametrize("capability", ["default", "avx2"])
 def test_tensor_figures_are_the_same_with_other_kernels(peakgate, runs, capability):
     def tensor_curves(run):
-        pools = run["processes"][0]["curve"]["pools"]
-        return pools["cpu"], pools.get("sim:0")
+        return run["processes"][0]["curve"]["pools"]["cpu"]
 
-    reply = peakgate("run", "--device", "cpu,sim", env={"ATEN_CPU_CAPABILITY": capability})
-    assert len(reply.result["runs"]) == 10
+    # The simulated device does not count a kernel's temporaries, so only the host could differ.
+    reply = peakgate("run", "--device", "cpu", env={"ATEN_CPU_CAPABILITY": capability})
+    assert len(reply.result["runs"]) == len(SCENARIOS)
     for run in reply.result["runs"]:
         assert tensor_curves(run) == tensor_curves(runs[run["name"], "fixed", run["device"]])
 
@@ -131,7 +190,7 @@ def test_a_failure_shows_what_differs_from_the_baselines_environment(peakgate):
     assert "setting batch is 128, and was 64" in reply.out
 
 
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_each_binary_is_a_google_benchmark_program(runs, name):
     command = [BUILD / "bin/scenarios" / name, "--benchmark_format=json"]
     output = subprocess.check_output([*command, "--benchmark_filter=fixed/sim", "--set=epochs=2"])
@@ -139,10 +198,14 @@ def test_each_binary_is_a_google_benchmark_program(runs, name):
     assert "simulated" in benchmark["label"]
     counters = [benchmark[f"sim:0/epoch_{epoch}/peak_bytes"] for epoch in (0, 1)]
     assert counters == peaks(epochs_of(runs[name, "fixed", "sim"]), "sim:0")[:2]
-    assert subprocess.run([*command, "--set=nope=1"], check=False).returncode == 2
+
+
+def test_a_binary_refuses_an_unknown_setting():
+    command = [BUILD / "bin/scenarios" / SCENARIOS[0], "--set=nope=1"]
+    assert subprocess.run(command, check=False).returncode == 2
 
 
 def test_list_shows_every_scenario_and_its_variants(peakgate):
     reply = peakgate("list")
-    assert all(name in reply.out for name in SHAPES)
+    assert all(name in reply.out for name in SCENARIOS)
     assert "reported, detached, moved_to_cpu, fixed" in reply.out

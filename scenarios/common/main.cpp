@@ -1,4 +1,5 @@
 // Makes a scenario a Google Benchmark program, with a benchmark NAME/VARIANT/DEVICE for each case.
+#include <ATen/Context.h>
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 

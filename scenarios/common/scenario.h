@@ -1,7 +1,8 @@
 // What a scenario's source file is written against: the shared loop's hooks, and its own entry.
+// It has the tensor and its methods; a function such as at::zeros is in <ATen/ops/zeros.h>.
 #pragma once
 
-#include <ATen/ATen.h>
+#include <ATen/core/Tensor.h>
 
 #include <cstdint>
 #include <functional>
@@ -37,7 +38,10 @@ class Scenario {
   Scenario& operator=(const Scenario&) = delete;
 
   virtual void on_train_begin() {}
+  /// In training and in validation: gets the batch on the device, and returns the network's input.
+  virtual at::Tensor on_batch(const at::Tensor& batch) { return batch; }
   virtual void on_train_step(const StepOutput& /*output*/) {}
+  [[nodiscard]] virtual bool validates_under_no_grad() const { return true; }
   virtual void on_validation_begin() {}
   virtual void on_validation_step(const StepOutput& /*output*/) {}
   virtual void on_validation_end() {}

@@ -5,6 +5,8 @@
 #include <torch/nn/modules/linear.h>
 #include <torch/optim/adam.h>
 
+#include <optional>
+
 #include "peakgate/marks.h"
 
 namespace peakgate::scenario {
@@ -52,7 +54,8 @@ class Trainer {
   void validate(const char* name, std::int64_t steps) {
     if (steps == 0) return;
     const Phase phase(name);
-    const torch::NoGradGuard no_grad;
+    std::optional<torch::NoGradGuard> no_grad;
+    if (scenario_.validates_under_no_grad()) no_grad.emplace();
     scenario_.on_validation_begin();
     for (std::int64_t i = 0; i < steps; ++i) {
       const Step step;
@@ -65,7 +68,7 @@ class Trainer {
   StepOutput forward() {
     const at::Tensor input =
         at::randn({options_.setting("batch"), options_.setting("features")}).to(options_.device);
-    const at::Tensor prediction = network_.forward(input);
+    const at::Tensor prediction = network_.forward(scenario_.on_batch(input));
     // Not mse_loss, whose scalar owns a batch-sized storage on some releases.
     const at::Tensor loss = (prediction - input.mean(1, /*keepdim=*/true)).square().mean();
     return {.loss = loss, .prediction = prediction};
