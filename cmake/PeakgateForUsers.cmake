@@ -156,12 +156,12 @@ function(_peakgate_add_simdevice harness)
   target_include_directories(peakgate_simdevice PRIVATE "${harness}")
   target_compile_features(peakgate_simdevice PRIVATE cxx_std_20)
   target_link_libraries(peakgate_simdevice PUBLIC peakgate::marks)
-  # The project's own warnings, visibility and unity builds are for its own code.
-  set_target_properties(peakgate_simdevice PROPERTIES
-    CXX_VISIBILITY_PRESET default UNITY_BUILD OFF CXX_CLANG_TIDY "" CXX_SCAN_FOR_MODULES OFF)
   if(PEAKGATE_SCENARIOS AND TARGET LibTorch::LibTorch)
     target_link_libraries(peakgate_simdevice PUBLIC LibTorch::LibTorch)
   else()
+    # The project's own warnings, visibility and unity builds are for its own code.
+    set_target_properties(peakgate_simdevice PROPERTIES
+      CXX_VISIBILITY_PRESET default UNITY_BUILD OFF CXX_CLANG_TIDY "" CXX_SCAN_FOR_MODULES OFF)
     target_compile_options(peakgate_simdevice PRIVATE -w)
     # The project may look for LibTorch after it has looked for peakgate.
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _peakgate_link_simdevice)

@@ -4,12 +4,14 @@
 set(helpers libexec/peakgate)
 set(package lib/cmake/peakgate)
 
-# The further arguments are the tree's folders that hold its libraries, as seen from `folder`. Other
-# libraries stay where the build found them.
+# The further arguments lead from the binary to our libraries, when built and when installed. Others
+# stay where the build found them. One search path serves both trees: to leave room for a second,
+# CMake would add empty entries, which the loader takes for the current folder.
 function(_peakgate_install_binary target folder)
   list(TRANSFORM ARGN PREPEND "$ORIGIN/" OUTPUT_VARIABLE search)
   list(APPEND search ${CMAKE_BUILD_RPATH})
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${search}" INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "${search}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} DESTINATION ${folder})
 endfunction()
 
@@ -20,11 +22,11 @@ install(DIRECTORY harness/include/ DESTINATION include)
 
 if(PEAKGATE_SCENARIOS)
   _peakgate_install_binary(peakgate_simdevice ${helpers})
-  _peakgate_install_binary(peakgate_selftest_tensors ${helpers} .)
+  _peakgate_install_binary(peakgate_selftest_tensors ${helpers} ../lib .)
   get_directory_property(scenarios DIRECTORY scenarios BUILDSYSTEM_TARGETS)
   list(REMOVE_ITEM scenarios peakgate_scenario_loop)
   foreach(scenario IN LISTS scenarios)
-    _peakgate_install_binary(${scenario} ${helpers}/scenarios .. ../../../lib)
+    _peakgate_install_binary(${scenario} ${helpers}/scenarios ../../lib .. ../../../lib)
     install(FILES "$<TARGET_FILE:${scenario}>.toml" DESTINATION ${helpers}/scenarios)
   endforeach()
   install(FILES peakgate.toml DESTINATION share/peakgate)
