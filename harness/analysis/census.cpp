@@ -139,6 +139,10 @@ bool any(const Stretch& /*stretch*/) { return true; }
 View first_of(const std::vector<View>& views) { return views.empty() ? View{} : views.front(); }
 View last_of(const std::vector<View>& views) { return views.empty() ? View{} : views.back(); }
 
+bool is_same_line(const Site& a, const Site& b) {
+  return a.origin->place.line == b.origin->place.line && a.origin->place.file == b.origin->place.file;
+}
+
 Bytes total_of(const std::vector<Site>& sites) {
   Bytes bytes = 0;
   for (const Site& site : sites) bytes += site.bytes;
@@ -199,11 +203,13 @@ class FindingSites {
     for (const Attribution& part :
          {censuses_.gain(half, before_phase()), censuses_.gain(steps.back(), half)}) {
       std::erase_if(steady, [&](const Site& site) {
-        return std::ranges::none_of(part.sites, [&](const Site& other) {
-          return other.origin->place.line == site.origin->place.line &&
-                 other.origin->place.file == site.origin->place.file;
-        });
+        return std::ranges::none_of(part.sites, [&](const Site& other) { return is_same_line(site, other); });
       });
+    }
+    // One line may have both, on different stacks.
+    for (const Site& later : censuses_.gain(steps.back(), half).sites) {
+      const auto own = std::ranges::find_if(steady, [&](const Site& site) { return is_same_line(site, later); });
+      if (own != steady.end()) own->digests = later.digests;
     }
     // A leak that began late grew in only one half.
     if (total_of(steady) * 3 >= finding_.bytes) all.sites = steady;

@@ -57,7 +57,7 @@ class ProcessGate {
     if (is_tensor_pool(finding.pool) && measured.blocks_per_step < accepted.blocks_per_step + 0.5) {
       allowed += Tolerance{.share = tolerance.share}.allowance(accepted.bytes_per_step);
     }
-    if (measured.bytes_per_step <= allowed) return;
+    if (measured.bytes_per_step <= allowed || is_view_of_leak(finding)) return;
     // Over a few steps, an interpreter's own jitter makes such a slope.
     constexpr double kLeastNewDrift = 8192;
     const double new_share =
@@ -73,6 +73,15 @@ class ProcessGate {
                                       .baseline = accepted.bytes_per_step,
                                       .measured = measured.bytes_per_step,
                                       .allowed = allowed});
+  }
+
+  /// An interpreter's caches come and go on top of a leak, which then has teeth too.
+  [[nodiscard]] bool is_view_of_leak(const Finding& pile) const {
+    return pile.is_drift && pile.shape == Shape::kAccumulation &&
+           std::ranges::any_of(process_.shapes.growth, [&](const Finding& leak) {
+             return leak.shape == Shape::kLeak && leak.pool == pile.pool && leak.phase == pile.phase &&
+                    leak.bytes_per_step + static_cast<double>(tolerances_.of(pile.pool).growth) >= pile.bytes_per_step;
+           });
   }
 
   void look_for_ended_growth(const Growth& accepted) {

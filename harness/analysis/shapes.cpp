@@ -53,8 +53,17 @@ bool is_python_drift(const Finding& finding, const Trace& trace,
     return kept.shape == Shape::kLeak && kept.phase == finding.phase &&
            static_cast<double>(kept.bytes_per_step) * 1.5 >= finding.bytes_per_step;
   });
-  const bool is_collected = finding.is_freed_midway && !trace.sources.epochs.empty();
-  return (is_slow && is_mostly_kept) || (is_collected && finding.bytes < kMiB);
+  return is_slow && (is_mostly_kept || (finding.is_freed_midway && !trace.sources.epochs.empty()));
+}
+
+/// Libraries leave small cycles at each step. When those are collected is chance, and so is their
+/// shape and slope. Garbage can only account for about what a collection frees.
+bool is_small_garbage(const Finding& finding, const Trace& trace) {
+  if (finding.pool != "heap" || !is_growth(finding.shape)) return false;
+  std::int64_t steps = 0;
+  for (const Stretch& stretch : trace.stretches) steps += stretch.steps;
+  return finding.bytes < std::min(kMiB, 4 * trace.most_garbage_at_once) &&
+         finding.bytes_per_step * static_cast<double>(steps) <= 2 * static_cast<double>(trace.garbage);
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -194,7 +203,7 @@ Shapes find_shapes(const Trace& trace) {
   if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   for (const auto& [pool, readings] : trace.pools) {
     std::vector<Finding> found = find_in_pool(trace, pool);
-    std::erase_if(found, [&](const Finding& one) { return is_echo_of_uneven_steps(one, trace); });
+    std::erase_if(found, [&](const Finding& one) { return is_echo_of_uneven_steps(one, trace) || is_small_garbage(one, trace); });
     std::vector<Growth> slopes = shapes.drift;
     std::ranges::transform(found, std::back_inserter(slopes), Growth::of);
     for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, slopes);

@@ -109,6 +109,20 @@ TEST(Shapes, AWarmUpDoesNotHideThatAPileIsFreed) {
               ::testing::Contains(::testing::MatchesRegex("accumulation train .* 8")));
 }
 
+TEST(Shapes, OnlyWhatTheCollectorAccountsForIsGarbage) {
+  const auto growth_with = [](Bytes garbage, Bytes most_at_once) {
+    Trace trace = Loop{.pool = "heap", .train_step = keeps(4000), .epoch_end = releases()}.trace();
+    trace.is_python = true;
+    trace.garbage = garbage;
+    trace.most_garbage_at_once = most_at_once;
+    return find_shapes(trace).growth.size();
+  };
+  EXPECT_EQ(growth_with(480'000, 120'000), 0);
+  EXPECT_EQ(growth_with(0, 0), 1);
+  EXPECT_EQ(growth_with(120'000, 120'000), 1);
+  EXPECT_EQ(growth_with(480'000, 10'000), 1);
+}
+
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
   const auto step = [](Memory& memory, int call) {
     memory.keep("kept", 4);

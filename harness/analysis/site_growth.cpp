@@ -41,6 +41,7 @@ void add_figures(std::vector<SiteFigure>& figures, const SiteLevels& levels) {
 
 /// The regression's own phase if there is such, and in that the nearest epoch.
 const SiteLevels* levels_for(const Comparison& regression, const ProcessReport& process) {
+  if (regression.measure == Measure::kGrowth) return nullptr;
   const SiteLevels* best = nullptr;
   const auto distance = [&](const SiteLevels& levels) {
     return std::tuple(levels.phase != regression.phase, std::abs(levels.epoch - regression.epoch),

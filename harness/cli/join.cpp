@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "analysis/nodes.h"
 #include "cli/baselines.h"
 #include "cli/installation.h"
@@ -35,7 +37,7 @@ int join(const Options& options) {
     }
   }
   if (nodes.empty()) {
-    remove_earlier_output(options.out);
+    std::ignore = remove_earlier_output(options.out);  // The error below says more.
     throw std::runtime_error(fmt::format("no node has left a result: {} is missing", absent[0]));
   }
   RunResult whole = join_nodes(std::move(nodes), absent);

@@ -78,15 +78,19 @@ std::string cause_lines(const Attribution& cause, const Style& style) {
   return cause.advice.empty() ? text : text + line("advice", cause.advice);
 }
 
-/// The worst regression of each process, and its first that has other advice.
+/// The worst regression of each process, and its first that has other advice. A kept scalar costs
+/// more heap than tensor, so its first growth in tensors is shown too.
 std::string regression_causes(const RunResult& run, const Style& style) {
   std::string text;
   std::set<std::string> processes;
+  std::set<std::string> with_tensor_growth;
   std::set<std::string> shown{""};
   for (const Comparison& regression : run.judgement.regressions) {
     const bool is_worst = processes.insert(regression.process).second;
     const bool has_new_advice = shown.insert(regression.cause.advice).second;
-    if (!is_worst && !has_new_advice) continue;
+    const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
+                          with_tensor_growth.insert(regression.process).second;
+    if (!is_worst && !has_new_advice && !is_exact) continue;
     const std::string cause = cause_lines(regression.cause, style);
     const std::vector<Finding> findings = run.findings();
     const auto finding =

@@ -19,7 +19,7 @@ set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwin
 _peakgate_preloaded_library(peakgate_probe
   alarm.cpp api.cpp autograd_hooks.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp ledger.cpp
   libtorch.cpp new_hooks.cpp next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp
-  python_explain.cpp python_frames.cpp python_heap.cpp python_lines.cpp python_module.cpp
+  python_explain.cpp python_frames.cpp python_garbage.cpp python_heap.cpp python_lines.cpp python_module.cpp
   python_text.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
   shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
   watch.cpp watch_pools.cpp watch_sites.cpp watch_stacks.cpp watches.cpp

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
 namespace peakgate::probe {
 
 /// Picks, among several optimizers or models that take turns, the one whose turn ends an iteration.
@@ -8,18 +12,19 @@ class Lead {
   /// Notes that `member` has had a turn. One that has two with none of the leader's in between
   /// takes the lead.
   bool ends_iteration(const void* member) {
-    if (leader_ == nullptr || member == follower_) leader_ = member;
+    if (leader_ == nullptr || std::ranges::count(followers_, member) > 0) leader_ = member;
     if (member == leader_) {
-      follower_ = nullptr;
-    } else if (follower_ == nullptr) {
-      follower_ = member;
+      followers_ = {};
+    } else {
+      followers_[turns_++ % followers_.size()] = member;
     }
     return member == leader_;
   }
 
  private:
   const void* leader_ = nullptr;
-  const void* follower_ = nullptr;  // The first other one since the leader's turn.
+  std::array<const void*, 32> followers_{};  // The latest others since the leader's turn.
+  std::size_t turns_ = 0;
 };
 
 }  // namespace peakgate::probe

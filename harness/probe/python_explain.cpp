@@ -37,7 +37,7 @@ Object* set_alarm(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   int slot = 0;
   std::int64_t samples = 0;
   std::int64_t level = 0;
-  Object* function = nullptr;
+  const Object* function = nullptr;
   if (api.PyArg_ParseTuple(arguments, "illO", &slot, &samples, &level, &function) == 0)
     return nullptr;
   if (on_alarm == nullptr) on_alarm = api.Py_BuildValue("O", function);

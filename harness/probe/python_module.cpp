@@ -9,6 +9,7 @@
 #include "probe/libtorch.h"
 #include "probe/python_explain.h"
 #include "probe/python_frames.h"
+#include "probe/python_garbage.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
 #include "probe/shared_memory.h"
@@ -94,7 +95,7 @@ Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
 
 Object* ends_iteration(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   int is_model = 0;
-  Object* member = nullptr;
+  const Object* member = nullptr;
   if (api.PyArg_ParseTuple(arguments, "Op", &member, &is_model) == 0) return nullptr;
   return api.Py_BuildValue("i", static_cast<int>(leads[is_model].ends_iteration(member)));
 }
@@ -156,7 +157,7 @@ Object* call_observed(Object* /*self*/, Object* arguments, Object* keywords) {
 Object* bind_observed(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   Object* observer = nullptr;
   Object* instance = nullptr;
-  Object* owner = nullptr;
+  const Object* owner = nullptr;
   if (api.PyArg_ParseTuple(arguments, "OO|O", &observer, &instance, &owner) == 0) return nullptr;
   return instance == api.none ? api.Py_BuildValue("O", observer)
                               : api.PyMethod_New(observer, instance);
@@ -181,6 +182,7 @@ constinit auto methods = std::to_array<Method>({
     {"set_alarm", set_alarm},
     {"call_with_blocks", call_with_blocks},
     {"note", note},
+    {"note_collection", note_collection},
     {"ends_iteration", ends_iteration},
     {"become_worker", become_worker},
     {"begin_receiving", begin_receiving},

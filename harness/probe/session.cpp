@@ -61,6 +61,7 @@ void after_fork_in_child() {
   ledger::finish_fork_in_child();
   record::Header& header = ledger::header();
   header.steps = 0;
+  header.garbage = {};
   header.setup_samples = 1;
   header.used_tensors = header.has_own_marks = header.steps_are_marked = false;
   header.has_trained = header.reached_step_limit = false;

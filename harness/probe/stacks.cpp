@@ -75,14 +75,14 @@ class Capture {
   }
 
   void hash_native() {
-    for (void* address : native_) hash_ = mix(hash_, reinterpret_cast<std::uintptr_t>(address));
+    for (const void* address : native_) hash_ = mix(hash_, reinterpret_cast<std::uintptr_t>(address));
   }
 
   /// Packages and the system keep their libraries in a folder called lib.
   [[nodiscard]] bool has_native_of_users() const {
     const InProbe in_probe;
     const std::uintptr_t own = module_of(&ids);
-    for (void* address : native_) {
+    for (const void* address : native_) {
       native_frames::Module module{};
       if (native_frames::locate(address, module) && module.base != own &&
           std::strstr(module.path, "/lib/") == nullptr &&

@@ -82,7 +82,7 @@ void Timeline::revise_to_start(const char* name) {
   revise(record::Revision::kAll);
 }
 
-void Timeline::end_loading() {
+void Timeline::end_loading() {  // NOLINT(readability-make-member-function-const): it logs.
   if (!in_setup_ || ledger::header().steps > 0) return;
   sampler::sample(/*at_step_end=*/false);
   ++ledger::header().setup_samples;

@@ -82,6 +82,12 @@ struct GpuInfo {
   std::int64_t memory = 0;
 };
 
+/// The heap that Python's collector has freed since the first step.
+struct Garbage {
+  std::int64_t all = 0;
+  std::int64_t most_at_once = 0;
+};
+
 struct Header {
   std::uint64_t magic = kMagic;
   std::int32_t pid = 0;
@@ -91,6 +97,7 @@ struct Header {
   std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.
   std::int64_t setup_samples = 1;           // With no marks, this many are set-up.
   Amount tensor_work;                       // All the tensors that were ever allocated.
+  Garbage garbage;
   std::uint32_t stretch = 0;
   std::int32_t failure = 0;  // The errno that made this record incomplete.
   std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.

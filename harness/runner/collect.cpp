@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runner/header_files.h"
 #include "runner/libtorch_version.h"
 #include "runner/outcome.h"
 #include "runner/process_record.h"
@@ -14,23 +15,6 @@
 namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
-
-struct HeaderFile {
-  fs::path path;
-  record::Header header;
-};
-
-/// In the order in which the processes started.
-std::vector<HeaderFile> headers_in(const fs::path& folder) {
-  std::vector<HeaderFile> files;
-  std::error_code gone;  // The program may have cleaned the temporary folder.
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
-    if (entry.path().extension() != record::kHeaderSuffix) continue;
-    if (const auto header = record::read_header(entry.path())) files.push_back({entry, *header});
-  }
-  std::ranges::sort(files, {}, [](const HeaderFile& file) { return file.header.started_ns; });
-  return files;
-}
 
 std::vector<ProcessRecord> records_that_count(const fs::path& folder) {
   std::vector<ProcessRecord> records;
@@ -126,6 +110,8 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   }
   if (limits.steps && records.front().header().reached_step_limit) {
     measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
+  } else if (limits.steps && records.front().header().steps > *limits.steps && !records.front().header().has_trained && !records.front().header().steps_are_marked) {
+    measurement.notes.emplace_back("--max-steps did not end it: the program has an optimizer, which never stepped");
   }
   if (!records.front().facts().has_python_sites) {
     measurement.notes.emplace_back(

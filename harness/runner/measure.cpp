@@ -1,12 +1,39 @@
 #include "runner/measure.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 
 #include "record/layout.h"
+#include "runner/lookout.h"
 #include "support/files.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
+namespace {
+
+/// Each run reads the same input, if that is a file.
+void rewind_input() {
+  static const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
+}
+
+/// With no steps elsewhere, that process was the training, and the rest only its launcher.
+void account_for_unentered(Measurement& measurement, const std::string& name) {
+  if (name.empty() || !measurement.saw_training) return;
+  const std::string fact = "the probe could not enter a process with LibTorch ('" + name + "'): it is setuid, or was started with a cleared environment";
+  const auto has_steps = [](const Trace& trace) {
+    return std::ranges::any_of(trace.stretches, [](const Stretch& one) { return one.steps > 0; });
+  };
+  if (std::ranges::any_of(measurement.processes, has_steps)) {
+    measurement.notes.push_back(fact);
+  } else if (measurement.blind_spot.empty()) {
+    measurement.blind_spot = fact;
+  }
+}
+
+}  // namespace
 
 Measurement measure(Supervisor& supervisor, const Program& program, const fs::path& libraries) {
   const TemporaryFolder folder;
@@ -51,7 +78,12 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
   launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
-  return collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
+  Lookout lookout(folder.path(), program.limits.steps.has_value());
+  launch.is_done = [&] { return lookout.look(); };
+  if (program.log.empty()) rewind_input();
+  Measurement measurement = collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
+  account_for_unentered(measurement, lookout.unentered());
+  return measurement;
 }
 
 }  // namespace peakgate

@@ -175,7 +175,7 @@ Trace ProcessRecord::to_trace(bool completed) const {
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
-              .has_late_optimizer = facts_.has_late_optimizer};
+              .has_late_optimizer = facts_.has_late_optimizer, .garbage = header_.garbage.all, .most_garbage_at_once = header_.garbage.most_at_once};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);
@@ -272,7 +272,7 @@ void ProcessRecord::place_gaps_of_plain_loop(Trace& trace, bool completed) const
     Interval& interval = trace.intervals[i];
     const record::ContextEntry& context = contexts_[samples_[i].context];
     const bool is_gap = has_passes && interval.phase == kBetweenStepsPhase && !context.in_epoch;
-    if (context.teardown || !(is_gap || i >= tail)) continue;
+    if (context.teardown || (!is_gap && i < tail)) continue;
     const Interval& before = trace.intervals[i - 1];
     interval.wraps_up = before.wraps_up || before.phase == kValidationPhase;
     if (i >= tail && !completed) continue;  // This is where it died.

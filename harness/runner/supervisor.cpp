@@ -83,7 +83,7 @@ Supervisor::Supervisor() {
   adopt_orphans();
   std::signal(SIGCHLD, SIG_DFL);  // If inherited as ignored, children would have no exit status.
   sigemptyset(&watched_);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD}) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
     if (action.sa_handler != SIG_IGN) sigaddset(&watched_, signal);  // As under nohup.
@@ -94,11 +94,13 @@ Supervisor::Supervisor() {
 Supervisor::~Supervisor() { sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
 
 Ending Supervisor::run(const Launch& launch) {
-  const pid_t pid = start(launch);
+  const pid_t pid = command_ = start(launch);
   Ending ending = watch(pid, launch);
+  command_ = 0;
   ending.pid = pid;
   if (ending.kind == Ending::Kind::kInterrupted && !terminal_sent_it_) kill(pid, ending.code);
   if (ending.kind == Ending::Kind::kTimedOut) kill(pid, SIGTERM);
+  if (ending.kind == Ending::Kind::kInterrupted) wait_for_clean_up(pid);
   // A moment for clean-up, and for helpers that end by themselves once their parent has.
   if (ending.kind != Ending::Kind::kOverMemoryLimit) wait_for_children(2s);
   ending.left_running = kill_descendants();
@@ -142,6 +144,7 @@ Ending Supervisor::watch(pid_t pid, const Launch& launch) {
   if (launch.memory_limit) memory.emplace(*launch.memory_limit, launch.uncounted);
   while (true) {
     const std::optional<int> status = reap(pid);
+    if (status) command_ = 0;
     if (was_interrupted()) {
       terminal_sent_it_ |= status.has_value();  // It is gone, and its id may be another's.
       return {.kind = Ending::Kind::kInterrupted, .code = interrupting_signal_};
@@ -149,6 +152,10 @@ Ending Supervisor::watch(pid_t pid, const Launch& launch) {
     if (status && WIFEXITED(*status)) return {.code = WEXITSTATUS(*status)};
     if (status) return {.kind = Ending::Kind::kSignalled, .code = WTERMSIG(*status)};
     if (Clock::now() >= deadline) return {.kind = Ending::Kind::kTimedOut};
+    if (launch.is_done && launch.is_done()) {
+      kill(pid, SIGTERM);
+      return {};
+    }
 
     std::chrono::nanoseconds pause = std::min<Clock::duration>(deadline - Clock::now(), 100ms);
     if (memory && memory->is_over_limit()) {
@@ -168,8 +175,21 @@ void Supervisor::wait_for_signal(std::chrono::nanoseconds longest) {
   siginfo_t information{};
   const int signal = sigtimedwait(&watched_, &information, &limit);
   if (signal <= 0 || signal == SIGCHLD) return;
+  if (signal == SIGUSR1 || signal == SIGUSR2) {
+    if (command_ != 0) kill(command_, signal);
+    return;
+  }
+  ++interruptions_;
   interrupting_signal_ = signal;
   terminal_sent_it_ = information.si_code == SI_KERNEL;  // Then the command got it too.
+}
+
+/// Time for a checkpoint, within the 10 s that a container is given. A second signal cuts it short.
+void Supervisor::wait_for_clean_up(pid_t pid) {
+  const auto deadline = Clock::now() + 6s;
+  while (interruptions_ < 2 && Clock::now() < deadline && waitpid(pid, nullptr, WNOHANG) == 0) {
+    wait_for_signal(10ms);
+  }
 }
 
 void Supervisor::wait_for_children(std::chrono::milliseconds longest) {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ struct Launch {
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<Bytes> memory_limit;
   MemoryWatch::Uncounted uncounted;  // Needed with a memory limit.
+  /// If there is one, it is asked ten times a second or more. True ends the tree as a success.
+  std::function<bool()> is_done;
 };
 
 struct Ending {
@@ -41,7 +44,8 @@ struct Ending {
 bool has_program(const Launch& launch);
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP do not end peakgate. They end the running command
-/// instead, so that what was measured can be kept. peakgate must have one thread and one of these.
+/// instead, so that what was measured can be kept. SIGUSR1 and SIGUSR2, with which schedulers warn a
+/// job, are passed on. peakgate must have one thread and one of these.
 class Supervisor {
  public:
   Supervisor();
@@ -58,10 +62,13 @@ class Supervisor {
   [[nodiscard]] pid_t start(const Launch& launch) const;
   Ending watch(pid_t pid, const Launch& launch);
   void wait_for_signal(std::chrono::nanoseconds longest);
+  void wait_for_clean_up(pid_t pid);
   void wait_for_children(std::chrono::milliseconds longest);
 
   sigset_t watched_{};
   sigset_t original_mask_{};
+  pid_t command_ = 0;  // While it runs.
+  int interruptions_ = 0;
   int interrupting_signal_ = 0;
   bool terminal_sent_it_ = false;
 };

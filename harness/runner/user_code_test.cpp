@@ -7,10 +7,12 @@
 namespace peakgate {
 namespace {
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization)
 const Frame kAllocator{.function = "c10::alloc_cpu", .module = "/env/lib/libc10.so"};
 const Frame kKernel{.function = "at::native::empty_cpu", .module = "/env/lib/libtorch_cpu.so"};
 const Frame kLinear{"/env/lib/python3.12/site-packages/torch/nn/modules/linear.py", 9, "forward"};
 const Frame kThreading{"/env/lib/python3.12/threading.py", 7, "run"};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 std::string chosen_in(const std::vector<Frame>& stack) { return users_frame(stack).function; }
 

@@ -184,3 +184,20 @@ def test_an_interrupt_keeps_the_partial_result_and_no_temporary_file(recorded, n
     assert (reply.code, reply.run["reason"]) == (3, "peakgate was interrupted")
     assert len(reply.epochs) == 3
     assert list(temporary.iterdir()) == []
+
+
+def test_a_schedulers_warning_reaches_the_program(peakgate):
+    script = f'trap "exec {TOY_IN_SHELL}" USR1; echo ready; while :; do sleep 0.1; done'
+    process = peakgate.start("run", "--timeout", 60, "--", "sh", "-c", script)
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(signal.SIGUSR1)
+    reply = peakgate.finish(process)
+    assert (reply.code, len(reply.epochs)) == (0, 4)
+
+
+def test_each_repeat_reads_the_same_input(peakgate):
+    (peakgate.folder / "input").write_text("settings\n")
+    with (peakgate.folder / "input").open() as file:
+        words = ["update", "--name", "toy", "--", "sh", "-c", f"cat; {TOY_IN_SHELL}"]
+        reply = peakgate.finish(peakgate.start(*words, stdin=file))
+    assert reply.out.count("settings\n") == 3

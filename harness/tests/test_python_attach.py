@@ -92,6 +92,27 @@ def test_a_program_with_no_libtorch_never_passes(peakgate):
         assert "nothing was measured" in reply.run["reason"]
 
 
+def test_a_launcher_does_not_pass_for_training_that_it_hides(peakgate):
+    words = [str(word) for word in command("loops peeking")]
+    launcher = f"import subprocess, torch; torch.ones(1); subprocess.run({words}, env={{}})"
+    reply = peakgate("update", "--name", "job", "--", PYTHON, "-c", launcher)
+    assert reply.code == 3
+    assert "could not enter a process with LibTorch" in reply.run["reason"]
+
+
+def test_a_launcher_that_waits_for_a_stopped_trainer_is_ended(peakgate):
+    launcher = """
+import os, peakgate, signal
+if os.fork() == 0:
+    while True:
+        with peakgate.step():
+            pass
+signal.pause()
+"""
+    reply = peakgate("run", "--max-steps", 5, "--timeout", 60, "--", sys.executable, "-c", launcher)
+    assert (reply.code, reply.epochs[0]["steps"]) == (0, 5)
+
+
 def test_max_steps_ends_the_job_cleanly_and_gates_the_trial(peakgate):
     reply = record(peakgate, "loops tutorial", "--max-steps", 30)
     assert steps(reply.epochs) == [{"train": 20, "validation": 10}, {"train": 10}]

@@ -25,6 +25,7 @@ HEALTHY = {
     "sliding_window": ("", [{"setup": 1, "train": 149}]),
     "concatenating sorted": ("", [{"setup": 1, "train": 59}]),
     "unfreezing": ("", [{"setup": 1, "train": 79}]),
+    "littering": ("DataLoader", [{"train": 20}] * 3),
     "marked": ("marks", [{"fit": 10}] * 2),
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .observe import Observer, Return
 from .passes import Passes
-from .progress import Progress, in_main_thread
+from .progress import Progress
 
 # A program may try a gradient or two before it makes its optimizer.
 TRIAL_CALLS = 2
@@ -33,7 +33,7 @@ class Backward:
     def _after_backward(self, call: Return) -> None:
         if self._progress.has_optimizer:
             self._unwatch()
-        elif call.error is None and self._progress.is_plain and in_main_thread():
+        elif call.error is None and self._progress.is_plain:
             self._calls += 1
             # With a loader, the first batch already tells training from inference.
             if self._calls > TRIAL_CALLS or self._passes.is_in_trial or self._progress.has_trained:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import sys
 from typing import Any, Callable
@@ -52,4 +53,5 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     observer.when_imported("torch", lambda _: probe.end_loading())
     sys._peakgate_mark_v1 = progress.mark  # type: ignore[attr-defined]
     os.register_at_fork(after_in_child=after_fork)
+    gc.callbacks.append(probe.note_collection)
     atexit.register(guarded, probe, progress.finish)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .observe import Observer, Return, guarded
 from .passes import Pass, Passes
-from .progress import Progress, in_main_thread
+from .progress import Progress
 
 
 class Reader:
@@ -62,7 +62,7 @@ class Loaders:
         iterator = arguments[0]
         reader = self._latest = self._reader_of(iterator)
         # When another thread reads ahead is a matter of timing.
-        if not in_main_thread():
+        if not self._progress.in_loop_thread:
             return
         if self._depth == 0 and self._progress.is_plain:
             if iterator._num_yielded == 0 and reader.current.batches > 0:
@@ -73,7 +73,7 @@ class Loaders:
         self._depth += 1
 
     def _after_next(self, call: Return) -> None:
-        if not in_main_thread():
+        if not self._progress.in_loop_thread:
             return
         self._depth -= 1
         iterator = call.arguments[0]
@@ -90,11 +90,11 @@ class Loaders:
             self._passes.close(reader.current, is_exhausted=True)
 
     def _before_get(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
-        if in_main_thread():
+        if self._progress.in_loop_thread:
             self._probe.begin_receiving()
 
     def _after_get(self, call: Return) -> None:
-        if not in_main_thread():
+        if not self._progress.in_loop_thread:
             return
         mappings = self._probe.end_receiving()
         reader = self._readers.get(id(call.arguments[0]))

@@ -9,7 +9,7 @@ from typing import Any
 from .observe import Observer, Return, guarded
 from .passes import Passes
 from .probe import NEXT_EPOCH, SAME_EPOCH, SIDE_STEP
-from .progress import INFERENCE, Progress, in_main_thread
+from .progress import INFERENCE, Progress
 
 
 class Models:
@@ -53,7 +53,7 @@ class Models:
     def _is_only_source(self) -> bool:
         progress = self._progress
         has_better = progress.has_trained or self._passes.is_in_trial
-        return progress.is_plain and not has_better and in_main_thread()
+        return progress.is_plain and not has_better
 
     def _end_step(self, model: object) -> None:
         progress = self._progress

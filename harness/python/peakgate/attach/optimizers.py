@@ -31,7 +31,7 @@ class Optimizers:
         if self._progress.has_trained and not self._has_late_one:
             self._has_late_one = True
             self._progress.probe.note("late optimizer", "")
-        self._progress.has_optimizer = True
+        self._progress.note_optimizer()
         self._progress.probe.expect_training()
         self._observer.watch(
             type(arguments[0]), "step", self._enter, lambda call: self._leave(call, 0)

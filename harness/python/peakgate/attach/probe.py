@@ -29,6 +29,9 @@ class Probe(Protocol):
     def ends_iteration(self, member: object, is_model: bool, /) -> int:
         """Among optimizers, or models, that take turns, true for one of each round."""
 
+    def note_collection(self, moment: str, details: object, /) -> None:
+        """For gc.callbacks."""
+
     def start_sites(self) -> int:
         """False if this interpreter's frames cannot be read."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import sys
 import threading
@@ -37,6 +38,7 @@ class Progress:
         self.has_trained = False
         self.is_worker = False
         self.is_in_framework = False
+        self._loop_thread = threading.main_thread().ident
         self._sources: dict[str, str] = {}
         self._kinds_seen: set[int | None] = set()
         self._requests_to_stop = 0
@@ -45,6 +47,16 @@ class Progress:
     def is_plain(self) -> bool:
         """Whether loaders, optimizers and models are all that there is to go by."""
         return not (self.is_worker or self.is_in_framework)
+
+    @property
+    def in_loop_thread(self) -> bool:
+        return threading.get_ident() == self._loop_thread
+
+    def note_optimizer(self) -> None:
+        """The loop is taken to run on the thread that makes the first optimizer."""
+        if not self.has_optimizer:
+            self._loop_thread = threading.get_ident()
+        self.has_optimizer = True
 
     def enter(self, phase: str, epoch: int) -> None:
         self.phase = phase
@@ -96,6 +108,8 @@ class Progress:
             self._stop()
 
     def finish(self) -> None:
+        with contextlib.suppress(ValueError):  # What is collected from now on is no step's garbage.
+            gc.callbacks.remove(self.probe.note_collection)
         self.probe.begin_teardown()
         note_facts(self.probe)
 

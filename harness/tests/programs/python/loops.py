@@ -1,7 +1,9 @@
 """Plain loops as people write them. The first argument names one."""
 
 import collections
+import gc
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from small import WORDS, batch, kept, loader, model, sgd, train_on
@@ -125,6 +127,22 @@ def unfreezing():
             optimizer.zero_grad()
             layers(batch()).square().mean().backward()
             optimizer.step()
+
+
+def littering():
+    """Leaves a small cycle at each step, and is run on a thread."""
+
+    def train():
+        optimizer = sgd()
+        for _ in range(3):
+            for (inputs,) in loader(20):
+                train_on(inputs, optimizer)
+                cycle = [bytes(4000)]
+                cycle.append(cycle)
+            gc.collect(0)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(train).result()
 
 
 def by_hand():

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+namespace peakgate {
+
+/// Looks, while a command runs, for what its records will not show.
+class Lookout {
+ public:
+  Lookout(std::filesystem::path records, bool has_step_limit)
+      : records_(std::move(records)), has_step_limit_(has_step_limit) {}
+
+  /// Cheap enough to call at any rate. True once every trainer has ended at the step limit and a
+  /// Python launcher only waits, as Lightning's does, for a result that they will never send.
+  bool look();
+
+  /// The name of a process that had LibTorch and no probe; empty if none was seen.
+  [[nodiscard]] const std::string& unentered() const { return unentered_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool has_only_launchers_left() const;
+
+  std::filesystem::path records_;
+  bool has_step_limit_;
+  std::string unentered_;
+  Clock::time_point next_look_;
+  Clock::time_point idle_since_ = Clock::now();
+  std::int64_t ticks_ = 0;
+};
+
+}  // namespace peakgate
