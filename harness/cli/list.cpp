@@ -20,11 +20,11 @@ std::string describe(const Conditions& conditions) {
   const auto add = [&](const char* key, const auto& value, auto phrase) {
     if (value) text += fmt::format("  {}: {}\n", key, phrase(*value));
   };
-  std::vector<std::string> variables;
+  std::string variables;
   for (const auto& [name, value] : conditions.environment) {
-    variables.push_back(fmt::format("{}={}", name, shell_line({value})));
+    variables += fmt::format(" {}={}", name, shell_line({value}));
   }
-  if (!variables.empty()) text = fmt::format("  environment: {}\n", fmt::join(variables, " "));
+  if (!variables.empty()) text = fmt::format("  environment:{}\n", variables);
   add("timeout", conditions.timeout,
       [](std::chrono::duration<double> time) { return fmt::format("{} s", time.count()); });
   add("memory_limit", conditions.memory_limit, format_size);

@@ -375,7 +375,7 @@ Suite read_suite(const fs::path& file, const fs::path& binaries) {
 std::optional<fs::path> find_enclosing_suite() {
   fs::path up;
   for ([[maybe_unused]] const fs::path& level : fs::current_path()) {
-    const fs::path file = up / kSuiteFileName;
+    fs::path file = up / kSuiteFileName;
     if (struct stat status{}; stat(file.c_str(), &status) == 0) {
       // Anyone can leave a file in a folder such as /tmp, and its commands would run as the caller.
       if (up.empty() || status.st_uid != geteuid()) break;
