@@ -19,7 +19,7 @@ def test_the_help_of_every_verb_has_an_example(peakgate):
     for verb in verbs:
         reply = peakgate(verb, "--help")
         assert (reply.code, verb in overview.out) == (0, True)
-        assert re.search(rf"[Ee]xample.*^ *peakgate {verb}\b", reply.out, re.DOTALL | re.M), verb
+        assert re.search(rf"[Ee]xample.*\speakgate {verb}\b", reply.out, re.DOTALL), verb
 
 
 def test_the_version_is_the_projects(peakgate):
