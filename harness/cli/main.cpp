@@ -2,8 +2,11 @@
 #include <cstdio>
 #include <map>
 
+#include "cli/installation.h"
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
+#include "cli/watch_sites.h"
+#include "record/sites_verb.h"
 #include "storage/suite.h"
 #include "support/error.h"
 
@@ -14,6 +17,9 @@ constexpr int kCouldNotJudge = 3;
 
 int dispatch(const std::vector<std::string>& arguments) {
   namespace verbs = peakgate::verbs;
+  if (arguments.size() == 1 && arguments.front() == peakgate::record::kSitesVerb) {
+    return peakgate::print_watch_sites();
+  }
   for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
     if (!arguments.empty() && arguments.front() == verb) {
       peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
@@ -40,6 +46,7 @@ int main(int argc, char** argv) {
     if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   try {
+    peakgate::installation::take_launcher_settings();
     return dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "peakgate: %s\n", error.what());

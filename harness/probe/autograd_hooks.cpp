@@ -1,7 +1,9 @@
 // Autograd's engine, so that what its threads allocate leads to the line that called backward.
+#include "probe/autograd_threads.h"
 #include "probe/libtorch.h"
 #include "probe/next_symbol.h"
 #include "probe/stacks.h"
+#include "probe/watches.h"
 
 #define PEAKGATE_EXECUTE                                                                         \
   "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbb" \
@@ -31,12 +33,14 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
                         bool accumulate, void* outputs) {
   static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
   stacks::note_backward();
+  watches::note_backward();
   return next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
 }
 
 void thread_init(void* engine, int device, void* queue, bool should_count) {
   static constinit NextFunction<ThreadInit> next(PEAKGATE_THREAD_INIT, libtorch::kCpuLibrary);
   stacks::note_autograd_thread();
+  autograd_threads::add_this_one();
   next.get()(engine, device, queue, should_count);
 }
 // NOLINTEND(misc-use-internal-linkage)
