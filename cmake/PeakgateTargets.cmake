@@ -60,6 +60,15 @@ function(peakgate_product target)
   endif()
 endfunction()
 
+# peakgate_reuse_headers(TARGET LIBRARY): uses the library's precompiled header, if there is one.
+function(peakgate_reuse_headers target library)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${library})
+  endif()
+  # It serves only code that is compiled with the same -fPIC.
+  target_compile_options(${target} PRIVATE -fPIC)
+endfunction()
+
 # Reading the standard library's and fmt's headers is half of the time that a file takes to compile.
 function(peakgate_use_common_headers target)
   if(NOT TARGET peakgate_common_headers)
@@ -71,9 +80,8 @@ function(peakgate_use_common_headers target)
     target_precompile_headers(peakgate_common_headers PRIVATE <algorithm> <chrono> <filesystem>
       <fstream> <functional> <map> <optional> <ranges> <set> <string> <vector> <fmt/format.h>)
   endif()
-  target_precompile_headers(${target} REUSE_FROM peakgate_common_headers)
+  peakgate_reuse_headers(${target} peakgate_common_headers)
   target_link_libraries(${target} PRIVATE fmt::fmt)
-  target_compile_options(${target} PRIVATE -fPIC)  # As the precompiled header has it.
 endfunction()
 
 # peakgate_library(NAME SOURCES... [LINK LIBRARIES...]): one stage of the harness.

@@ -16,9 +16,7 @@ foreach(source IN LISTS sources)
   add_executable(${name} "${source}")
   peakgate_target(${name} MEASURED)
   target_link_libraries(${name} PRIVATE peakgate_scenario_loop)
-  target_precompile_headers(${name} REUSE_FROM peakgate_scenario_loop)
-  # The precompiled header is a library's, and serves only code compiled with the same -fPIC.
-  target_compile_options(${name} PRIVATE -fPIC)
+  peakgate_reuse_headers(${name} peakgate_scenario_loop)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PEAKGATE_SCENARIO_DIRECTORY}")
   add_custom_command(TARGET ${name} POST_BUILD
     COMMAND ${name} --describe > "$<TARGET_FILE:${name}>.toml" VERBATIM)
