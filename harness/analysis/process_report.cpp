@@ -63,9 +63,10 @@ ProcessReport analyse(const Trace& trace) {
   for (Finding& finding : report.shapes.findings) keep_telling_sites(finding.cause.sites);
   report.profile.growth = accepted_growth(report.shapes);
   // A small leak's sites are ranked against these, since a warm-up gains more than it does.
-  for (const Growth& drift : report.shapes.drift) {
-    const Finding gain{.shape = Shape::kPlateau, .pool = drift.pool, .phase = drift.phase};
-    report.site_levels.push_back({drift.pool, drift.phase, 0, Measure::kGrowth, sites_behind(gain, trace)});
+  if (trace.is_python && trace.pools.contains("heap")) {
+    const Finding gain{.shape = Shape::kPlateau, .pool = "heap", .phase = main_phase(trace)};
+    report.site_levels.push_back(
+        {gain.pool, gain.phase, 0, Measure::kGrowth, sites_behind(gain, trace)});
   }
   report.profile.sites = site_figures(report);
   return report;
