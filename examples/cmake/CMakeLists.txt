@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(example LANGUAGES CXX)
 
+set(CMAKE_CXX_STANDARD 20)
+
 option(BUG "Keep every step's loss" OFF)
 set(PEAKGATE_URL "" CACHE STRING "Build peakgate from this git repository, if it is not installed")
 
