@@ -90,3 +90,13 @@ jobs:
         if: always()
         env:
           ARTIFACT: ${{ steps.upload.outputs.artifact-url }}
+
+  package:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ci/package --all

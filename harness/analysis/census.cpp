@@ -65,12 +65,13 @@ class Censuses {
     return gained;
   }
 
-  /// For each census of the stretches that `counts` accepts, its view of the figure, if it has one.
-  template <typename Counts>
-  [[nodiscard]] std::vector<View> views(Figure figure, Counts counts) const {
+  /// For each census of the stretches that `accepts` chooses, its view of the figure, if it has
+  /// one.
+  template <typename Accepts>
+  [[nodiscard]] std::vector<View> views(Figure figure, Accepts accepts) const {
     std::vector<View> found;
     for (const Census& census : trace_.censuses) {
-      if (!counts(stretch_of(census))) continue;
+      if (!accepts(stretch_of(census))) continue;
       if (const std::optional<View> one = view(census, figure)) found.push_back(*one);
     }
     return found;
@@ -140,7 +141,8 @@ View first_of(const std::vector<View>& views) { return views.empty() ? View{} : 
 View last_of(const std::vector<View>& views) { return views.empty() ? View{} : views.back(); }
 
 bool is_same_line(const Site& a, const Site& b) {
-  return a.origin->place.line == b.origin->place.line && a.origin->place.file == b.origin->place.file;
+  return a.origin->place.line == b.origin->place.line &&
+         a.origin->place.file == b.origin->place.file;
 }
 
 Bytes total_of(const std::vector<Site>& sites) {
@@ -203,12 +205,14 @@ class FindingSites {
     for (const Attribution& part :
          {censuses_.gain(half, before_phase()), censuses_.gain(steps.back(), half)}) {
       std::erase_if(steady, [&](const Site& site) {
-        return std::ranges::none_of(part.sites, [&](const Site& other) { return is_same_line(site, other); });
+        return std::ranges::none_of(part.sites,
+                                    [&](const Site& other) { return is_same_line(site, other); });
       });
     }
     // One line may have both, on different stacks.
     for (const Site& later : censuses_.gain(steps.back(), half).sites) {
-      const auto own = std::ranges::find_if(steady, [&](const Site& site) { return is_same_line(site, later); });
+      const auto own =
+          std::ranges::find_if(steady, [&](const Site& site) { return is_same_line(site, later); });
       if (own != steady.end()) own->digests = later.digests;
     }
     // A leak that began late grew in only one half.

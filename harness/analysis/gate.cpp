@@ -79,8 +79,10 @@ class ProcessGate {
   [[nodiscard]] bool is_view_of_leak(const Finding& pile) const {
     return pile.is_drift && pile.shape == Shape::kAccumulation &&
            std::ranges::any_of(process_.shapes.growth, [&](const Finding& leak) {
-             return leak.shape == Shape::kLeak && leak.pool == pile.pool && leak.phase == pile.phase &&
-                    leak.bytes_per_step + static_cast<double>(tolerances_.of(pile.pool).growth) >= pile.bytes_per_step;
+             return leak.shape == Shape::kLeak && leak.pool == pile.pool &&
+                    leak.phase == pile.phase &&
+                    leak.bytes_per_step + static_cast<double>(tolerances_.of(pile.pool).growth) >=
+                        pile.bytes_per_step;
            });
   }
 

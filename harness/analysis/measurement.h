@@ -123,7 +123,7 @@ struct Trace {
   Sources sources;
   bool is_python = false;
   bool has_late_optimizer = false;  // Python made one after training had begun.
-  Bytes garbage = 0;  // The heap that Python's collector freed after the first step.
+  Bytes garbage = 0;                // The heap that Python's collector freed after the first step.
   Bytes most_garbage_at_once = 0;
   std::vector<Stretch> stretches;
   std::vector<Interval> intervals;

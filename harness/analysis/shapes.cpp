@@ -63,7 +63,8 @@ bool is_small_garbage(const Finding& finding, const Trace& trace) {
   std::int64_t steps = 0;
   for (const Stretch& stretch : trace.stretches) steps += stretch.steps;
   return finding.bytes < std::min(kMiB, 4 * trace.most_garbage_at_once) &&
-         finding.bytes_per_step * static_cast<double>(steps) <= 2 * static_cast<double>(trace.garbage);
+         finding.bytes_per_step * static_cast<double>(steps) <=
+             2 * static_cast<double>(trace.garbage);
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -203,7 +204,9 @@ Shapes find_shapes(const Trace& trace) {
   if (trace.is_python && trace.pools.contains("heap")) shapes.drift = heap_drift(trace);
   for (const auto& [pool, readings] : trace.pools) {
     std::vector<Finding> found = find_in_pool(trace, pool);
-    std::erase_if(found, [&](const Finding& one) { return is_echo_of_uneven_steps(one, trace) || is_small_garbage(one, trace); });
+    std::erase_if(found, [&](const Finding& one) {
+      return is_echo_of_uneven_steps(one, trace) || is_small_garbage(one, trace);
+    });
     std::vector<Growth> slopes = shapes.drift;
     std::ranges::transform(found, std::back_inserter(slopes), Growth::of);
     for (Finding& finding : found) finding.is_drift = is_python_drift(finding, trace, slopes);

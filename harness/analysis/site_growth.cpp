@@ -165,7 +165,8 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
     });
     site.baseline = site.baseline.value_or(0);
   }
-  std::ranges::stable_sort(sites, {}, [](const Site& site) { return site.baseline.value_or(0) - site.bytes; });
+  std::ranges::stable_sort(sites, {},
+                           [](const Site& site) { return site.baseline.value_or(0) - site.bytes; });
   std::erase_if(figures, [](const SiteFigure& figure) { return figure.bytes == 0; });
   return figures;
 }

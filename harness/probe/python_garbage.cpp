@@ -15,7 +15,8 @@ Object* note_collection(Object* /*self*/, Object* arguments, Object* /*keywords*
   const Object* details = nullptr;
   if (api.PyArg_ParseTuple(arguments, "sO", &moment, &details) == 0) return nullptr;
   record::Header& header = ledger::header();
-  const std::int64_t level = shared(header.pools[record::kHeap].live.bytes).load() - free_tuples::held().bytes;
+  const std::int64_t level =
+      shared(header.pools[record::kHeap].live.bytes).load() - free_tuples::held().bytes;
   if (std::strcmp(moment, "start") == 0) {
     level_at_start = level;
   } else if (header.steps > 0 && level < level_at_start) {

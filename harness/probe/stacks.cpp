@@ -75,7 +75,8 @@ class Capture {
   }
 
   void hash_native() {
-    for (const void* address : native_) hash_ = mix(hash_, reinterpret_cast<std::uintptr_t>(address));
+    for (const void* address : native_)
+      hash_ = mix(hash_, reinterpret_cast<std::uintptr_t>(address));
   }
 
   /// Packages and the system keep their libraries in a folder called lib.

@@ -22,9 +22,11 @@ TEST(LeadTest, OneRoundOfSeveralMembersIsOneIteration) {
   EXPECT_EQ(iterations_in("ABCABCABC"), "AbcAbcAbc");
 }
 
-TEST(LeadTest, ALeaderThatRetiresIsReplaced) { EXPECT_EQ(iterations_in("AABBB"), "AAbBB");
-EXPECT_EQ(iterations_in("ABABCDCDCD"), "AbAbcdCdCd");
-EXPECT_EQ(iterations_in("ABCCC"), "AbcCC"); }
+TEST(LeadTest, ALeaderThatRetiresIsReplaced) {
+  EXPECT_EQ(iterations_in("AABBB"), "AAbBB");
+  EXPECT_EQ(iterations_in("ABABCDCDCD"), "AbAbcdCdCd");
+  EXPECT_EQ(iterations_in("ABCCC"), "AbcCC");
+}
 
 /// The steps, by index, that are far above the usual.
 std::vector<int> unusual_among(const std::vector<record::Amount>& steps) {

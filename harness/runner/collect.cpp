@@ -110,8 +110,10 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   }
   if (limits.steps && records.front().header().reached_step_limit) {
     measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
-  } else if (limits.steps && records.front().header().steps > *limits.steps && !records.front().header().has_trained && !records.front().header().steps_are_marked) {
-    measurement.notes.emplace_back("--max-steps did not end it: the program has an optimizer, which never stepped");
+  } else if (limits.steps && records.front().header().steps > *limits.steps &&
+             !records.front().header().has_trained && !records.front().header().steps_are_marked) {
+    measurement.notes.emplace_back(
+        "--max-steps did not end it: the program has an optimizer, which never stepped");
   }
   if (!records.front().facts().has_python_sites) {
     measurement.notes.emplace_back(

@@ -22,7 +22,8 @@ void rewind_input() {
 /// With no steps elsewhere, that process was the training, and the rest only its launcher.
 void account_for_unentered(Measurement& measurement, const std::string& name) {
   if (name.empty() || !measurement.saw_training) return;
-  const std::string fact = "the probe could not enter a process with LibTorch ('" + name + "'): it is setuid, or was started with a cleared environment";
+  const std::string fact = "the probe could not enter a process with LibTorch ('" + name +
+                           "'): it is setuid, or was started with a cleared environment";
   const auto has_steps = [](const Trace& trace) {
     return std::ranges::any_of(trace.stretches, [](const Stretch& one) { return one.steps > 0; });
   };
@@ -81,7 +82,8 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   Lookout lookout(folder.path(), program.limits.steps.has_value());
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();
-  Measurement measurement = collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
+  Measurement measurement =
+      collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
   account_for_unentered(measurement, lookout.unentered());
   return measurement;
 }

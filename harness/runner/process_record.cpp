@@ -175,7 +175,9 @@ Trace ProcessRecord::to_trace(bool completed) const {
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
-              .has_late_optimizer = facts_.has_late_optimizer, .garbage = header_.garbage.all, .most_garbage_at_once = header_.garbage.most_at_once};
+              .has_late_optimizer = facts_.has_late_optimizer,
+              .garbage = header_.garbage.all,
+              .most_garbage_at_once = header_.garbage.most_at_once};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   lay_out(trace);
   place_unnamed_intervals(trace, completed && !is_cut_);

@@ -44,8 +44,8 @@ struct Ending {
 bool has_program(const Launch& launch);
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP do not end peakgate. They end the running command
-/// instead, so that what was measured can be kept. SIGUSR1 and SIGUSR2, with which schedulers warn a
-/// job, are passed on. peakgate must have one thread and one of these.
+/// instead, so that what was measured can be kept. SIGUSR1 and SIGUSR2, with which schedulers warn
+/// a job, are passed on. peakgate must have one thread and one of these.
 class Supervisor {
  public:
   Supervisor();
