@@ -29,7 +29,8 @@ class Repetitions {
   [[nodiscard]] std::int64_t growth() const {
     const bool ends_above_warm_up =
         last_.kept.bytes > most_in_warm_up_.bytes && last_.kept.blocks > most_in_warm_up_.blocks;
-    if (count_ == 0 || !(least_rise_ >= 0 || ends_above_warm_up || stays_above_warm_up_)) return 0;
+    const bool climbs = least_rise_ >= 0 || ends_above_warm_up || stays_above_warm_up_;
+    if (count_ == 0 || !climbs) return 0;
     // An older table that is rebuilt once is no gain. A steady rise is, whatever else is freed.
     const std::int64_t gain =
         std::min(last_.kept.bytes - start_.kept.bytes, last_.level - start_.level);

@@ -88,7 +88,7 @@ bool run_program(int input, int output) {
     std::snprintf(program.data(), program.size(), "%s", named);
   }
   PageVector<char*> environment;
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+  for (char* const* variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
     if (std::strstr(*variable, "LD_PRELOAD=") != *variable) environment.append(*variable);
   }
   posix_spawn_file_actions_t files;

@@ -122,6 +122,7 @@ extern "C" peakgate_watch_v1* peakgate_watch_open_v1(const char* pool, int group
   autograd_threads::wait_until_idle();
   const InProbe in_probe;
   if (in_probe.reentered()) return nullptr;
+  // NOLINTNEXTLINE(misc-const-correctness): placement new writes there.
   void* pages = mmap(nullptr, sizeof(peakgate_watch_v1), PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (pages == MAP_FAILED) return nullptr;

@@ -17,9 +17,8 @@
 #include "peakgate/watch.h"
 
 /// At namespace scope, registers a peakgate::MemoryManager. It may be given the name of a pool.
-#define PEAKGATE_MEMORY_MANAGER(...)                                         \
-  [[maybe_unused]] static const bool peakgate_memory_manager_is_registered = \
-      (::benchmark::RegisterMemoryManager(new ::peakgate::MemoryManager(__VA_ARGS__)), true)
+#define PEAKGATE_MEMORY_MANAGER(...) \
+  static const ::peakgate::detail::RegisteredManager peakgate_memory_manager { __VA_ARGS__ }
 
 namespace peakgate {
 namespace detail {
@@ -55,12 +54,13 @@ class MemoryCounters {
 
   ~MemoryCounters() {  // NOLINT(bugprone-exception-escape): only if the counters cannot be stored.
     if (!watch_) return;
-    if (const char* problem = watch_->stop()) {
+    detail::Watch& watch = *watch_;
+    if (const char* problem = watch.stop()) {
       fail(problem);
       return;
     }
     peakgate_watch_figures_v1 figures{};
-    for (int index = 0; watch_->read(index, figures); ++index) {
+    for (int index = 0; watch.read(index, figures); ++index) {
       set(std::string(figures.pool) + "/peak_bytes", figures.peak);
       set(std::string(figures.pool) + "/retained_bytes", figures.retained);
     }
@@ -125,6 +125,19 @@ class MemoryManager : public benchmark::MemoryManager {
   std::optional<std::string> pool_;
   std::optional<detail::Watch> watch_;
 };
+
+namespace detail {
+
+struct RegisteredManager {
+  RegisteredManager() noexcept { benchmark::RegisterMemoryManager(&manager); }
+  explicit RegisteredManager(const char* pool) noexcept : manager(pool) {
+    benchmark::RegisterMemoryManager(&manager);
+  }
+
+  mutable MemoryManager manager;
+};
+
+}  // namespace detail
 
 /// Collects the peaks of each epoch and reports them as counters named `POOL/epoch_N/peak_bytes`.
 class EpochCounters {

@@ -191,9 +191,8 @@ class MemoryCheck {
              ::peakgate::detail::Figure::figure, (pool), static_cast<std::int64_t>(amount), \
              {__FILE__, __LINE__, text});                                                   \
          peakgate_check_##number.next_turn();)                                              \
-      if (peakgate_check_##number.is_measuring()) {                                         \
-        do {                                                                                \
+      if (peakgate_check_##number.is_measuring()) do {                                      \
           __VA_ARGS__;                                                                      \
         } while (false);                                                                    \
-      } else                                                                                \
+      else                                                                                  \
         assertion(::peakgate::detail::MemoryCheck::judge, peakgate_check_##number)

@@ -57,9 +57,11 @@ class Watch {
   }
 
  private:
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared.
 #define PEAKGATE_FUNCTION(name)                \
   decltype(&peakgate_watch_##name##_v1) name = \
       find_in_probe(&peakgate_watch_##name##_v1, "peakgate_watch_" #name "_v1")
+  // NOLINTEND(bugprone-macro-parentheses)
   struct Functions {
     PEAKGATE_FUNCTION(open);
     PEAKGATE_FUNCTION(end_repetition);

@@ -118,8 +118,9 @@ TEST(Fails, OuterOneSeesTheInnerBlock) {
 }
 
 TEST(Fails, OnlyOnTheDeviceThatKeeps) {
-  const auto report = [](std::int64_t bytes) {
-    c10::reportMemoryUsageToProfiler(&environ, bytes, 0, 0, {c10::kCUDA, 0});  // reports
+  char block = 0;
+  const auto report = [&](std::int64_t bytes) {
+    c10::reportMemoryUsageToProfiler(&block, bytes, 0, 0, {c10::kCUDA, 0});  // reports
   };
   EXPECT_RETAINS_NOTHING("cuda:0", report(512); report(-512); keep_tensor(8));
   EXPECT_RETAINS_NOTHING("cuda:0", report(1024));

@@ -49,4 +49,4 @@ def start_again_under_probe(config: pytest.Config) -> None:
     arguments = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
     sys.stdout.flush()
     sys.stderr.flush()
-    os.execve(sys.executable, [sys.executable, *arguments], environment)
+    os.execve(sys.executable, [sys.executable, *map(os.fsdecode, arguments)], environment)
