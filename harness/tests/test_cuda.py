@@ -77,7 +77,7 @@ def cuda_build(peakgate):
     """A copy of the build whose scenarios describe themselves as they do with CUDA linked in."""
     prefix = peakgate.folder / "build"
     shutil.copytree(BUILD / "bin", prefix / "bin")
-    for folder in ("lib", "python"):
+    for folder in ("lib", "python", "share"):
         (prefix / folder).symlink_to(BUILD / folder)
     for description in prefix.glob("bin/scenarios/*.toml"):
         command = [description.with_suffix(""), "--describe"]

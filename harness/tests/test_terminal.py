@@ -23,7 +23,7 @@ def test_the_help_of_every_verb_has_an_example(peakgate):
 
 
 def test_the_version_is_the_projects(peakgate):
-    version = re.search(r"project\(\w+\s+VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    version = re.search(r'^version = "(.+)"', (ROOT / "pyproject.toml").read_text(), re.M)[1]
     reply = peakgate("--version")
     assert (reply.code, reply.out) == (0, f"peakgate {version}\n")
 
