@@ -24,6 +24,11 @@ if(PEAKGATE_LIBTORCH)
       COMMAND "${root}" -c "import importlib.util as u; print(u.find_spec('torch').origin[:-12])"
       OUTPUT_VARIABLE root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   endif()
+  # conda's torch folder has only links to the libraries, and the headers are beside their targets.
+  if(IS_SYMLINK "${root}/lib/libc10.so" AND NOT EXISTS "${root}/include/c10")
+    file(REAL_PATH "${root}/lib/libc10.so" library)
+    get_filename_component(root "${library}/../.." ABSOLUTE)
+  endif()
   set(where PATHS "${root}" NO_DEFAULT_PATH)
 endif()
 
