@@ -1,0 +1,37 @@
+"""Files as a release wrote them, which every later one must open. Add to stored/; never edit it."""
+
+import json
+import shutil
+
+import pytest
+
+from driver import ROOT
+
+RELEASES = sorted((ROOT / "harness/tests/stored").iterdir())
+HEALTHY = "epochs=2 steps=12"  # The toy's baseline. The result also has step:keep_tensor=4096.
+
+pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda folder: folder.name)
+
+
+def test_a_baseline_still_judges(peakgate, stored):
+    peakgate.baseline.parent.mkdir(parents=True)
+    shutil.copy(stored / "baseline.json", peakgate.baseline)
+    assert peakgate.toy("check", HEALTHY).code == 0
+    first = peakgate.toy("check", f"{HEALTHY} step:keep_tensor=4096").run["regressions"][0]
+    assert (first["pool"], first["shape"], first["sites"][0]["module"]) == ("cpu", "leak", "toy")
+
+
+def test_a_result_is_compared_drawn_and_kept_in_a_history(peakgate, stored):
+    result = stored / "result.json"
+    assert "+96.0 KiB" in peakgate("diff", stored / "baseline.json", result).out
+    assert peakgate("report", "--out", "page", result).code == 0
+    assert "leak in cpu" in (peakgate.folder / "page/report.html").read_text()
+    reply = peakgate("history", "--no-report", "--commit", "a" * 40, result)
+    assert reply.code == 0, reply
+    (entry,) = (peakgate.folder / "peakgate-history").rglob("*.json")
+    assert [run["name"] for run in json.loads(entry.read_text())["runs"]] == ["toy"]
+
+
+def test_a_suite_file_is_listed(peakgate, stored):
+    reply = peakgate("list", "--suite", stored / "peakgate.toml", "profiler_leak")
+    assert (reply.code, "150" in reply.out) == (0, True)
