@@ -54,7 +54,7 @@ foreach(file IN LISTS test_files)
   get_filename_component(name "${file}" NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q "${file}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
-  if(name MATCHES "^test_python")
+  if(name MATCHES "^test_(python|scenarios|cuda)")
     set_tests_properties(${name} PROPERTIES COST 100)  # The longest go first.
   endif()
 endforeach()
