@@ -1,0 +1,1 @@
+"""The cost of measuring, beside other tools'. ci/cost runs it."""

@@ -1,0 +1,64 @@
+"""What the cost benchmark runs: each kind of work, under each tool."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+BARE = "bare"
+CONTROL = "control"
+PEAKGATE = "peakgate"
+PEERS = ("heaptrack", "memray", "memray native", "torch.profiler")
+TOOLS = (BARE, CONTROL, PEAKGATE, *PEERS)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    is_python: bool
+    words: str
+    steps_a_turn: int  # Some 50 ms of work, or one step.
+    turns: int
+    counted_steps: int = 0  # For instruction counts; none where there are several threads.
+    goal: float | None = None
+    no_worse_than: str = ""
+
+    def has(self, tool: str) -> bool:
+        return self.is_python or tool in (BARE, CONTROL, PEAKGATE, "heaptrack")
+
+
+ROWS = (
+    Row("cpp-mlp-32", False, "mlp 1 32 16", 400, 50, 2000, goal=1.15),
+    Row("cpp-mlp-32-x4", False, "mlp 4 32 16", 200, 50, no_worse_than="cpp-mlp-32"),
+    Row("cpp-allocate", False, "allocate 1", 1000, 30, 200),
+    Row("cpp-allocate-x4", False, "allocate 4", 500, 30, no_worse_than="cpp-allocate"),
+    Row("cpp-mlp-512", False, "mlp 1 512 128", 8, 50, 2, goal=1.03),
+    Row("python-mlp-32", True, "mlp 32 16", 100, 40, 1000, goal=1.15),
+    Row("python-mlp-512", True, "mlp 512 128", 8, 50, 2, goal=1.03),
+    Row("resnet18", True, "resnet18", 1, 25, 1, goal=1.03),
+    Row("distilgpt2", True, "distilgpt2", 1, 8, 1, goal=1.03),
+)
+
+
+@dataclass(frozen=True)
+class Programs:
+    peakgate: str
+    loop: str
+    python: str
+
+    def work(self, row: Row) -> list[str]:
+        script = str(Path(__file__).with_name("loop.py"))
+        return [*([self.python, script] if row.is_python else [self.loop]), *row.words.split()]
+
+    def under(self, tool: str, work: list[str]) -> list[str]:
+        """Each writes what it records into the current folder."""
+        memray = [work[0], "-m", "memray", "run", "--quiet", "--output", "record"]
+        return {
+            BARE: work,
+            CONTROL: work,
+            PEAKGATE: [self.peakgate, "run", "--no-report", "--", *work],
+            "heaptrack": ["heaptrack", "--output", "record", *work],
+            "memray": [*memray, *work[1:]],
+            "memray native": [*memray, "--native", *work[1:]],
+            "torch.profiler": [*work, "profiled"],
+        }[tool]

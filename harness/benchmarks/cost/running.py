@@ -1,0 +1,71 @@
+"""A started loop, which waits to be told how many steps to do."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+
+class Loop:
+    def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
+        self._process = process
+        self.folder = folder
+        self.pid = 0  # Of the loop itself, once it is ready.
+
+    def wait_until_ready(self) -> None:
+        self.pid = int(self._answer())
+
+    def seconds_for(self, steps: int) -> float:
+        print(steps, file=self._process.stdin, flush=True)
+        return float(self._answer())
+
+    def anonymous_bytes(self) -> int:
+        """Resident in the loop and in its tool's own processes."""
+        total, pids = 0, [str(self._process.pid)]
+        for pid in pids:
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                pids += children.read_text().split()
+            words = Path(f"/proc/{pid}/status").read_text().split()
+            total += int(words[words.index("RssAnon:") + 1]) * 1024 if "RssAnon:" in words else 0
+        return total
+
+    def finish(self) -> None:
+        self._process.communicate()
+        if self._process.returncode != 0:
+            raise self._failure()
+
+    def _answer(self) -> str:
+        for line in self._process.stdout or ():
+            if line.startswith("loop "):
+                return line.split()[1]
+        raise self._failure()
+
+    def _failure(self) -> SystemExit:
+        errors = (self.folder / "errors").read_text(errors="replace")
+        return SystemExit(f"{self._process.args!r} failed:\n{errors[-2000:]}")
+
+
+@contextlib.contextmanager
+def started(command: list[str]) -> Iterator[Loop]:
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "errors").open("w") as errors:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, "OMP_NUM_THREADS": "1", "TMPDIR": folder},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            start_new_session=True,
+        )
+        try:
+            yield Loop(process, Path(folder))
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
