@@ -9,7 +9,7 @@ constexpr const char* kProfilerAdvice =
     "a running profiler keeps every event: give it a schedule, or stop it after a few steps";
 
 bool is_in_profiler(const Site& site) {
-  return std::ranges::any_of(site.origin->stack, [](const Frame& frame) {
+  return std::ranges::any_of(site.origin->stack(), [](const Frame& frame) {
     return frame.function.starts_with("torch::profiler::impl::ThreadLocalSubqueue") ||
            frame.function.starts_with("libkineto::");
   });

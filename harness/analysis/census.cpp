@@ -145,12 +145,6 @@ bool is_same_line(const Site& a, const Site& b) {
          a.origin->place.file == b.origin->place.file;
 }
 
-Bytes total_of(const std::vector<Site>& sites) {
-  Bytes bytes = 0;
-  for (const Site& site : sites) bytes += site.bytes;
-  return bytes;
-}
-
 /// Each shape is a difference between two moments.
 class FindingSites {
  public:

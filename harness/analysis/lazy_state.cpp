@@ -11,7 +11,7 @@ namespace {
 Bytes gained_under(const Finding& finding, std::string_view folder) {
   Bytes bytes = 0;
   for (const Site& site : finding.cause.sites) {
-    const std::vector<Frame>& stack = site.origin->stack;
+    const std::vector<Frame> stack = site.origin->stack();
     const auto innermost = std::ranges::find(stack, "", &Frame::module);
     if (innermost != stack.end() && innermost->file.find(folder) != std::string::npos)
       bytes += site.bytes;
@@ -24,9 +24,7 @@ bool is_lazy_state(const Finding& finding) {
   if (finding.shape != Shape::kLeak || !is_tensor_pool(finding.pool)) return false;
   const Bytes state = gained_under(finding, "torch/optim/");
   const Bytes gradients = gained_under(finding, "torch/autograd/");
-  Bytes all = 0;
-  for (const Site& site : finding.cause.sites) all += site.bytes;
-  return state > 0 && state >= gradients && state + gradients == all;
+  return state > 0 && state >= gradients && state + gradients == total_of(finding.cause.sites);
 }
 
 }  // namespace

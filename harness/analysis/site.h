@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,9 +20,10 @@ struct Frame {
 
 /// One call stack that allocated.
 struct Origin {
-  Frame place;               // The innermost frame of the user's own code.
-  std::string source;        // That line's text, if the file could be read.
-  std::vector<Frame> stack;  // Innermost first.
+  Frame place;         // The innermost frame of the user's own code.
+  std::string source;  // That line's text, if the file could be read.
+  /// Innermost first. Few are ever wanted, and a large library's symbols are slow to read.
+  std::function<std::vector<Frame>()> stack = [] { return std::vector<Frame>(); };
   std::uint64_t digest = 0;  // Finds a Python stack again in another run.
 };
 
@@ -44,6 +46,12 @@ struct Site {
   std::int64_t passing_bytes = 0;
   std::vector<std::uint64_t> passing_digests;
 };
+
+inline std::int64_t total_of(const std::vector<Site>& sites) {
+  std::int64_t bytes = 0;
+  for (const Site& site : sites) bytes += site.bytes;
+  return bytes;
+}
 
 struct Holder {
   std::int64_t bytes = 0;

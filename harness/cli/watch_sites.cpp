@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <ranges>
 
 #include "export/phrases.h"
@@ -15,18 +16,20 @@ namespace {
 
 Census read_census() {
   SiteRecord sites;
-  sites.begin_census(0);
   bool is_sound = true;
   const auto add = [&](const auto& entry) {
     if constexpr (requires { sites.add(entry); }) is_sound &= sites.add(entry);
   };
+  std::ifstream input("/proc/self/fd/0", std::ios::binary);
+  const std::vector<std::uint8_t> log(std::istreambuf_iterator<char>(input), {});
   const bool is_whole =
-      record::read_log("/proc/self/fd/0", [&](const auto& entry) { std::visit(add, entry); });
+      record::for_each_entry(log, [&](const auto& entry) { std::visit(add, entry); });
   if (!is_whole || !is_sound) throw InputError("the stacks are not from this release's probe");
+  sites.end_census(0);
   Trace moment;
   moment.intervals.resize(1);
-  Code code("");
-  return sites.censuses(moment, 0, code).front();
+  Origins origins("");
+  return sites.censuses(moment, 0, origins).front();
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ std::string cause_lines(const Attribution& cause, const Style& style) {
     text += line(is_first ? "allocated" : "", describe(site));
     if (is_first && !site.origin->source.empty()) text += line("", "  " + site.origin->source);
     if (!style.shows_stacks) continue;
-    for (const Frame& frame : site.origin->stack) text += line("", "    " + describe(frame));
+    for (const Frame& frame : site.origin->stack()) text += line("", "    " + describe(frame));
   }
   if (!cause.holder.empty()) text += line("held by", cause.holder);
   return cause.advice.empty() ? text : text + line("advice", cause.advice);

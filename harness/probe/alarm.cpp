@@ -1,19 +1,17 @@
 #include "probe/alarm.h"
 
-#include "probe/ledger.h"
-#include "probe/sync.h"
+#include "probe/lanes.h"
 
 namespace peakgate::probe::alarm {
 namespace {
 
-constinit std::atomic<void (*)()> bell = nullptr;
 constinit std::atomic<std::int64_t> samples_taken = 0;
 constinit record::Slot watched = 0;
 constinit std::int64_t due_samples = 0;
 constinit std::int64_t due_level = 0;
 
 void ring_if_due() {
-  const std::int64_t level = shared(ledger::header().pools[watched].live.bytes).load();
+  const std::int64_t level = lanes::level(watched);
   if (samples_taken < due_samples || (samples_taken == due_samples && level < due_level)) return;
   if (auto* const ring = bell.exchange(nullptr)) ring();
 }

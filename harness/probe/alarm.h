@@ -1,11 +1,16 @@
 // Calls Python at the moment when memory that is to be explained is held.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "record/layout.h"
 
 namespace peakgate::probe::alarm {
+
+inline constinit std::atomic<void (*)()> bell = nullptr;
+
+inline bool is_set() { return bell.load(std::memory_order_relaxed) != nullptr; }
 
 /// Rings once, when the process has taken `samples` samples and `slot` holds `level` bytes, or at
 /// the next sample if it never does. `ring` must not allocate or wait.

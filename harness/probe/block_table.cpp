@@ -1,11 +1,9 @@
 #include "probe/block_table.h"
 
-#include <sys/mman.h>
-
 #include <bit>
 #include <utility>
 
-#include "probe/sync.h"
+#include "probe/own_pages.h"
 
 namespace peakgate::probe {
 
@@ -44,22 +42,24 @@ void BlockTable::clear() {
   *this = {};
 }
 
-bool BlockTable::grow() {
-  constexpr std::size_t kFirstCapacity = 4096 / sizeof(Block);
-  const KeepErrno keep_errno;
-  BlockTable larger;
-  larger.capacity_ = capacity_ == 0 ? kFirstCapacity : capacity_ * 2;
-  larger.shift_ = 64 - std::countr_zero(larger.capacity_);
-  // Populated at once, so that the size to leave out of `rss` is known exactly.
-  void* pages = mmap(nullptr, larger.mapped_bytes(), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (pages == MAP_FAILED) return false;
-  larger.places_ = static_cast<Block*>(pages);
+void BlockTable::shrink() {
+  if (count_ == 0) return clear();
+  std::size_t capacity = capacity_;
+  while (capacity > kLeastCapacity && has_room(capacity / 2)) capacity /= 2;
+  if (capacity != capacity_) resize(capacity);
+}
+
+bool BlockTable::resize(std::size_t capacity) {
+  BlockTable resized;
+  resized.capacity_ = capacity;
+  resized.shift_ = 64 - std::countr_zero(capacity);
+  resized.places_ = map_own_pages<Block>(resized.mapped_bytes());
+  if (resized.places_ == nullptr) return false;
   for (std::size_t place = 0; place < capacity_; ++place) {
-    if (places_[place]) larger.insert(places_[place]);
+    if (places_[place]) resized.insert(places_[place]);
   }
   clear();
-  *this = larger;
+  *this = resized;
   return true;
 }
 

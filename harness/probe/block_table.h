@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -16,25 +19,48 @@ struct Block {
   std::uint64_t bytes : 40;
   std::uint64_t birth : 24;  // By a clock that ticks at each step and stretch.
 
+  /// With no site. Each value must fit; the compiler's own masking would double the instructions.
+  static Block of(std::uint64_t address, std::uint64_t slot, std::uint64_t bytes,
+                  std::uint64_t birth) {
+    static_assert(std::endian::native == std::endian::little);
+    return std::bit_cast<Block>(std::array{address | (slot << 56), bytes | (birth << 40)});
+  }
+
   explicit operator bool() const { return address != 0; }
 };
 
-/// Mixes an address. Callers may pick a table by the top byte; the table uses the bits below it.
+/// Its top bits are the well-mixed ones.
 constexpr std::uint64_t hash_address(std::uint64_t address) {
   return (address >> 3) * 0x9e37'79b9'7f4a'7c15;
 }
 
 /// Live blocks by address, kept beside the allocator so that its layout and sizes stay as they are.
 ///
-/// Linear probing in pages taken straight from the kernel: 16 bytes a place, a quarter to half full
-/// at its largest. Constant-initialised and never destroyed. Not thread-safe.
+/// Linear probing in the probe's own pages: 16 bytes a place, three to six eighths full at its
+/// largest. Constant-initialised and never destroyed. Not thread-safe.
 class BlockTable {
  public:
   /// Makes room for one more block. Returns false if the kernel refuses.
-  bool reserve_one() { return (count_ + 1) * 2 <= capacity_ || grow(); }
+  bool reserve_one() {
+    return has_room(capacity_) || resize(std::max(kLeastCapacity, capacity_ * 2));
+  }
+
+  /// Gives back the pages that it has outgrown.
+  void shrink();
 
   /// Needs reserve_one(). Returns the block that had the same address, if any.
   Block insert(Block block);
+
+  /// A hint that `address` will soon be wanted. Another thread may be changing the table.
+  void prefetch(std::uint64_t address) const {
+    const auto first =
+        reinterpret_cast<std::uintptr_t>(__atomic_load_n(&places_, __ATOMIC_RELAXED));
+    const std::size_t place = hash_address(address) >> __atomic_load_n(&shift_, __ATOMIC_RELAXED);
+    for (const std::size_t ahead : {0, 64}) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<void*>(first + (place * sizeof(Block)) + ahead), 1);
+    }
+  }
 
   /// Empty if there is none.
   [[nodiscard]] Block at(std::uint64_t address) const {
@@ -54,11 +80,14 @@ class BlockTable {
 
  private:
   [[nodiscard]] std::size_t home(std::uint64_t address) const {
-    return (hash_address(address) << 8) >> shift_;
+    return hash_address(address) >> shift_;
   }
   [[nodiscard]] std::size_t after(std::size_t place) const { return (place + 1) & (capacity_ - 1); }
   [[nodiscard]] std::size_t find(std::uint64_t address) const;
-  bool grow();
+  [[nodiscard]] bool has_room(std::size_t capacity) const { return count_ * 4 < capacity * 3; }
+  bool resize(std::size_t capacity);
+
+  static constexpr std::size_t kLeastCapacity = 4096 / sizeof(Block);
 
   Block* places_ = nullptr;
   std::size_t capacity_ = 0;

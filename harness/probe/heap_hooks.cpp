@@ -65,9 +65,8 @@ bool next_allocator_is_ready() {
   return true;
 }
 
-void* counted(void* block, std::size_t size) {
-  ledger::add(record::kHeap, block, size);
-  return block;
+[[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
+  return ledger::add(record::kHeap, block, size);
 }
 
 }  // namespace
@@ -103,7 +102,7 @@ void* realloc(void* block, std::size_t size) noexcept {
     if (moved != nullptr) std::memmove(moved, block, std::min(size, room));
     return moved;
   }
-  const Block old = ledger::remove(block);
+  const Block old = ledger::take(block);
   void* moved = next_realloc.get()(block, size);
   if (moved == nullptr && size != 0) ledger::restore(old);
   return counted(moved, size);

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 
-#include "probe/sync.h"
+#include "probe/own_pages.h"
 
 namespace peakgate::probe {
 
@@ -23,11 +21,9 @@ class IdMap {
   static constexpr std::size_t kRoom = kPlaces * 3 / 4;
   static constexpr std::size_t kBytes = kPlaces * sizeof(std::uint64_t);
 
-  /// Takes its pages, all at once so that they can be left out of `rss`. False if refused.
+  /// Takes its pages. False if the kernel refuses.
   bool open() {
-    void* pages = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (pages != MAP_FAILED) places_.store(static_cast<std::uint64_t*>(pages));
+    places_.store(map_own_pages<std::uint64_t>(kBytes));
     return is_open();
   }
 

@@ -1,70 +1,132 @@
-// The counters: which blocks are live, and each pool's level and peak.
+// Counts each block as it is born and as it dies. Thread-safe.
 //
-// Thread-safe with no global lock: a block takes the lock of one shard, picked by its address, and
-// the totals are atomic. Every change of level is compared with the peak, so none is missed.
+// The usual case is inline and takes one uncontended lock: a block that has no site, and that dies
+// in its own step, on its own thread, while it is still in the nursery.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "probe/block_table.h"
-#include "record/layout.h"
+#include "probe/ages.h"
+#include "probe/alarm.h"
+#include "probe/lanes.h"
+#include "probe/page_vector.h"
+#include "probe/peaks.h"
+#include "probe/site_sampling.h"
+#include "probe/watches.h"
 
 namespace peakgate::probe::ledger {
 
-/// Static storage at first, then the mapped record.
-record::Header& header();
-
-/// Counts a new block. Null is ignored.
-void add(record::Slot slot, const void* address, std::size_t bytes);
+/// Counts a new block, and returns its address. Null is ignored.
+void* add(record::Slot slot, void* address, std::size_t bytes);
 
 /// Call before the block is released, or another thread could be given its address first.
-/// Returns an empty block for an address that is not counted.
-Block remove(const void* address);
+void remove(const void* address);
 
-/// Undoes remove().
+/// The same, and returns the block; an empty one for an address that is not counted.
+Block take(const void* address);
+
+/// Undoes take(), but for the site.
 void restore(Block block);
 
-/// Sets a pool that is read rather than counted.
-void set_level(record::Slot slot, std::int64_t bytes, std::int64_t peak);
+/// The shares, as in Tracked, of a pool's live blocks. The caller clears them. Needs InProbe.
+PageVector<Block> shares_of(record::Slot slot);
 
-/// Returns the pool's figures, and starts its next peak from the present level.
-record::ReadingEntry take_reading(record::Slot slot);
+// These are for the child of a fork, and need all the lanes.
 
-/// Keeps `bytes` more, or fewer, of the probe's own pages out of `rss` and `private`.
-void leave_out(std::int64_t bytes);
-
-/// Visits the live blocks of a pool that have a site, until `visit` returns false. A share has what
-/// the block stands for as its `bytes`, and its site as its `birth`. Needs InProbe.
-bool for_each_share(record::Slot slot, bool (*visit)(void* context, Block share), void* context);
-
-/// Keeps the first reason why the record cannot be trusted.
-void fail(int error);
-
-/// Stops all counting, for the functions below and across fork.
-struct AllShards {
-  static void lock();
-  static void unlock();
-};
-
-/// Blocks born from now on belong to a new step. Needs AllShards.
-void begin_step();
-
-/// Blocks born since begin_step() belong to a new cohort. Needs AllShards.
-void begin_stretch_with_step();
-
-/// For the child of a fork, whose log has none of its parent's stacks. Needs AllShards.
+/// Its log has none of its parent's stacks.
 void forget_sites();
 
-/// Leaves what the child of a fork has inherited to its parent's count. Needs AllShards.
+/// Leaves what it has inherited to its parent's count.
 void forget_all();
 
-/// Carries the counters over to `target`, and counts there. Needs AllShards.
-void move_to(record::Header& target);
+namespace detail {
 
-/// Moves the counters to static storage if they are in a mapping that the child of a fork must
-/// leave to its parent. Needs AllShards from before the fork until after finish_fork_in_child().
-void prepare_fork();
-void finish_fork_in_child();
+/// The low 56 bits: the top byte of a pointer may be a tag.
+inline std::uint64_t key_of(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) << 8 >> 8;
+}
+
+/// True if the thread is now in the probe and holds its lane. It never waits, so that the hooks
+/// need save no registers for a call.
+[[gnu::always_inline]] inline bool try_enter(Lane* lane) {
+  if (lane == nullptr || watches::watched_slots.load(kRelaxed) != 0) return false;
+  thread_is_in_probe = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return lane->lock.try_lock() || (thread_is_in_probe = false);
+}
+
+[[gnu::always_inline]] inline void leave(Lane& lane) {
+  lane.lock.unlock();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  thread_is_in_probe = false;
+}
+
+/// Returns whether the lane must settle.
+[[gnu::always_inline]] inline bool count(Lane& lane, record::Slot slot, record::Amount change) {
+  record::Amount& live = lane.counts->live[slot];
+  const std::int64_t bytes = live.bytes + change.bytes;
+  const std::int64_t limit = lane.limits[slot];
+  live.blocks += change.blocks;
+  shared(live.bytes).store(bytes, kRelaxed);
+  return bytes > limit;
+}
+
+[[gnu::always_inline]] inline void count_work(Lane& lane, std::int64_t bytes) {
+  record::Amount& work = lane.counts->tensor_work;
+  shared(work.bytes).store(work.bytes + bytes, kRelaxed);
+  shared(work.blocks).store(work.blocks + 1, kRelaxed);
+}
+
+void* add_in_full(record::Slot slot, void* address, std::size_t bytes, bool may_have_site);
+void* evict_add_and_leave(record::Slot slot, void* address, std::size_t bytes);
+void* settle_and_leave(record::Slot slot, void* address);
+void remove_and_leave(std::uint64_t key);
+
+}  // namespace detail
+
+[[gnu::always_inline]] inline void* add(record::Slot slot, void* address, std::size_t bytes) {
+  if (address == nullptr || thread_is_in_probe) return address;
+  Lane* const lane = lanes::own;
+  if (!site_sampling::passes_over(slot, bytes)) [[unlikely]] {
+    return detail::add_in_full(slot, address, bytes, /*may_have_site=*/true);
+  }
+  if (alarm::is_set() || !detail::try_enter(lane)) [[unlikely]] {
+    return detail::add_in_full(slot, address, bytes, /*may_have_site=*/false);
+  }
+  const std::uint64_t key = detail::key_of(address);
+  Block& place = lane->nursery->blocks[Nursery::place_of(key)];
+  if (place) [[unlikely]] {
+    return detail::evict_add_and_leave(slot, address, bytes);
+  }
+  place = Block::of(key, slot, bytes, ages::now);
+  const auto size = static_cast<std::int64_t>(bytes);
+  if (slot != record::kHeap) detail::count_work(*lane, size);
+  if (detail::count(*lane, slot, {size, 1})) return detail::settle_and_leave(slot, address);
+  detail::leave(*lane);
+  return address;
+}
+
+[[gnu::always_inline]] inline void remove(const void* address) {
+  if (address == nullptr || thread_is_in_probe) return;
+  Lane* const lane = lanes::own;
+  if (!detail::try_enter(lane)) [[unlikely]] {
+    take(address);
+    return;
+  }
+  const std::uint64_t key = detail::key_of(address);
+  Block& place = lane->nursery->blocks[Nursery::place_of(key)];
+  const Block block = place;
+  if (block.address != key || block.has_site || block.birth != ages::now) [[unlikely]] {
+    return detail::remove_and_leave(key);
+  }
+  place = {};
+  if (detail::count(*lane, block.slot, {-static_cast<std::int64_t>(block.bytes), -1}))
+      [[unlikely]] {
+    detail::settle_and_leave(block.slot, nullptr);
+    return;
+  }
+  detail::leave(*lane);
+}
 
 }  // namespace peakgate::probe::ledger

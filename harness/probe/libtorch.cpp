@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/next_symbol.h"
 #include "probe/sync.h"
 #include "record/cuda_driver.h"
@@ -41,9 +41,8 @@ bool cuda_is_silent() {
   return cuda_allocator_is_silenced() && find_loaded_library("libc10_cuda.so") != nullptr;
 }
 
-void note_tensor(const void* function) {
-  record::Header& header = ledger::header();
-  if (shared(header.used_tensors).load(std::memory_order_relaxed)) return;
+void note_first_tensor(const void* function) {
+  record::Header& header = counters::header();
   if (shared(header.used_tensors).exchange(true) || header.libc10_path[0] != '\0') return;
   if (Dl_info library{}; dladdr(function, &library) != 0 && library.dli_fname != nullptr) {
     std::snprintf(header.libc10_path.data(), header.libc10_path.size(), "%s", library.dli_fname);
@@ -55,7 +54,7 @@ void note_gpu(int index) {
   const KeepErrno keep_errno;
   const InProbe in_probe;
   if (void* driver = find_loaded_library(record::kCudaDriver)) {
-    ledger::header().gpus[index] = record::describe_gpu(driver, index);
+    counters::header().gpus[index] = record::describe_gpu(driver, index);
   }
 }
 
@@ -63,7 +62,7 @@ void note_runtime(bool at_exit) {
   if (!is_first_call(noted_runtime) && !at_exit) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   // Read here, not in the runner: a program may set these itself before it first uses CUDA.
   header.cuda_does_not_report = cuda_is_silent();
   if (header.threads != 0 || !shared(header.used_tensors).load()) return;

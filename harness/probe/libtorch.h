@@ -1,6 +1,8 @@
 // What the probe learns about the LibTorch in the process, with no link to it.
 #pragma once
 
+#include "probe/counters.h"
+
 namespace peakgate::probe::libtorch {
 
 inline constexpr const char* kC10Library = "libc10.so";
@@ -12,7 +14,10 @@ inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 [[nodiscard]] bool cuda_is_silent();
 
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
-void note_tensor(const void* function);
+void note_first_tensor(const void* function);
+inline void note_tensor(const void* function) {
+  if (!shared(counters::header().used_tensors).load(kRelaxed)) note_first_tensor(function);
+}
 
 /// Records the model and size of a GPU that is in use.
 void note_gpu(int index);

@@ -26,10 +26,10 @@ constinit Turnstile unwinding;
 
 }  // namespace
 
-bool start(const char* library) {
+bool start(const char* library, void (*account)(std::int64_t bytes)) {
   const KeepErrno keep_errno;
   loaded_objects::start();
-  if (library == nullptr || !unwinder::load(library) || !unwinder_works()) return false;
+  if (library == nullptr || !unwinder::load(library, account) || !unwinder_works()) return false;
   pthread_atfork([] { unwinding.close(); }, [] { unwinding.open(); },
                  [] { unwinding.reset(!unwinding.has_visitors()); });
   unwinding.open();

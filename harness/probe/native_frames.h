@@ -12,8 +12,8 @@
 namespace peakgate::probe::native_frames {
 
 /// Call once, with InProbe held but not from a hook: it loads `library`, the path of libunwind. If
-/// that fails, capture() gives nothing, but locate() works.
-bool start(const char* library);
+/// that fails, capture() gives nothing, but locate() works. `account` is told of its pages.
+bool start(const char* library, void (*account)(std::int64_t bytes));
 
 /// Fills `returns` with return addresses, innermost first, and returns how many. The first few are
 /// in the probe itself. The caller holds InProbe. Gives nothing while any thread is in fork().

@@ -18,6 +18,8 @@
 #include <iterator>
 #include <thread>
 
+#include "probe/unwinder_caches.h"
+
 namespace peakgate::probe::native_frames {
 namespace {
 
@@ -33,8 +35,9 @@ using ::testing::EndsWith;
   return std::ranges::find(stack, caller) != stack.end();
 }
 
-/// A new thread has nothing cached, so it takes every slow path.
+/// With nothing cached, so that it takes every slow path.
 bool new_thread_sees_caller() {
+  unwinder_caches::forget_frames();
   bool seen = false;
   std::thread([&] { seen = sees_caller(); }).join();
   return seen;
@@ -57,18 +60,21 @@ std::ptrdiff_t open_descriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
+std::atomic<std::int64_t> mapped_bytes = 0;
+void account(std::int64_t bytes) { mapped_bytes += bytes; }
+
 class NativeFrames : public ::testing::Test {
  protected:
   static void SetUpTestSuite() {
     descriptors_before = open_descriptors();
     raise_before = dlsym(RTLD_DEFAULT, "_Unwind_RaiseException");
     backtrace_before = dlsym(RTLD_DEFAULT, "backtrace");
-    ASSERT_FALSE(start("/no/such/libunwind.so"));
-    ASSERT_FALSE(start("libm.so.6"));
+    ASSERT_FALSE(start("/no/such/libunwind.so", account));
+    ASSERT_FALSE(start("libm.so.6", account));
     ASSERT_FALSE(sees_caller());
   }
   void SetUp() override {
-    static const bool started = start(PEAKGATE_LIBUNWIND);
+    static const bool started = start(PEAKGATE_LIBUNWIND, account);
     ASSERT_TRUE(started);
   }
 
@@ -93,6 +99,19 @@ TEST_F(NativeFrames, LeavesTheProgramItsOwnUnwinder) {
   EXPECT_EQ(dlsym(RTLD_DEFAULT, "_Unwind_RaiseException"), raise_before);
   EXPECT_EQ(dlsym(RTLD_DEFAULT, "backtrace"), backtrace_before);
   EXPECT_EQ(dlsym(RTLD_DEFAULT, "unw_backtrace"), nullptr);
+}
+
+TEST_F(NativeFrames, ThreadsTakeTurnsWithOneCacheThatCanBeEmptied) {
+  ASSERT_TRUE(sees_caller());
+  const std::int64_t one_cache = mapped_bytes;
+  EXPECT_GE(one_cache, 256 << 10);
+  for (int round = 0; round < 20; ++round) {
+    std::thread([&] {
+      if (round % 2 == 0) unwinder_caches::forget_frames();
+      EXPECT_TRUE(sees_caller());
+      EXPECT_EQ(mapped_bytes, one_cache);
+    }).join();
+  }
 }
 
 TEST_F(NativeFrames, OpensNoDescriptor) {

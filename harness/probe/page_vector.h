@@ -1,16 +1,15 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <span>
 #include <type_traits>
 
+#include "probe/own_pages.h"
+
 namespace peakgate::probe {
 
-/// A growing array in pages taken straight from the kernel, all resident so that they can be left
-/// out of `rss`. Only clear() gives them back. Not thread-safe.
+/// A growing array in the probe's own pages. Only clear() gives them back. Not thread-safe.
 template <typename T>
 class PageVector {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -38,12 +37,11 @@ class PageVector {
     constexpr std::size_t kPageBytes = 4096;
     static_assert(sizeof(T) <= kPageBytes);
     const std::size_t bytes = std::max(kPageBytes, mapped_bytes_ * 2);
-    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (pages == MAP_FAILED) return false;
-    std::copy_n(values_, size_, static_cast<T*>(pages));
+    T* pages = map_own_pages<T>(bytes);
+    if (pages == nullptr) return false;
+    std::copy_n(values_, size_, pages);
     if (values_ != nullptr) munmap(static_cast<void*>(values_), mapped_bytes_);
-    values_ = static_cast<T*>(pages);
+    values_ = pages;
     mapped_bytes_ = bytes;
     return true;
   }

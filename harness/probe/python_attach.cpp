@@ -6,13 +6,14 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "probe/counters.h"
 #include "probe/free_tuples.h"
-#include "probe/ledger.h"
 #include "probe/python_api.h"
 #include "probe/python_heap.h"
 #include "probe/python_module.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
+#include "probe/site_sampling.h"
 
 namespace peakgate::probe::python {
 namespace {
@@ -59,7 +60,7 @@ void load_hooks() {
 }
 
 int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   if (header.follows_python) return 0;
   if (!counts_objects) {
     counts_objects = true;
@@ -70,6 +71,7 @@ int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
   }
   if (calls_for_hooks(event, arguments)) {
     header.follows_python = true;
+    site_sampling::sample_every_tensor();
     free_tuples::find_counters();
     load_hooks();
   }
@@ -80,7 +82,7 @@ int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
 
 void watch_for_start() {
   if (!find_api()) return;
-  ledger::header().has_python = true;
+  counters::header().has_python = true;
   const char* folder = std::getenv(record::kPythonVariable);
   if (folder == nullptr) return;
   std::snprintf(package.data(), package.size(), "%s", folder);

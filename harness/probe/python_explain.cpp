@@ -1,7 +1,7 @@
 #include "probe/python_explain.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <mutex>
 
 #include "probe/alarm.h"
 #include "probe/ledger.h"
@@ -24,11 +24,11 @@ void ring() {
   api.Py_AddPendingCall(call_on_alarm, nullptr);
 }
 
-bool add_block(void* list, Block block) {
+bool add_block(Object* list, Block block) {
   const Reference row(api.Py_BuildValue("KKK", std::uint64_t{block.address},
                                         std::uint64_t{block.bytes},
                                         stacks::digest_of(sites::stack_of(block.birth))));
-  return row && api.PyList_Append(static_cast<Object*>(list), row.get()) == 0;
+  return row && api.PyList_Append(list, row.get()) == 0;
 }
 
 }  // namespace
@@ -51,10 +51,12 @@ Object* call_with_blocks(Object* /*self*/, Object* arguments, Object* /*keywords
   if (api.PyArg_ParseTuple(arguments, "iO", &slot, &function) == 0) return nullptr;
   const InProbe in_probe;
   const Reference blocks(api.Py_BuildValue("[]"));
-  if (!blocks ||
-      !ledger::for_each_share(static_cast<record::Slot>(slot), add_block, blocks.get())) {
-    return nullptr;
-  }
+  if (!blocks) return nullptr;
+  PageVector<Block> shares = ledger::shares_of(static_cast<record::Slot>(slot));
+  const bool has_all = std::ranges::all_of(
+      shares.all(), [&](Block share) { return add_block(blocks.get(), share); });
+  shares.clear();
+  if (!has_all) return nullptr;
   return api.PyObject_CallFunction(function, "(O)", blocks.get());
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "probe/counters.h"
 #include "probe/free_tuples.h"
-#include "probe/ledger.h"
-#include "probe/sync.h"
+#include "probe/lanes.h"
 
 namespace peakgate::probe::python {
 
@@ -14,9 +14,8 @@ Object* note_collection(Object* /*self*/, Object* arguments, Object* /*keywords*
   const char* moment = nullptr;
   const Object* details = nullptr;
   if (api.PyArg_ParseTuple(arguments, "sO", &moment, &details) == 0) return nullptr;
-  record::Header& header = ledger::header();
-  const std::int64_t level =
-      shared(header.pools[record::kHeap].live.bytes).load() - free_tuples::held().bytes;
+  record::Header& header = counters::header();
+  const std::int64_t level = lanes::level(record::kHeap) - free_tuples::held().bytes;
   if (std::strcmp(moment, "start") == 0) {
     level_at_start = level;
   } else if (header.steps > 0 && level < level_at_start) {

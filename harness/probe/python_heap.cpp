@@ -22,9 +22,8 @@ auto call_real(void* context, Function Allocator::* function, Arguments... argum
   return (real.*function)(real.context, arguments...);
 }
 
-void* counted(void* block, std::size_t size) {
-  ledger::add(record::kHeap, block, size);
-  return block;
+[[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
+  return ledger::add(record::kHeap, block, size);
 }
 
 void* allocate(void* context, std::size_t size) {
@@ -36,7 +35,7 @@ void* allocate_zeroed(void* context, std::size_t count, std::size_t size) {
 }
 
 void* reallocate(void* context, void* block, std::size_t size) {
-  const Block old = ledger::remove(block);
+  const Block old = ledger::take(block);
   void* moved = call_real(context, &Allocator::reallocate, block, size);
   if (moved == nullptr) ledger::restore(old);
   return counted(moved, size);

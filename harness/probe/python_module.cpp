@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "probe/counters.h"
 #include "probe/free_tuples.h"
 #include "probe/lead.h"
 #include "probe/ledger.h"
@@ -36,7 +37,7 @@ template <typename Change>
 Object* end_step(Change change) {
   libtorch::note_runtime();
   if (const Session session; session) change(Session::timeline());
-  return api.Py_BuildValue("i", static_cast<int>(ledger::header().reached_step_limit));
+  return api.Py_BuildValue("i", static_cast<int>(counters::header().reached_step_limit));
 }
 
 Object* mark(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
@@ -76,6 +77,7 @@ Object* notify(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
 
 Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
   python_frames::stop();
+  stacks::stop();
   return in_session([](Timeline& timeline) {
     timeline.begin_teardown();
     free_tuples::lose_counters();
@@ -120,7 +122,7 @@ Object* end_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keyword
 }
 
 Object* count_received(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const void* address = nullptr;
+  void* address = nullptr;
   std::size_t bytes = 0;
   if (api.PyArg_ParseTuple(arguments, "kk", &address, &bytes) == 0) return nullptr;
   ledger::add(record::kCpu, address, bytes);

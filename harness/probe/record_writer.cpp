@@ -2,80 +2,129 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 #include <utility>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
+#include "probe/lanes.h"
 #include "probe/resident.h"
-#include "probe/sync.h"
 
 namespace peakgate::probe::record_writer {
 namespace {
 
 using Path = std::array<char, PATH_MAX>;
+using record::Live;
 
 constinit Path folder{};  // Kept, since the program may change its environment before it forks.
-constinit Path log_path{};
-constinit std::int64_t log_bytes = 0;
-constinit std::array<char, 8192> pending{};
-constinit std::size_t pending_bytes = 0;
+constinit Live* live = nullptr;
+constinit int unreported_error = 0;  // Why there is no `live`.
+constinit std::uint64_t log_bytes = 0;
+constinit std::int64_t unpacked_log_bytes = 0;
 
-bool make_path(Path& path, const char* suffix) {
-  const record::Header& header = ledger::header();
-  const int length = std::snprintf(path.data(), path.size(), "%s/%d-%lld%s", folder.data(),
-                                   header.pid, static_cast<long long>(header.started_ns), suffix);
-  return length > 0 && static_cast<std::size_t>(length) < path.size();
+template <typename... Values>
+const char* in_folder(Path& path, const char* format, Values... values) {
+  const std::size_t used = std::snprintf(path.data(), path.size(), "%s/", folder.data());
+  if (used < path.size()) std::snprintf(&path[used], path.size() - used, format, values...);
+  return path.data();
 }
 
-/// Leaves a short file if it fails, which the runner reports.
-record::Header* map_header() {
-  Path path;
-  if (!make_path(path, record::kHeaderSuffix)) return nullptr;
-  const int file = ::open(path.data(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (file < 0) return nullptr;
-  // Written, not just sized: a store to a hole of a full disk would kill the program.
-  const bool written =
-      write(file, &ledger::header(), sizeof(record::Header)) == sizeof(record::Header);
-  void* mapping =
-      written ? mmap(nullptr, sizeof(record::Header), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-              : MAP_FAILED;
+/// Returns -1, with errno set, also if `size` is over the limit on files, whose signal would kill.
+int open_file(const char* suffix, int flags, std::uint64_t size) {
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    errno = EFBIG;
+    return -1;
+  }
+  static constinit Path path{};
+  const record::Header& header = counters::header();
+  in_folder(path, "%d-%lld%s", header.pid, static_cast<long long>(header.started_ns), suffix);
+  return ::open(path.data(), flags | O_CREAT | O_CLOEXEC, 0600);
+}
+
+/// Returns an errno, or 0.
+int write_whole(int file, const void* bytes, std::size_t size) {
+  const ssize_t written = write(file, bytes, size);
+  if (written < 0) return errno;
+  return std::cmp_equal(written, size) ? 0 : ENOSPC;
+}
+
+int map_live() {
+  const int file = open_file(record::kHeaderSuffix, O_RDWR | O_EXCL, sizeof(Live));
+  if (file < 0) return errno;
+  // Not just sized: a store to a hole of a full disk would kill the program.
+  int error = posix_fallocate(file, 0, sizeof(Live));
+  void* mapping = error != 0 ? MAP_FAILED
+                             : mmap(nullptr, sizeof(Live), PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_POPULATE, file, 0);
+  if (mapping != MAP_FAILED) live = static_cast<Live*>(mapping);
+  if (error == 0 && live == nullptr) error = errno;
   close(file);
-  return mapping == MAP_FAILED ? nullptr : static_cast<record::Header*>(mapping);
+  return error;
+}
+
+bool is_writing() { return live != nullptr && shared(live->header.failure).load(kRelaxed) == 0; }
+
+void write_tail() {
+  const int file = open_file(record::kLogSuffix, O_WRONLY | O_APPEND, log_bytes);
+  if (file < 0) return counters::fail(errno);
+  if (const int error = write_whole(file, live->tail.data(), live->tail.size())) {
+    counters::fail(error);
+  }
+  close(file);
+  publish();
+}
+
+/// Only a process that has marks is missed; a shell or a compiler with no record is not.
+void report_loss() {
+  const record::Header& header = counters::header();
+  if (header.steps == 0 && !header.has_own_marks) return;
+  static constinit std::array<Path, 2> paths{};
+  std::rename(in_folder(paths[0], "%s", record::kWholeName),
+              in_folder(paths[1], "%s%d", record::kLostPrefix, std::exchange(unreported_error, 0)));
 }
 
 }  // namespace
 
 void open() {
-  log_path[0] = '\0';
-  log_bytes = 0;
-  pending_bytes = 0;
+  log_bytes = unpacked_log_bytes = unreported_error = 0;
+  detail::packing = {};
   if (const char* named = std::getenv(record::kFolderVariable); named != nullptr) {
     std::snprintf(folder.data(), folder.size(), "%s", named);
   }
   if (folder[0] == '\0') return;
 
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   header.pid = getpid();
   header.parent_pid = getppid();
   header.started_ns = resident::monotonic_ns();
-  record::Header* mapped = map_header();
-  if (mapped == nullptr) return;
-  ledger::AllShards all_shards;
-  const std::scoped_lock hold(all_shards);
-  ledger::move_to(*mapped);
-  if (!make_path(log_path, record::kLogSuffix)) ledger::fail(ENAMETOOLONG);
+  unreported_error = map_live();
+  if (live == nullptr) return;
+  const lanes::Pause pause;
+  counters::leave_out(sizeof(Live));
+  // The magic number goes last, so that a process killed meanwhile has no header, not half of one.
+  const std::uint64_t magic = std::exchange(header.magic, 0);
+  live->header = header;
+  shared(live->header.magic).store(header.magic = magic, std::memory_order_release);
+  lanes::count_in(live->header);
 }
 
-void append_bytes(const void* bytes, std::size_t size) {
-  if (pending_bytes + size > pending.size()) flush();
-  std::memcpy(&pending[pending_bytes], bytes, size);
-  pending_bytes += size;
+void detail::append(std::span<const std::uint8_t> packed, std::size_t unpacked_bytes) {
+  unpacked_log_bytes += static_cast<std::int64_t>(unpacked_bytes);
+  if (live != nullptr && unpacked_log_bytes > record::kMaxLogBytes) counters::fail(E2BIG);
+  // After a failure nothing more is written: entries after a torn one could not be read.
+  while (!packed.empty() && is_writing()) {
+    const std::size_t used = log_bytes % Live::kTailBytes;
+    const std::size_t size = std::min(packed.size(), Live::kTailBytes - used);
+    std::memcpy(&live->tail[used], packed.data(), size);
+    packed = packed.subspan(size);
+    log_bytes += size;
+    if (used + size == Live::kTailBytes) write_tail();
+  }
 }
 
 void append_fact(const char* key, const char* value) {
@@ -85,18 +134,21 @@ void append_fact(const char* key, const char* value) {
   append(fact);
 }
 
-void flush() {
-  const std::size_t size = pending_bytes;
-  pending_bytes = 0;
-  // After a failure nothing more is written: entries after a torn one could not be read.
-  if (size == 0 || log_path[0] == '\0' || shared(ledger::header().failure).load() != 0) return;
-  log_bytes += static_cast<std::int64_t>(size);
-  if (log_bytes > record::kMaxLogBytes) return ledger::fail(EFBIG);
-  const int file = ::open(log_path.data(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-  if (file < 0) return ledger::fail(errno);
-  const ssize_t written = write(file, pending.data(), size);
-  if (std::cmp_not_equal(written, size)) ledger::fail(written < 0 ? errno : ENOSPC);
-  close(file);
+void publish() {
+  if (is_writing()) shared(live->log_bytes).store(log_bytes, std::memory_order_release);
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // A kill may come before any later store.
+  if (unreported_error != 0) report_loss();
+}
+
+void prepare_fork() {
+  if (live != nullptr) counters::unmapped = live->header;
+}
+
+void finish_fork_in_child() {
+  if (live == nullptr) return;
+  lanes::count_in(counters::unmapped);
+  munmap(std::exchange(live, nullptr), sizeof(Live));
+  counters::leave_out(-std::int64_t{sizeof(Live)});
 }
 
 }  // namespace peakgate::probe::record_writer

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
 #include "probe/session.h"
@@ -13,10 +13,10 @@ namespace peakgate::probe {
 void log_refusal(record::Slot slot, std::size_t bytes) {
   const Session session;
   if (!session) return;
-  record::Header& header = ledger::header();
-  shared(header.pools[slot].active).store(true);
+  const record::Header& header = counters::header();
+  counters::activate(slot);
   // If the error is fatal, the curve ends here rather than after the stack has unwound.
-  sampler::sample(/*at_step_end=*/false);
+  sampler::sample();
   sampler::take_census();
   record_writer::append(record::OutOfMemoryEntry{
       .slot = slot,

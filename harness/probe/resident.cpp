@@ -8,7 +8,7 @@
 #include <ctime>
 #include <optional>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/sync.h"
 #include "record/proc_file.h"
 
@@ -25,14 +25,6 @@ constinit bool counts_only_own_pages = false;
 constinit std::optional<Walk> last_walk;  // Kept only when counting own pages.
 constinit std::int64_t shared_anonymous_bytes = 0;
 constinit std::int64_t next_page_walk_ns = 0;
-
-bool restart_high_water_mark() {
-  const int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool restarted = write(file, "5", 1) == 1;
-  close(file);
-  return restarted;
-}
 
 std::int64_t faulted_bytes() {
   rusage usage{};
@@ -64,33 +56,41 @@ void update_shared_pages() {
   std::int64_t rest = (monotonic_ns() - start) * kRestPerWalk;
   if (counts_only_own_pages) {
     last_walk = Walk{.shared = shared_now, .faulted = faulted};
-    rest = std::min(rest, (start - ledger::header().started_ns) / kWalksPerAge);
+    rest = std::min(rest, (start - counters::header().started_ns) / kWalksPerAge);
   }
   next_page_walk_ns = start + rest;
 }
 
 }  // namespace
 
+bool restart_high_water_mark() {
+  const int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool restarted = write(file, "5", 1) == 1;
+  close(file);
+  return restarted;
+}
+
 void read() {
   const record::ProcFile status("/proc/self/status");
   const std::int64_t high_water = status.bytes("\nVmHWM:");
   const std::int64_t resident = status.bytes("\nVmRSS:");
   const std::int64_t anonymous = status.bytes("\nRssAnon:");
-  const bool measured_before = ledger::header().pools[record::kRss].active;
+  const bool measured_before = counters::header().active().contains(record::kRss);
   const bool needs_restart = high_water > resident || !measured_before;
   if (std::min({high_water, resident, anonymous}) < 0 ||
       (needs_restart && !restart_high_water_mark())) {
-    if (measured_before) ledger::fail(errno != 0 ? errno : EIO);
+    if (measured_before) counters::fail(errno != 0 ? errno : EIO);
     return;
   }
   update_shared_pages();
 
-  const std::int64_t foreign = shared(ledger::header().foreign_resident_bytes).load();
+  const std::int64_t foreign = shared(counters::header().foreign_resident_bytes).load();
   // The kernel keeps no mark for private pages; what came and went is taken to have been private.
   const std::int64_t transient = high_water - resident;
   const auto set = [&](record::Slot slot, std::int64_t bytes) {
-    ledger::set_level(slot, std::max<std::int64_t>(0, bytes - foreign),
-                      bytes - foreign + transient);
+    counters::set_level(slot, std::max<std::int64_t>(0, bytes - foreign),
+                        bytes - foreign + transient);
   };
   set(record::kRss, resident);
   set(record::kPrivate, anonymous - shared_anonymous_bytes);
@@ -99,7 +99,7 @@ void read() {
 void leave_out(std::int64_t bytes) {
   // The high-water mark so far includes the old amount, so it is settled first.
   read();
-  ledger::leave_out(bytes);
+  counters::leave_out(bytes);
 }
 
 void note_fork() {

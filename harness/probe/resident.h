@@ -9,6 +9,9 @@ namespace peakgate::probe::resident {
 /// the mark cannot be read or restarted, the pools stay unmeasured.
 void read();
 
+/// Forgets the resident peak since the last read(). False if the kernel refuses.
+bool restart_high_water_mark();
+
 /// Keeps `bytes` more, or fewer, out of both pools. Call it before mapping and after unmapping.
 void leave_out(std::int64_t bytes);
 

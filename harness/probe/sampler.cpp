@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <mutex>
 #include <utility>
 
+#include "probe/ages.h"
 #include "probe/alarm.h"
+#include "probe/counters.h"
 #include "probe/free_tuples.h"
-#include "probe/ledger.h"
+#include "probe/old_blocks.h"
+#include "probe/peaks.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
 #include "probe/sites.h"
@@ -18,18 +20,20 @@ namespace peakgate::probe::sampler {
 namespace {
 
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
-constinit std::array<record::Pool, record::kHeap + 1> pools_at_last_step{};
-constinit std::array<std::int64_t, record::kHeap + 1> highest_in_census{};
+constinit std::array<record::Pool, record::kCountedSlots> pools_at_last_step{};
+constinit std::array<std::int64_t, record::kCountedSlots> highest_in_census{};
 constinit std::uint32_t stretches_ended = 0;
 constinit std::int64_t last_free_tuple_bytes = 0;
 constinit std::int64_t next_resident_reading_ns = 0;
+
+record::SlotSet counted_slots() { return counters::header().active().counted(); }
 
 /// Asking the kernel takes some 30 microseconds, too much for every one of very short steps. No
 /// peak is lost by skipping: the high-water mark waits for the next reading.
 bool resident_reading_is_due(bool at_step_end) {
   constexpr std::int64_t kStepsAlwaysRead = 512;
-  constexpr std::int64_t kPauseNs = 4'000'000;
-  if (!at_step_end || ledger::header().steps <= kStepsAlwaysRead) return true;
+  constexpr std::int64_t kPauseNs = 10'000'000;
+  if (!at_step_end || counters::header().steps <= kStepsAlwaysRead) return true;
   const std::int64_t now = resident::monotonic_ns();
   if (now < next_resident_reading_ns) return false;
   next_resident_reading_ns = now + kPauseNs;
@@ -45,65 +49,128 @@ void leave_out_free_tuples(record::ReadingEntry& reading) {
   reading.blocks = std::max<std::int64_t>(0, reading.blocks - held.blocks);
 }
 
-bool is_active(record::Slot slot) { return shared(ledger::header().pools[slot].active).load(); }
+record::ReadingEntry reading_of(record::Slot slot) {
+  record::Pool& pool = counters::header().pools[slot];
+  const std::int64_t level = shared(pool.live.bytes).load();
+  record::ReadingEntry reading{.slot = slot,
+                               .peak = std::max(shared(pool.peak).load(), level),
+                               .end = level,
+                               .blocks = pool.live.blocks,
+                               .fresh = level - pool.older.bytes,
+                               .newborn = level};
+  if (record::counts_blocks(slot)) reading.newborn -= ages::before_step(slot).bytes;
+  return reading;
+}
 
-}  // namespace
+/// Starts the pool's next peak from its level, unless a device has raised it since `logged`.
+void restart_peak(record::Slot slot, std::int64_t logged) {
+  record::Pool& pool = counters::header().pools[slot];
+  if (record::counts_blocks(slot)) {
+    pool.peak = 0;
+    return peaks::restart(slot);
+  }
+  shared(pool.peak).compare_exchange_strong(logged, 0);
+  counters::raise_peak(slot, shared(pool.live.bytes).load());
+}
 
-void sample(bool at_step_end, std::int64_t later_steps) {
-  const bool with_resident = resident_reading_is_due(at_step_end);
-  if (with_resident) resident::read();
-  for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
-    const bool is_resident = slot == record::kRss || slot == record::kPrivate;
-    if (!is_active(slot) || (is_resident && !with_resident)) continue;
-    record::ReadingEntry reading = ledger::take_reading(slot);
+/// Just after the high-water mark was read, so that what is given back is in no peak.
+void shrink_tables() {
+  std::int64_t blocks = 0;
+  for (const record::Slot slot : counted_slots())
+    blocks += counters::header().pools[slot].live.blocks;
+  if (!old_blocks::are_oversized(blocks)) return;
+  old_blocks::shrink();
+  resident::restart_high_water_mark();
+}
+
+// These need a Pause.
+
+void log_sample(bool at_step_end, std::int64_t later_steps, bool with_resident) {
+  const record::Header& header = counters::header();
+  constexpr std::uint64_t kResident = (1ULL << record::kRss) | (1ULL << record::kPrivate);
+  const record::SlotSet slots = header.active().without(with_resident ? 0 : kResident);
+  std::array<std::int64_t, record::kSlotCount> logged;
+  for (const record::Slot slot : slots) {
+    record::ReadingEntry reading = reading_of(slot);
+    logged[slot] = reading.peak;
     if (slot == record::kHeap) leave_out_free_tuples(reading);
     peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], std::int64_t{reading.peak});
     record_writer::append(reading);
   }
-  record_writer::append(
-      record::SampleEntry{.at_step_end = at_step_end,
-                          .steps = ledger::header().steps - later_steps,
-                          .tensor_work = shared(ledger::header().tensor_work.bytes).load()});
-  alarm::note_sample();
+  record_writer::append(record::SampleEntry{.at_step_end = at_step_end,
+                                            .steps = header.steps - later_steps,
+                                            .tensor_work = header.tensor_work.bytes});
+  // First, so that a kill finds each peak in the log or still in the header.
+  record_writer::publish();
+  for (const record::Slot slot : slots) restart_peak(slot, logged[slot]);
+  if (with_resident) shrink_tables();
 }
 
-void end_step() {
-  ledger::AllShards all_shards;
-  const std::scoped_lock hold(all_shards);
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
-    if (is_active(slot)) pools_at_last_step[slot] = ledger::header().pools[slot];
+void begin_step() {
+  for (const record::Slot slot : counted_slots()) {
+    pools_at_last_step[slot] = counters::header().pools[slot];
   }
-  ledger::begin_step();
+  ages::begin_step();
+  sites::end_step();
+  // Sites learn of a step's own peak as the height rises.
+  for (const record::Slot slot : counted_slots()) {
+    if (!peaks::is_shared(slot)) peaks::restart(slot);
+  }
 }
 
-void end_stretch() {
-  end_step();
-  end_stretch_at_last_step();
-  ledger::AllShards all_shards;
-  const std::scoped_lock hold(all_shards);
-  sites::begin_stretch();
-}
-
-void end_stretch_at_last_step() {
-  ledger::AllShards all_shards;
-  const std::scoped_lock hold(all_shards);
-  const record::Header& header = ledger::header();
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
-    for (std::uint8_t age = 1; age < record::kCohorts && is_active(slot); ++age) {
-      const auto [bytes, blocks] = record::held(pools_at_last_step[slot], header.stretch, age);
+void begin_stretch_with_step() {
+  for (const record::Slot slot : counted_slots()) {
+    for (std::uint8_t age = 1; age < record::kCohorts; ++age) {
+      const auto [bytes, blocks] =
+          record::held(pools_at_last_step[slot], counters::header().stretch, age);
       if (blocks == 0) continue;
       record_writer::append(
           record::HeldEntry{.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
     }
   }
-  ledger::begin_stretch_with_step();
+  ages::begin_stretch_with_step();
+}
+
+template <typename Then>
+void sample_and(bool at_step_end, std::int64_t later_steps, Then then) {
+  const bool with_resident = resident_reading_is_due(at_step_end);
+  if (with_resident) resident::read();
+  {
+    const lanes::Pause pause;
+    log_sample(at_step_end, later_steps, with_resident);
+    then();
+  }
+  alarm::note_sample();
+}
+
+}  // namespace
+
+void sample(std::int64_t later_steps) {
+  sample_and(/*at_step_end=*/false, later_steps, [] {});
+}
+
+void end_step(bool with_sample) {
+  if (with_sample) return sample_and(/*at_step_end=*/true, 0, begin_step);
+  const lanes::Pause pause;
+  begin_step();
+}
+
+void end_stretch() {
+  const lanes::Pause pause;
+  begin_step();
+  begin_stretch_with_step();
+  sites::begin_stretch();
+}
+
+void end_stretch_at_last_step() {
+  const lanes::Pause pause;
+  begin_stretch_with_step();
 }
 
 void take_census() {
-  ledger::AllShards all_shards;
-  const std::scoped_lock hold(all_shards);
+  const lanes::Pause pause;
   sites::log_census();
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+  for (const record::Slot slot : counted_slots()) {
     highest_in_census[slot] = std::max(highest_in_census[slot], sites::peak_of(slot));
   }
 }
@@ -114,7 +181,7 @@ void take_census_if_due() {
   constexpr std::uint32_t kDenseRows = 16;
   const std::uint32_t row = stretches_ended++ / kInARow;
   bool is_due = row % std::bit_floor((row / kDenseRows) + 1) == 0;
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+  for (const record::Slot slot : counted_slots()) {
     is_due |= sites::peak_of(slot) > highest_in_census[slot] + (highest_in_census[slot] / 100);
   }
   if (is_due) take_census();
@@ -129,8 +196,9 @@ void restart_epoch_peaks() { peaks_in_epoch = {}; }
 
 int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity) {
   int count = 0;
-  for (record::Slot slot = 0; slot < record::kSlotCount && count < capacity; ++slot) {
-    if (!is_active(slot) || (slot == record::kHeap && !ledger::header().heap_is_hooked)) continue;
+  for (const record::Slot slot : counters::header().active()) {
+    if (count >= capacity || (slot == record::kHeap && !counters::header().heap_is_hooked))
+      continue;
     peakgate_pool_peak_v1& entry = peaks[count++];
     record::write_pool_name(slot, entry.pool, sizeof entry.pool);
     entry.peak = peaks_in_epoch[slot];

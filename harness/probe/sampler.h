@@ -6,10 +6,10 @@
 namespace peakgate::probe::sampler {
 
 /// Closes the interval since the last sample. The last `later_steps` steps are left to the next.
-void sample(bool at_step_end, std::int64_t later_steps = 0);
+void sample(std::int64_t later_steps = 0);
 
-/// Begins the next step, whether or not this one had a sample.
-void end_step();
+/// Begins the next step.
+void end_step(bool with_sample);
 
 /// Logs who holds what as a stretch ends, and begins the next.
 void end_stretch();

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "probe/alarm.h"
+#include "probe/counters.h"
 #include "probe/free_tuples.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
@@ -40,16 +41,16 @@ void before_fork() {
   if (!holds_locks_for_fork) return;
   thread_is_in_probe = true;
   session_lock.lock();
-  ledger::AllShards::lock();
-  ledger::prepare_fork();
+  lanes::All::lock();
+  record_writer::prepare_fork();
   // A Python program's pages stay its own when it forks, or its figure would jump with the life of
   // each loader worker.
-  if (!ledger::header().follows_python) resident::note_fork();
+  if (!counters::header().follows_python) resident::note_fork();
 }
 
 void after_fork_in_parent() {
   if (!holds_locks_for_fork) return;
-  ledger::AllShards::unlock();
+  lanes::All::unlock();
   session_lock.unlock();
   thread_is_in_probe = false;
 }
@@ -58,8 +59,8 @@ void after_fork_in_parent() {
 /// unless it is a Python program's.
 void after_fork_in_child() {
   if (!holds_locks_for_fork) return;
-  ledger::finish_fork_in_child();
-  record::Header& header = ledger::header();
+  record_writer::finish_fork_in_child();
+  record::Header& header = counters::header();
   header.steps = 0;
   header.garbage = {};
   header.setup_samples = 1;
@@ -84,30 +85,30 @@ void after_fork_in_child() {
 /// A program with its own malloc, or with a sanitizer's ahead of ours, goes past the hooks.
 bool malloc_reaches_the_ledger() {
   void* volatile block = std::malloc(1);
-  const bool counted = static_cast<bool>(ledger::remove(block));
+  const bool counted = static_cast<bool>(ledger::take(block));
   std::free(block);
   return counted;
 }
 
 void finish(record::Exit exit, int status) {
   // The child of a vfork shares this memory, and has no record of its own.
-  if (ledger::header().pid != getpid()) return;
+  if (counters::header().pid != getpid()) return;
   if (exit == record::Exit::kOrderly) libtorch::note_runtime(/*at_exit=*/true);
   const Session session;
   if (!session) return;
-  sampler::sample(/*at_step_end=*/false);
+  sampler::sample();
   sampler::take_census();
-  ledger::header().exit = exit;
-  ledger::header().exit_status = static_cast<std::uint8_t>(status);
+  counters::header().exit = exit;
+  counters::header().exit_status = static_cast<std::uint8_t>(status);
 }
 
 [[gnu::constructor]] void on_load() {
   const bool heap_is_hooked = malloc_reaches_the_ledger();
   register_fork_handlers();
-  on_exit([](int status, void* /*unused*/) { ledger::header().exit_status = status; }, nullptr);
+  on_exit([](int status, void* /*unused*/) { counters::header().exit_status = status; }, nullptr);
   {
     const Session session;
-    ledger::header().heap_is_hooked = heap_is_hooked;
+    counters::header().heap_is_hooked = heap_is_hooked;
   }
   shared_memory::find_real_functions();
   python::watch_for_start();
@@ -120,7 +121,7 @@ void finish(record::Exit exit, int status) {
 
 }  // namespace
 
-Session::Session(Flush flush) : flush_(flush) {
+Session::Session() {
   if (!*this) return;
   // Writing the log is a cancellation point, and a mark is a destructor.
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
@@ -130,7 +131,7 @@ Session::Session(Flush flush) : flush_(flush) {
 
 Session::~Session() {
   if (!*this) return;
-  if (flush_ == Flush::kAtEnd) record_writer::flush();
+  record_writer::publish();
   session_lock.unlock();
   pthread_setcancelstate(cancel_state_, nullptr);
 }
@@ -138,7 +139,7 @@ Session::~Session() {
 Timeline& Session::timeline() { return process_timeline; }
 
 void exit_if_at_step_limit() {
-  if (!ledger::header().reached_step_limit) return;
+  if (!counters::header().reached_step_limit) return;
   // Not exit(): static destructors would run under the program's other threads.
   std::fflush(nullptr);
   _exit(0);

@@ -9,9 +9,7 @@ namespace peakgate::probe {
 /// process opens the record. Counting does not need it, and goes on in other threads.
 class Session {
  public:
-  enum class Flush : bool { kAtEnd, kLater };
-
-  explicit Session(Flush flush = Flush::kAtEnd);
+  Session();
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -25,7 +23,6 @@ class Session {
   KeepErrno keep_errno_;
   InProbe in_probe_;
   int cancel_state_ = 0;
-  Flush flush_;
 };
 
 /// Ends a native program that has done the steps of --max-steps. Call it outside any Session.

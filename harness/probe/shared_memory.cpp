@@ -10,6 +10,7 @@
 #include <cstring>
 #include <optional>
 
+#include "probe/counters.h"
 #include "probe/ledger.h"
 #include "probe/next_symbol.h"
 #include "probe/sync.h"
@@ -56,7 +57,7 @@ void* map(void* hint, std::size_t bytes, int protection, int flags, int file, of
                                   : reinterpret_cast<void*>(syscall(
                                         SYS_mmap, hint, bytes, protection, flags, file, offset));
   const bool may_be_storage = (flags & MAP_SHARED) != 0 && file >= 0 && address != MAP_FAILED;
-  if (may_be_storage && ledger::header().follows_python) note_mapping({address, bytes}, file);
+  if (may_be_storage && counters::header().follows_python) note_mapping({address, bytes}, file);
   return address;
 }
 

@@ -10,7 +10,7 @@
 namespace peakgate::probe::shared_memory {
 
 struct Mapping {
-  const void* address = nullptr;
+  void* address = nullptr;
   std::size_t bytes = 0;
 };
 

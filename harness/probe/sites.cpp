@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <array>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
 
 namespace peakgate::probe::sites {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
 constexpr Id kMost = 1 << 16;
 
 // The two peaks take turns: one follows the open step, and the other is the best step's.
@@ -42,7 +41,7 @@ struct alignas(64) Moments {
 constinit Site* table = nullptr;
 constinit Id count = 0;
 constinit std::array<Id, stacks::kMost> first_of_stack{};
-constinit std::array<Moments, record::kHeap + 1> pools{};
+constinit std::array<Moments, record::kCountedSlots> pools{};
 
 Id look_up(stacks::Id stack, record::Slot slot) {
   Id id = shared(first_of_stack[stack]).load(std::memory_order_acquire);
@@ -70,7 +69,7 @@ std::int64_t held_at(const Site& site, int channel) {
 Id find(stacks::Id stack, record::Slot slot) {
   if (stack == 0) return 0;
   if (const Id known = look_up(stack, slot); known != 0) return known;
-  const Session session(Session::Flush::kLater);
+  const Session session;
   if (!session || count + 1 == kMost) return 0;
   if (const Id known = look_up(stack, slot); known != 0) return known;
   if (table == nullptr) {
@@ -80,7 +79,7 @@ Id find(stacks::Id stack, record::Slot slot) {
     madvise(pages, kMost * sizeof(Site), MADV_NOHUGEPAGE);
     table = static_cast<Site*>(pages);
   }
-  ledger::leave_out(sizeof(Site));
+  counters::leave_out(sizeof(Site));
   table[++count] = {.stack = stack, .next_of_stack = first_of_stack[stack], .slot = slot};
   shared(first_of_stack[stack]).store(count, std::memory_order_release);
   return count;
@@ -114,9 +113,9 @@ void note_level(record::Slot slot, std::int64_t level) {
 }
 
 void end_step() {
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+  for (const record::Slot slot : counters::header().active().counted()) {
     Moments& pool = pools[slot];
-    const std::int64_t level = ledger::header().pools[slot].live.bytes;
+    const std::int64_t level = counters::header().pools[slot].live.bytes;
     if (pool.open_peak > pool.best_peak) {
       pool.best_peak = pool.open_peak;
       pool.open = pool.open == kPeakA ? kPeakB : kPeakA;
@@ -139,7 +138,6 @@ void begin_stretch() {
 }
 
 void log_census() {
-  record_writer::append(record::CensusEntry{});
   for (Id id = 1; id <= count; ++id) {
     const Site& site = table[id];
     const Channel open = pools[site.slot].open;
@@ -159,6 +157,7 @@ void log_census() {
       record_writer::append(entry);
     }
   }
+  record_writer::append(record::CensusEntry{});
 }
 
 std::int64_t peak_of(record::Slot slot) {
@@ -167,7 +166,7 @@ std::int64_t peak_of(record::Slot slot) {
 
 void forget_all() {
   if (table != nullptr) munmap(table, kMost * sizeof(Site));
-  ledger::leave_out(-static_cast<std::int64_t>(count * sizeof(Site)));
+  counters::leave_out(-static_cast<std::int64_t>(count * sizeof(Site)));
   std::fill_n(first_of_stack.begin(), stacks::count() + 1, 0);
   table = nullptr;
   count = 0;

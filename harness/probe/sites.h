@@ -25,7 +25,7 @@ Id find(stacks::Id stack, record::Slot slot);
 
 [[nodiscard]] stacks::Id stack_of(Id site);
 
-// The ledger calls these, with the block's shard locked.
+// The ledger calls these, with a lane locked.
 
 void add(const Share& share);
 void remove(Id site, std::int64_t bytes);
@@ -33,7 +33,7 @@ void remove(Id site, std::int64_t bytes);
 void note_life(Id site, std::uint32_t born, std::uint32_t released);
 void note_level(record::Slot slot, std::int64_t level);
 
-// These need AllShards.
+// These need a Pause.
 
 void end_step();
 void begin_stretch();

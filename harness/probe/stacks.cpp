@@ -6,13 +6,15 @@
 #include <cstring>
 #include <span>
 
+#include "probe/counters.h"
 #include "probe/id_map.h"
-#include "probe/ledger.h"
+#include "probe/loaded_objects.h"
 #include "probe/native_frames.h"
 #include "probe/python_api.h"
 #include "probe/python_frames.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
+#include "record/library_folder.h"
 
 namespace peakgate::probe::stacks {
 namespace {
@@ -24,6 +26,7 @@ constexpr Id kNeedsNative = kMost;
 enum Seed : std::uint8_t { kStackSeed = 1, kFrameSeed, kFileSeed };
 
 constinit IdMap ids;  // Of stacks, frames and files.
+constinit loaded_objects::Object own_code{};
 constinit std::uint32_t entries = 0;
 constinit std::uint32_t frames = 0;
 constinit std::uint32_t files = 0;
@@ -43,6 +46,10 @@ std::uint64_t hash_frame(std::uint64_t hash, const python_frames::Frame& frame) 
   const auto place =
       (std::uint64_t{frame.check} << 32) | static_cast<std::uint32_t>(frame.instruction);
   return mix(hash, reinterpret_cast<std::uintptr_t>(frame.code) + (place * 0xff51'afd7'ed55'8ccd));
+}
+
+bool is_own(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) - own_code.begin < own_code.end - own_code.begin;
 }
 
 std::uintptr_t module_of(const void* address) {
@@ -65,8 +72,7 @@ class Capture {
   void add_native() {
     const InProbe in_probe;
     native_ = std::span(returns_).first(native_frames::capture(returns_));
-    const std::uintptr_t own = module_of(&ids);
-    while (!native_.empty() && module_of(native_[0]) == own) native_ = native_.subspan(1);
+    while (!native_.empty() && is_own(native_[0])) native_ = native_.subspan(1);
     if (!has_python()) return;
     const std::uintptr_t interpreter = module_of(python::api.none);
     std::size_t count = 0;
@@ -79,15 +85,12 @@ class Capture {
       hash_ = mix(hash_, reinterpret_cast<std::uintptr_t>(address));
   }
 
-  /// Packages and the system keep their libraries in a folder called lib.
   [[nodiscard]] bool has_native_of_users() const {
     const InProbe in_probe;
-    const std::uintptr_t own = module_of(&ids);
     for (const void* address : native_) {
       native_frames::Module module{};
-      if (native_frames::locate(address, module) && module.base != own &&
-          std::strstr(module.path, "/lib/") == nullptr &&
-          std::strstr(module.path, "/lib64/") == nullptr) {
+      if (native_frames::locate(address, module) && !is_own(address) &&
+          !record::is_in_library_folder(module.path)) {
         return true;
       }
     }
@@ -103,7 +106,7 @@ class Capture {
       const InProbe in_probe;
       native_frames::locate(native_[i], modules[i]);
     }
-    const Session session(Session::Flush::kLater);
+    const Session session;
     if (!session || !has_room()) return 0;
     if (const Id known = ids.find(hash_); known != 0) return known;
     if (needs_native) return add(hash_, kNeedsNative);
@@ -125,7 +128,7 @@ class Capture {
   }
 
   static bool has_room() {
-    if (!ids.is_open() && ids.open()) ledger::leave_out(IdMap::kBytes);
+    if (!ids.is_open() && ids.open()) counters::leave_out(IdMap::kBytes);
     return ids.is_open() && stack_count + 1 < kMost && frames + (2 * kDeepest) < kMostFrames &&
            entries + (4 * kDeepest) < IdMap::kRoom;
   }
@@ -190,8 +193,10 @@ void start_native() {
   static constinit std::atomic<bool> was_called = false;
   if (!is_first_call(was_called) || std::getenv(record::kFolderVariable) == nullptr) return;
   const InProbe in_probe;
-  const bool can_unwind = native_frames::start(std::getenv(record::kUnwinderVariable));
-  ledger::header().can_unwind = can_unwind;
+  const bool can_unwind =
+      native_frames::start(std::getenv(record::kUnwinderVariable), counters::leave_out);
+  loaded_objects::find(reinterpret_cast<std::uintptr_t>(&is_own), own_code);
+  counters::header().can_unwind = can_unwind;
   if (can_unwind) has_started = true;
 }
 
@@ -201,6 +206,8 @@ bool start_python() {
   if (can_read) has_started = true;
   return can_read;
 }
+
+void stop() { has_started = false; }
 
 bool is_started() { return has_started.load(std::memory_order_relaxed); }
 
@@ -240,7 +247,7 @@ void note_autograd_thread() { is_autograd_thread = true; }
 bool is_on_autograd_thread() { return is_autograd_thread; }
 
 void forget_all() {
-  if (ids.is_open()) ledger::leave_out(-std::int64_t{IdMap::kBytes});
+  if (ids.is_open()) counters::leave_out(-std::int64_t{IdMap::kBytes});
   ids.close();
   entries = frames = files = 0;
   stack_count = latest_backward = 0;

@@ -17,6 +17,9 @@ void start_native();
 /// With the GIL, from a function that Python called. False if its frames cannot be read.
 bool start_python();
 
+/// What is allocated from now on, as by an interpreter's end, gets no stack.
+void stop();
+
 [[nodiscard]] bool is_started();
 
 /// The calling thread's stack; on a thread of autograd's, that of the latest call of backward.

@@ -8,6 +8,8 @@
 
 namespace peakgate::probe {
 
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
+
 /// The record's fields are plain, so that it can be copied and mapped; this shares them safely.
 template <typename T>
 std::atomic_ref<T> shared(T& field) {
@@ -20,8 +22,9 @@ inline bool is_first_call(std::atomic<bool>& was_called) {
 
 class SpinLock {
  public:
+  bool try_lock() { return !taken_.exchange(true, std::memory_order_acquire); }
   void lock() {
-    while (taken_.exchange(true, std::memory_order_acquire)) {
+    while (!try_lock()) {
       // The holder may have been preempted, so spinning on would only burn its time.
       for (int spins = 0; taken_.load(std::memory_order_relaxed); ++spins) {
         if (spins > kSpinsBeforeYield) sched_yield();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "probe/counters.h"
 #include "probe/heap_hooks.h"
 #include "probe/ledger.h"
 #include "probe/libtorch.h"
@@ -32,7 +33,7 @@ std::optional<record::Slot> slot_of(c10::Device device) {
     libtorch::note_gpu(device.index);
     return record::kFirstCuda + device.index;
   }
-  ledger::fail(ENODEV);
+  counters::fail(ENODEV);
   return std::nullopt;
 }
 
@@ -48,7 +49,7 @@ void count_device_event(record::Slot slot, void* block, std::int64_t change) {
 void set_reserved(record::Slot slot, std::size_t reserved) {
   if (slot == record::kSim) return;
   const auto level = static_cast<std::int64_t>(reserved);
-  ledger::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
+  counters::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
 }
 
 /// `reserved` is missing before PyTorch 1.10. `function` is any of LibTorch's.
@@ -92,8 +93,10 @@ void* alloc_cpu(std::size_t bytes) {
 void free_cpu(void* block) {
   static constinit NextFunction<decltype(free_cpu)> next("_ZN3c108free_cpuEPv",
                                                          libtorch::kC10Library);
+  auto* const release = next.get();
   ledger::remove(block);
-  next.get()(block);
+  const InProbe in_probe;  // Or the hook on free() would search every table for it.
+  release(block);
 }
 
 // The totals are unsigned since PyTorch 2.0, were signed from 1.10, and absent before.

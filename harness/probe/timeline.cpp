@@ -5,7 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
+#include "probe/lanes.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
 #include "probe/site_sampling.h"
@@ -26,7 +27,7 @@ void Timeline::start() {
     step_limit_ = std::strtoll(limit, nullptr, 10);
   }
   log_context();
-  sampler::sample(/*at_step_end=*/false);
+  sampler::sample();
 }
 
 void Timeline::mark(detail::Mark mark, const char* name) {
@@ -50,7 +51,7 @@ void Timeline::mark(detail::Mark mark, const char* name) {
 }
 
 void Timeline::found_step(StepKind kind) {
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   const bool is_training = kind == StepKind::kTraining || kind == StepKind::kPlainTraining;
   const bool is_beside_training = kind == StepKind::kSide && expects_training_;
   if (in_teardown_ || header.steps_are_marked || (is_beside_training && header.has_own_marks)) {
@@ -64,18 +65,18 @@ void Timeline::found_step(StepKind kind) {
 }
 
 void Timeline::found_phase(const char* name, EpochChange epoch) {
-  if (in_teardown_ || ledger::header().has_own_marks) return;
+  if (in_teardown_ || counters::header().has_own_marks) return;
   change_context([&] { set_found_phase(name, epoch); });
 }
 
 void Timeline::revise_phase(const char* name, EpochChange epoch) {
-  if (in_teardown_ || ledger::header().has_own_marks) return;
+  if (in_teardown_ || counters::header().has_own_marks) return;
   set_found_phase(name, epoch);
   revise(record::Revision::kStretch);
 }
 
 void Timeline::revise_to_start(const char* name) {
-  if (in_teardown_ || ledger::header().has_own_marks) return;
+  if (in_teardown_ || counters::header().has_own_marks) return;
   in_setup_ = name == nullptr;
   epochs_begun_ = epoch_depth_ = phase_depth_ = 0;
   if (name != nullptr) set_found_phase(name, EpochChange::kNext);
@@ -83,9 +84,9 @@ void Timeline::revise_to_start(const char* name) {
 }
 
 void Timeline::end_loading() {  // NOLINT(readability-make-member-function-const): it logs.
-  if (!in_setup_ || ledger::header().steps > 0) return;
-  sampler::sample(/*at_step_end=*/false);
-  ++ledger::header().setup_samples;
+  if (!in_setup_ || counters::header().steps > 0) return;
+  sampler::sample();
+  ++counters::header().setup_samples;
 }
 
 void Timeline::begin_teardown() {
@@ -96,7 +97,7 @@ void Timeline::begin_teardown() {
 
 /// What was found before the program's first own mark was set-up, unless it was training.
 void Timeline::take_over_from_found_phases() {
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   if (header.has_own_marks) return;
   if (!header.has_trained && (!in_setup_ || header.steps > 0)) revise_to_start(nullptr);
   epoch_depth_ = phase_depth_ = 0;
@@ -112,7 +113,7 @@ void Timeline::set_found_phase(const char* name, EpochChange epoch) {
 }
 
 void Timeline::revise(record::Revision revision) {
-  std::int64_t& steps = ledger::header().steps;
+  std::int64_t& steps = counters::header().steps;
   steps = revision == record::Revision::kAll ? 0 : steps - steps_in_stretch_;
   next_sampled_step_ = std::min(next_sampled_step_, steps + 1);
   steps_in_stretch_ = unsampled_steps_ = 0;
@@ -121,9 +122,7 @@ void Timeline::revise(record::Revision revision) {
 
 /// Gives all since the last step a stretch of its own, if it was far more than a step's work.
 void Timeline::set_apart_unusual_work() {
-  const record::Header& header = ledger::header();
-  const record::Amount work{.bytes = header.tensor_work.bytes - work_before_step_.bytes,
-                            .blocks = header.tensor_work.blocks - work_before_step_.blocks};
+  const record::Amount work = lanes::tensor_work() - work_before_step_;
   // A stretch's first step may have its preparations in it.
   if (steps_in_stretch_ == 0 || !usual_work_.is_far_exceeded_by(work)) return;
 
@@ -131,7 +130,7 @@ void Timeline::set_apart_unusual_work() {
   sampler::end_stretch_at_last_step();
   phases_[phase_depth_++] = phase_name("between_steps");
   log_context();
-  sampler::sample(/*at_step_end=*/false, unsampled_steps_);
+  sampler::sample(unsampled_steps_);
   sampler::take_census_if_due();
   sampler::end_stretch();
   --phase_depth_;
@@ -169,7 +168,7 @@ void Timeline::end_phase() {
 }
 
 void Timeline::begin_step() {
-  ledger::header().steps_are_marked = true;
+  counters::header().steps_are_marked = true;
   if (in_setup_) change_context([] {});
   ++step_depth_;
 }
@@ -185,15 +184,12 @@ void Timeline::finish_step() {
   // The stride grows with the run, so the log grows with the logarithm of the steps.
   constexpr std::int64_t kDenseSteps = 4096;
   const bool sampled = next_step_is_sampled();
-  const std::int64_t steps = ++ledger::header().steps;
+  const std::int64_t steps = ++counters::header().steps;
   ++steps_in_stretch_;
   unsampled_steps_ = sampled ? 0 : unsampled_steps_ + 1;
-  if (sampled) {
-    next_sampled_step_ = steps + std::max<std::int64_t>(1, steps / kDenseSteps);
-    sampler::sample(/*at_step_end=*/true);
-  }
-  sampler::end_step();
-  work_before_step_ = ledger::header().tensor_work;
+  if (sampled) next_sampled_step_ = steps + std::max<std::int64_t>(1, steps / kDenseSteps);
+  sampler::end_step(sampled);
+  work_before_step_ = counters::header().tensor_work;
   if (steps == 1) site_sampling::sample_densely();
   // Growth is measured from the first of these, and a process that is killed still has the last.
   if (std::has_single_bit(static_cast<std::uint64_t>(steps))) sampler::take_census();
@@ -201,7 +197,7 @@ void Timeline::finish_step() {
 
 /// The limit is on training steps, or in a program that has had none, on all steps.
 void Timeline::check_step_limit(bool is_training) {
-  record::Header& header = ledger::header();
+  record::Header& header = counters::header();
   if (is_training) ++training_steps_;
   const std::int64_t done = training_steps_ > 0 ? training_steps_ : header.steps;
   if (step_limit_ == 0 || done < step_limit_) return;
@@ -213,7 +209,7 @@ bool Timeline::next_step_is_sampled() const {
   // The first steps of each stretch, and then 32, 64..., keep the shape of a short phase or epoch
   // late in a long run.
   constexpr std::int64_t kFirstSteps = 16;
-  return ledger::header().steps + 1 >= next_sampled_step_ || steps_in_stretch_ < kFirstSteps ||
+  return counters::header().steps + 1 >= next_sampled_step_ || steps_in_stretch_ < kFirstSteps ||
          std::has_single_bit(static_cast<std::uint64_t>(steps_in_stretch_ + 1));
 }
 
@@ -223,11 +219,11 @@ void Timeline::change_context(Change change) {
   const int epoch_depth = epoch_depth_;
   // Phases inside steps are thinned with their steps, or they alone would fill the log.
   const bool is_thinned = in_step && !next_step_is_sampled();
-  if (!is_thinned) sampler::sample(/*at_step_end=*/false);
+  if (!is_thinned) sampler::sample();
   change();
   const bool epoch_changed = epoch_depth != epoch_depth_;
   if (is_thinned && !epoch_changed) return;
-  if (is_thinned) sampler::sample(/*at_step_end=*/false);
+  if (is_thinned) sampler::sample();
   if (!in_step || epoch_changed) {
     in_teardown_ ? sampler::take_census() : sampler::take_census_if_due();
     sampler::end_stretch();
@@ -243,7 +239,7 @@ void Timeline::log_context(record::Revision revision) const {
                                .teardown = in_teardown_,
                                .revision = revision,
                                .epoch = std::max(epochs_begun_, 1U) - 1,
-                               .stretch = ledger::header().stretch};
+                               .stretch = counters::header().stretch};
   if (phase_depth_ > 0) context.phase = phases_[std::min(phase_depth_, kMaxPhaseDepth) - 1];
   record_writer::append(context);
 }

@@ -5,7 +5,7 @@
 
 #include "peakgate/marks.h"
 #include "probe/usual_work.h"
-#include "record/layout.h"
+#include "record/entries.h"
 
 namespace peakgate::probe {
 

@@ -24,11 +24,8 @@ namespace {
 
 constexpr std::uintptr_t kPageSize = 4096;
 
-struct ThreadState {
-  alignas(16) std::array<std::byte, 64> library_variables;
-  std::uintptr_t readable_page;  ///< Its last byte, so that 0 is no page.
-};
-[[gnu::tls_model("initial-exec")]] thread_local constinit ThreadState thread_state{};
+/// The last byte of a page that is known to be readable, so that 0 is no page.
+[[gnu::tls_model("initial-exec")]] thread_local constinit std::uintptr_t readable_page = 0;
 
 constinit decltype(&unw_backtrace) library_backtrace = nullptr;
 
@@ -48,9 +45,9 @@ int access_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* va
     return 0;
   }
   const std::uintptr_t page = address | (kPageSize - 1);
-  if (page != thread_state.readable_page || page - address < sizeof *value - 1) {
+  if (page != readable_page || page - address < sizeof *value - 1) {
     if (!is_readable(address)) return -UNW_EUNSPEC;
-    thread_state.readable_page = page;
+    readable_page = page;
   }
   std::memcpy(value, word, sizeof *value);
   return 0;
@@ -71,32 +68,17 @@ int offer_object(int (*callback)(dl_phdr_info*, std::size_t, void*), void* searc
   return callback(&info, sizeof info, search);
 }
 
-struct ThreadVariable {
-  std::uintptr_t library;
-  std::uintptr_t offset;
-};
-
-/// Stands for __tls_get_addr, which grows its table with realloc, and must not be entered again
-/// from inside that call.
-void* find_thread_variable(const ThreadVariable* variable) {
-  return &thread_state.library_variables[variable->offset];
-}
-
-bool redirect_imports(void* handle) {
+bool redirect_imports(void* handle, unwinder_caches::Account* account) {
   const LibraryImports imports(handle);
   if (!imports.redirect("dl_iterate_phdr", offer_object)) return false;
   imports.redirect("pipe2", refuse_pipe);
-  const Elf64_Phdr* variables = imports.segment(PT_TLS);
-  if (variables != nullptr && variables->p_filesz == 0 &&
-      variables->p_memsz <= sizeof thread_state.library_variables) {
-    imports.redirect("__tls_get_addr", find_thread_variable);
-  }
+  unwinder_caches::take_over(imports, account);
   return true;
 }
 
 }  // namespace
 
-bool load(const char* library) {
+bool load(const char* library, unwinder_caches::Account* account) {
   // Without deep binding, its calls to itself would go to any other libunwind in the program.
   void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   if (handle == nullptr) {
@@ -109,19 +91,20 @@ bool load(const char* library) {
   const auto* space = PEAKGATE_FIND(handle, unw_local_addr_space);
   dlerror();
   if (trace == nullptr || get_accessors == nullptr || set_caching_policy == nullptr ||
-      space == nullptr || !redirect_imports(handle)) {
+      space == nullptr || !redirect_imports(handle, account)) {
     return false;
   }
   get_accessors(*space)->access_mem = access_memory;
-  // The shared cache's lock is held while objects are looked up. Each thread's own cache remains.
+  // The shared cache's lock is held while objects are looked up. The borrowed ones remain.
   set_caching_policy(*space, UNW_CACHE_NONE);
   library_backtrace = trace;
   return true;
 }
 
 int backtrace(void** returns, int capacity) {
-  thread_state.readable_page = 0;
-  return library_backtrace(returns, capacity);
+  readable_page = 0;
+  const unwinder_caches::Loan loan;
+  return loan ? library_backtrace(returns, capacity) : 0;
 }
 
 }  // namespace peakgate::probe::unwinder

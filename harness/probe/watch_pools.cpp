@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/libtorch.h"
 #include "probe/sync.h"
 
@@ -16,7 +16,7 @@ constexpr Slots kDevices = kTensors & ~only(record::kCpu);
 constexpr Slots kCuda = kDevices & ~only(record::kSim);
 
 bool is_ahead_of_libtorch() {
-  if (shared(ledger::header().used_tensors).load()) return true;
+  if (shared(counters::header().used_tensors).load()) return true;
   const InProbe in_probe;
   Dl_info first{};
   Dl_info own{};
@@ -25,10 +25,10 @@ bool is_ahead_of_libtorch() {
 }
 
 bool is_measured(record::Slot slot) {
-  record::Header& header = ledger::header();
+  const record::Header& header = counters::header();
   if (slot == record::kHeap) return header.heap_is_hooked;
   if (slot == record::kCpu) return libtorch::is_loaded() && is_ahead_of_libtorch();
-  return shared(header.pools[slot].active).load();
+  return header.active().contains(slot);
 }
 
 std::optional<record::Slot> any_slot_named(const char* name) {

@@ -12,10 +12,12 @@
 #include <cstring>
 #include <utility>
 
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/native_frames.h"
 #include "probe/stacks.h"
 #include "probe/sync.h"
+#include "record/library_folder.h"
+#include "record/packing.h"
 #include "record/sites_verb.h"
 
 namespace peakgate::probe::watch_sites {
@@ -59,7 +61,11 @@ Place place_of(const WatchStacks& stacks, const WatchStacks::Frame& frame) {
 
 /// As the entries of a record's log, which the program has the means to read.
 bool write_log(std::FILE* log, const WatchStacks& stacks, Shares shares) {
-  const auto put = [&](const auto& entry) { std::fwrite(&entry, sizeof entry, 1, log); };
+  record::Packing packing;
+  const auto put = [&]<typename Entry>(const Entry& entry) {
+    std::array<std::uint8_t, record::Packing::kMostBytes<Entry>> packed;
+    std::fwrite(packed.data(), 1, packing.pack(entry, std::span(packed)), log);
+  };
   std::uint32_t count = 0;
   for (const WatchStacks::Frame& frame : stacks.frames()) {
     const Place place = place_of(stacks, frame);
@@ -122,12 +128,12 @@ bool ask_program(const WatchStacks& stacks, Shares shares, Text& text) {
   return length >= 0;
 }
 
-/// Packages and the system keep their libraries in a folder called lib.
 std::uint32_t likeliest_frame(const WatchStacks& stacks, WatchStacks::Id stack) {
   const std::span calls = stacks.calls_of(stack);
   const auto found = std::ranges::find_if(calls, [&](std::uint32_t frame) {
     const char* file = place_of(stacks, stacks.frames()[frame]).file;
-    return std::ranges::none_of(std::array{"/lib/", "/lib64/", "/libpeakgate_", "/libc10"},
+    return !record::is_in_library_folder(file) &&
+           std::ranges::none_of(std::array{"/libpeakgate_", "/libc10"},
                                 [&](const char* part) { return std::strstr(file, part); });
   });
   return found != calls.end() ? *found : calls.back();
@@ -164,8 +170,8 @@ void start() {
   if (!is_first_call(was_started)) return;
   stacks::start_native();
   const InProbe in_probe;
-  if (!ledger::header().can_unwind) {
-    native_frames::start(beside_probe("libpeakgate_unwind.so").data());
+  if (!counters::header().can_unwind) {
+    native_frames::start(beside_probe("libpeakgate_unwind.so").data(), counters::leave_out);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "probe/autograd_threads.h"
-#include "probe/ledger.h"
+#include "probe/counters.h"
 #include "probe/resident.h"
 #include "probe/session.h"
 #include "probe/stacks.h"
@@ -47,7 +47,7 @@ void publish_slots() {
 void leave_out_pages(Handle& handle) {
   const auto bytes = static_cast<std::int64_t>(sizeof handle + handle.watch.mapped_bytes());
   if (bytes == handle.bytes_left_out) return;
-  ledger::leave_out(bytes - std::exchange(handle.bytes_left_out, bytes));
+  counters::leave_out(bytes - std::exchange(handle.bytes_left_out, bytes));
 }
 
 template <typename Change>
@@ -79,7 +79,7 @@ void stop(Handle& handle) {
 void find_problem(Handle& handle) {
   if (handle.problem[0] != '\0') return;
   const char* problem = watch_pools::blind_spot_of(handle.watch.slots());
-  if (!handle.watch.is_whole() || ledger::header().failure == ENOMEM) {
+  if (!handle.watch.is_whole() || counters::header().failure == ENOMEM) {
     problem = "the probe ran out of memory for its tables";
   }
   if (handle.process != getpid()) problem = "this is the child of a fork; measure within the child";
@@ -122,10 +122,8 @@ extern "C" peakgate_watch_v1* peakgate_watch_open_v1(const char* pool, int group
   autograd_threads::wait_until_idle();
   const InProbe in_probe;
   if (in_probe.reentered()) return nullptr;
-  // NOLINTNEXTLINE(misc-const-correctness): placement new writes there.
-  void* pages = mmap(nullptr, sizeof(peakgate_watch_v1), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (pages == MAP_FAILED) return nullptr;
+  auto* pages = map_own_pages<peakgate_watch_v1>();
+  if (pages == nullptr) return nullptr;
   watch_pools::Problem problem{};
   const Slots slots =
       pool != nullptr ? watch_pools::named(pool, problem) : watch_pools::in_groups(groups);
@@ -186,8 +184,8 @@ extern "C" void peakgate_watch_close_v1(peakgate_watch_v1* watch) {
   const Session session;
   watches::stop(*watch);
   // The high-water mark includes the watch's pages, so it is settled while they are left out.
-  if (session && ledger::header().pid != 0) resident::read();
-  ledger::leave_out(-watch->bytes_left_out);
+  if (session && counters::header().pid != 0) resident::read();
+  counters::leave_out(-watch->bytes_left_out);
   watch->watch.clear();
   munmap(watch, sizeof *watch);
 }

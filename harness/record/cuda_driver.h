@@ -6,7 +6,7 @@
 
 #include <cstddef>
 
-#include "record/layout.h"
+#include "record/header.h"
 
 namespace peakgate::record {
 

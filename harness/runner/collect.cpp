@@ -18,22 +18,39 @@ namespace {
 
 std::vector<ProcessRecord> records_that_count(const fs::path& folder) {
   std::vector<ProcessRecord> records;
-  for (auto& [path, header] : headers_in(folder)) {
-    records.emplace_back(header, path.replace_extension(record::kLogSuffix));
+  for (const auto& [path, header] : headers_in(folder)) {
+    records.emplace_back(header, record::read_log(path));
   }
   return assign_roles(std::move(records));
 }
 
+std::string unkept_record(int error) {
+  const bool is_about_disk =
+      error == ENOSPC || error == EDQUOT || error == EROFS || error == EACCES;
+  return fmt::format("the probe could not keep its record: {}{}", std::strerror(error),
+                     is_about_disk ? "; set TMPDIR to another folder" : "");
+}
+
+/// Why some process has no record at all; empty if none says so.
+std::string lost_record_in(const fs::path& folder) {
+  std::error_code gone;
+  if (fs::exists(folder / record::kWholeName, gone)) return "";
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(record::kLostPrefix)) continue;
+    return unkept_record(std::strtol(&name[std::strlen(record::kLostPrefix)], nullptr, 10) & 0xff);
+  }
+  return "the probe's record was removed from the temporary folder during the run";
+}
+
 std::string blind_spot_of(const ProcessRecord& record) {
   const record::Header& header = record.header();
-  if (header.failure == EFBIG) {
+  if (header.failure == E2BIG) {
     return "the record outgrew 256 MiB: the program begins too many epochs or phases";
   }
   if (header.failure == ENODEV) return "the program used a CUDA device past the first 16";
-  if (header.failure != 0) {
-    return fmt::format("the probe could not keep its record: {}", std::strerror(header.failure));
-  }
-  if (record.is_damaged()) return "the probe's record is damaged";
+  if (header.failure != 0 && header.failure != EBADMSG) return unkept_record(header.failure);
+  if (header.failure != 0 || record.is_damaged()) return "the probe's record is damaged";
   if (!record.facts().failure.empty()) {
     return "the hooks that find a Python program's steps failed: " + record.facts().failure;
   }
@@ -68,7 +85,7 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
     measurement.environment.emplace("threads", std::to_string(header.threads));
   for (int i = 0; i < record::kMaxCudaDevices; ++i) {
     const auto slot = static_cast<record::Slot>(record::kFirstCuda + i);
-    if (!header.pools[slot].active) continue;
+    if (!header.active().contains(slot)) continue;
     measurement.gpus[pool_name(slot)] = {.model = printable(header.gpus[i].model.data()),
                                          .memory = header.gpus[i].memory};
   }
@@ -81,18 +98,19 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   std::vector<ProcessRecord> records = records_that_count(folder);
   Measurement measurement;
   set_outcome(measurement, ending, limits, records);
-  if (records.empty()) {
+  measurement.blind_spot = lost_record_in(folder);
+  if (records.empty() && measurement.blind_spot.empty()) {
     measurement.blind_spot =
         "the probe did not attach: the program is static or setuid, was started with a cleared "
         "environment, or cannot write to the temporary folder";
-    return measurement;
   }
+  if (records.empty()) return measurement;
 
-  Code code(program_folder);
+  Origins origins(program_folder);
   for (const ProcessRecord& record : records) {
     Trace& trace = measurement.processes.emplace_back(
         record.to_trace(measurement.outcome == Outcome::kCompleted));
-    trace.censuses = record.censuses(trace, code);
+    trace.censuses = record.censuses(trace, origins);
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
     if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
     describe_environment(measurement, record);

@@ -22,6 +22,8 @@ class DebugInfo {
   /// `file` must outlive this.
   explicit DebugInfo(const ElfFile& file);
 
+  [[nodiscard]] bool is_empty() const { return unit_ranges_.empty(); }
+
   /// The frames of the instruction at `address`, innermost first and without their module.
   std::vector<SourceFrame> frames_at(std::uint64_t address);
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "record/layout.h"
+#include "record/header.h"
 
 namespace peakgate {
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 #include "record/layout.h"
 #include "runner/lookout.h"
@@ -38,6 +39,7 @@ void account_for_unentered(Measurement& measurement, const std::string& name) {
 
 Measurement measure(Supervisor& supervisor, const Program& program, const fs::path& libraries) {
   const TemporaryFolder folder;
+  std::ofstream(folder.path() / record::kWholeName).close();
   // Through links, since the library's own path may hold a space.
   const auto linked = [&](const char* library) {
     if (!fs::exists(libraries / library)) {

@@ -20,13 +20,15 @@ std::string phase_of(const record::ContextEntry& context, bool has_stepped) {
 
 }  // namespace
 
-ProcessRecord::ProcessRecord(const record::Header& header, const std::filesystem::path& log)
+ProcessRecord::ProcessRecord(const record::Header& header,
+                             const std::optional<std::vector<std::uint8_t>>& log)
     : header_(header) {
-  const bool is_whole = record::read_log(log, [this](const record::Entry& entry) {
-    if (contexts_.empty() && !std::holds_alternative<record::ContextEntry>(entry))
-      is_damaged_ = true;
-    if (!is_damaged_) std::visit([this](const auto& known) { add(known); }, entry);
-  });
+  const bool is_whole =
+      log && record::for_each_entry(*log, [this](const record::Entry& entry) {
+        if (contexts_.empty() && !std::holds_alternative<record::ContextEntry>(entry))
+          is_damaged_ = true;
+        if (!is_damaged_) std::visit([this](const auto& known) { add(known); }, entry);
+      });
   is_damaged_ |= !is_whole;
   if (contexts_.empty()) contexts_.push_back({.setup = true, .stretch = header_.stretch});
   has_marks_ = std::ranges::any_of(contexts_, [](const auto& context) { return !context.setup; });
@@ -70,7 +72,7 @@ void ProcessRecord::add(const record::FactEntry& entry) {
 
 void ProcessRecord::add(const record::CensusEntry& /*entry*/) {
   is_damaged_ = samples_.empty();
-  if (!is_damaged_) sites_.begin_census(samples_.size() - 1);
+  if (!is_damaged_) sites_.end_census(samples_.size() - 1);
 }
 
 void ProcessRecord::add(const record::ReadingEntry& entry) {
@@ -103,9 +105,8 @@ void ProcessRecord::add(const record::OutOfMemoryEntry& entry) {
 }
 
 void ProcessRecord::close_from_header() {
-  for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
+  for (const record::Slot slot : header_.active()) {
     const record::Pool& pool = header_.pools[slot];
-    if (!pool.active) continue;
     add(record::ReadingEntry{.slot = slot,
                              .peak = std::max(pool.peak, pool.live.bytes),
                              .end = pool.live.bytes,

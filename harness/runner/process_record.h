@@ -17,7 +17,8 @@ namespace peakgate {
 class ProcessRecord {
  public:
   /// For a process that did not reach its exit, the header's counters close the last interval.
-  ProcessRecord(const record::Header& header, const std::filesystem::path& log);
+  /// With no `log`, it is damaged.
+  ProcessRecord(const record::Header& header, const std::optional<std::vector<std::uint8_t>>& log);
 
   [[nodiscard]] const record::Header& header() const { return header_; }
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }
@@ -44,8 +45,8 @@ class ProcessRecord {
   [[nodiscard]] Trace to_trace(bool completed) const;
 
   /// `trace` is this record's.
-  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, Code& code) const {
-    return sites_.censuses(trace, contexts_.front().stretch, code);
+  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, Origins& origins) const {
+    return sites_.censuses(trace, contexts_.front().stretch, origins);
   }
   [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "support/files.h"
+#include "record/packing.h"
 
 namespace peakgate {
 namespace {
@@ -20,21 +20,20 @@ class ProcessRecordTest : public ::testing::Test {
     }
     header.stretch = 1;
     header.steps = 2;
-    header.pools[record::kCpu] = {.live = {.bytes = 70, .blocks = 1}, .peak = 900, .active = true};
+    header.pools[record::kCpu] = {.live = {.bytes = 70, .blocks = 1}, .peak = 900};
+    header.active_bits = 1U << record::kCpu;
   }
 
   template <typename Entry>
   void append(const Entry& entry) {
-    log.append(reinterpret_cast<const char*>(&entry), sizeof entry);
+    std::array<std::uint8_t, record::Packing::kMostBytes<Entry>> packed{};
+    log.insert(log.end(), packed.begin(), packed.begin() + packing.pack(entry, std::span(packed)));
   }
 
-  ProcessRecord read() {
-    write_file_atomically(folder.path() / "log", log);
-    return {header, folder.path() / "log"};
-  }
+  ProcessRecord read() { return {header, log}; }
 
-  TemporaryFolder folder;
-  std::string log;
+  record::Packing packing;
+  std::vector<std::uint8_t> log;
   record::Header header;
 };
 
@@ -63,8 +62,8 @@ TEST_F(ProcessRecordTest, ALogTornAtAnyByteKeepsEveryStepAndThePeak) {
 }
 
 TEST_F(ProcessRecordTest, AnythingElseInTheLogIsDamage) {
-  const std::string whole = log;
-  log += "\x7f rubbish";
+  const std::vector<std::uint8_t> whole = log;
+  log.push_back(0x7f);
   EXPECT_TRUE(read().is_damaged());
   log = whole;
   append(record::ReadingEntry{.slot = record::kSlotCount});

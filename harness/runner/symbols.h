@@ -22,10 +22,8 @@ struct SourceFrame {
 /// Reads only local files, and keeps each module open once it has been asked about. For one thread.
 class Symbols {
  public:
-  Symbols();
-  ~Symbols();
-  Symbols(const Symbols&) = delete;
-  Symbols& operator=(const Symbols&) = delete;
+  /// Whether the module has debug information. Its symbols are not read for this.
+  bool has_lines(const std::string& module_path);
 
   /// The call that returns to `return_offset`, an address as the module's file gives it, and then
   /// the calls that it was inlined into. Never empty: with no debug information, or a missing or
@@ -34,7 +32,9 @@ class Symbols {
 
  private:
   struct Module;
-  std::map<std::string, std::unique_ptr<Module>> modules_;
+  Module& module_at(const std::string& path);
+
+  std::map<std::string, std::shared_ptr<Module>> modules_;
 };
 
 }  // namespace peakgate

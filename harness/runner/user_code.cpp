@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "record/library_folder.h"
+
 namespace peakgate {
 namespace {
 
@@ -49,15 +51,14 @@ bool is_library_function(const Frame& frame) {
 
 bool is_users_native(const Frame& frame) {
   if (is_library_function(frame)) return false;
-  const bool is_in_library_folder =
-      has_any(frame.module, {"/lib/", "/lib64/"}) && has_any(frame.module, {".so"});
-  if (frame.file.empty()) return !is_in_library_folder;
+  const bool is_library = is_in_library_folder(frame.module);
+  if (frame.file.empty()) return !is_library;
   const bool is_library_source =
       has_any(frame.file,
               {"/include/c++/", "/include/ATen/", "/include/c10/", "/include/torch/", "/pybind11/",
                "/usr/include/", "/aten/src/", "/torch/csrc/", "/include/peakgate/"});
   // Some of the system's libraries come with line tables, but not with their sources.
-  return !is_library_source && (!is_in_library_folder || std::filesystem::exists(frame.file));
+  return !is_library_source && (!is_library || std::filesystem::exists(frame.file));
 }
 
 /// Lower is likelier to be the line that the user would change.
@@ -74,6 +75,12 @@ int distance_from_user(const Frame& frame) {
 }
 
 }  // namespace
+
+bool is_in_library_folder(const std::string& module) {
+  return record::is_in_library_folder(module.c_str()) && has_any(module, {".so"});
+}
+
+bool outranks_libraries(const Frame& frame) { return distance_from_user(frame) < 4; }
 
 const Frame& users_frame(std::span<const Frame> stack) {
   return *std::ranges::min_element(stack, {}, distance_from_user);

@@ -17,7 +17,9 @@ Frame read_frame(const JsonField& field) {
 
 Site read_site(const JsonField& field) {
   Origin origin{.place = read_frame(field), .source = field["source"].text()};
-  if (const auto stack = field.find("stack")) origin.stack = stack->each(read_frame);
+  if (const auto stack = field.find("stack")) {
+    origin.stack = [frames = stack->each(read_frame)] { return frames; };
+  }
   return {.origin = std::make_shared<Origin>(std::move(origin)),
           .bytes = field["bytes"].count(),
           .is_estimate = field["estimated"].flag()};
@@ -36,7 +38,8 @@ void add_cause(Json& json, const Attribution& cause, bool with_stacks) {
     entry["born"] = site.life ? site.life->born : "";
     entry["released"] = site.life ? site.life->released : "";
     if (with_stacks) {
-      for (const Frame& frame : site.origin->stack) entry["stack"].push_back(frame_to_json(frame));
+      for (const Frame& frame : site.origin->stack())
+        entry["stack"].push_back(frame_to_json(frame));
     }
     json["sites"].push_back(std::move(entry));
   }

@@ -1,0 +1,115 @@
+// The mapped part of a record.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "record/layout.h"
+
+namespace peakgate::record {
+
+inline constexpr std::uint64_t kMagic = 0x3230'6574'6167'6b70;  // "pkgate02"
+
+/// A stretch is the time between two epoch or phase marks. Live blocks are totalled by the stretch
+/// of their birth, this many stretches back.
+inline constexpr std::uint32_t kCohorts = 16;
+
+struct alignas(64) Pool {
+  Amount live;                             // In a pool that counts blocks, as of the last add_up().
+  std::int64_t peak = 0;                   // Since the last sample.
+  Amount older;                            // The part of `live` born before this stretch.
+  std::array<Amount, kCohorts> cohorts{};  // Indexed by stretch % kCohorts.
+};
+
+/// Threads count in lanes of their own. A lane that frees others' blocks may be below zero.
+inline constexpr std::uint32_t kLanes = 32;
+
+struct alignas(64) LaneCounts {
+  std::array<Amount, kCountedSlots> live{};
+  Amount tensor_work;
+};
+
+enum class Exit : std::uint8_t {
+  kNone,       // Still running, killed, or replaced by exec.
+  kOrderly,    // exit(), or the return from main.
+  kImmediate,  // _exit(), as forked workers use.
+};
+
+struct GpuInfo {
+  std::array<char, 128> model{};  // Empty if the driver could not be asked.
+  std::int64_t memory = 0;
+};
+
+/// The heap that Python's collector has freed since the first step.
+struct Garbage {
+  std::int64_t all = 0;
+  std::int64_t most_at_once = 0;
+};
+
+struct Header {
+  std::uint64_t magic = kMagic;
+  std::int32_t pid = 0;
+  std::int32_t parent_pid = 0;
+  std::int64_t started_ns = 0;  // CLOCK_MONOTONIC.
+  std::int64_t steps = 0;
+  std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.
+  std::int64_t setup_samples = 1;           // With no marks, this many are set-up.
+  Amount tensor_work;                       // All the tensors ever, as of the last add_up().
+  Garbage garbage;
+  std::uint32_t stretch = 0;
+  std::int32_t failure = 0;  // The errno that made this record incomplete.
+  std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.
+  bool heap_is_hooked = false;
+  bool used_tensors = false;   // Itself, as opposed to inheriting them through fork.
+  bool has_own_marks = false;  // Of any kind, as opposed to those that were found for it.
+  bool steps_are_marked = false;
+  bool has_trained = false;  // An optimizer has stepped.
+  bool reached_step_limit = false;
+  bool can_unwind = false;
+  bool has_python = false;
+  bool follows_python = false;  // It has imported torch or peakgate, and the hooks are in.
+  Exit exit = Exit::kNone;
+  std::uint8_t exit_status = 0;
+  bool cuda_does_not_report = false;  // LibTorch has CUDA, with an allocator that stays silent.
+  std::array<char, 1024> libc10_path{};
+  std::array<GpuInfo, kMaxCudaDevices> gpus{};
+  std::uint64_t active_bits = 0;
+  std::uint32_t lanes_in_use = 0;
+  std::array<Pool, kSlotCount> pools{};
+  std::array<LaneCounts, kLanes> lanes{};
+
+  /// The pools that have been measured.
+  [[nodiscard]] SlotSet active() const {
+    return SlotSet(__atomic_load_n(&active_bits, __ATOMIC_RELAXED));
+  }
+};
+
+struct Live {
+  static constexpr std::size_t kTailBytes = 32 << 10;
+
+  Header header;
+  std::uint64_t log_bytes = 0;  // The last log_bytes % kTailBytes of them are in `tail`.
+  std::array<std::uint8_t, kTailBytes> tail{};
+};
+
+/// Brings the totals up to date with the lanes.
+inline void add_up(Header& header) {
+  for (const Slot slot : header.active().counted()) {
+    Amount& live = header.pools[slot].live = {};
+    for (std::uint32_t i = 0; i < header.lanes_in_use; ++i) live += header.lanes[i].live[slot];
+  }
+  header.tensor_work = {};
+  for (std::uint32_t i = 0; i < header.lanes_in_use; ++i) {
+    header.tensor_work += header.lanes[i].tensor_work;
+  }
+}
+
+/// What `pool` still holds of the blocks born `age` stretches before `stretch`.
+inline Amount held(const Pool& pool, std::uint32_t stretch, std::uint32_t age) {
+  if (age > stretch) return {};
+  if (age > 0) return pool.cohorts[(stretch - age) % kCohorts];
+  return pool.live - pool.older;
+}
+
+}  // namespace peakgate::record
