@@ -19,9 +19,9 @@ from pathlib import Path
 PACKAGES = Path(__file__).resolve().parents[1] / "python"
 sys.path.insert(0, str(PACKAGES))
 
+from peakgate.history.allowances import default_allowance  # noqa: E402
 from peakgate.history.changes import Detector  # noqa: E402
 from peakgate.history.night import Failure, Night, Peak, Run  # noqa: E402
-from peakgate.history.pools import default_allowance  # noqa: E402
 from peakgate.history.store import Store  # noqa: E402
 
 GOAL_SECONDS = 10

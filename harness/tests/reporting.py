@@ -1,7 +1,8 @@
-"""Runs `peakgate report`'s Python side, which needs no build."""
+"""Runs the Python side of `peakgate report` and `peakgate history`, which needs no build."""
 
 import os
 import re
+import resource
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -9,16 +10,42 @@ from urllib.parse import unquote
 from driver import ROOT
 
 
-def report(*arguments, cwd=None, python=(sys.executable,)):
-    settings = {"PYTHONPATH": str(ROOT / "harness/python"), "GITHUB_WORKSPACE": "/repository"}
-    return subprocess.run(
-        [*python, "-m", "peakgate.report", *map(str, arguments)],
-        cwd=cwd,
+def start(verb, *arguments, python=(sys.executable,), limits=(), **options):
+    """`limits` maps each of the `resource.RLIMIT_*` to its cap."""
+
+    def set_limits():
+        for kind, cap in dict(limits).items():
+            resource.setrlimit(kind, (cap, cap))
+
+    settings = {
+        "PYTHONPATH": str(ROOT / "harness/python"),
+        "GITHUB_WORKSPACE": "/repository",
+        "PYTHONDONTWRITEBYTECODE": "1",  # Under a cap on file size, Python would leave half a .pyc.
+    }
+    return subprocess.Popen(
+        [*python, "-m", f"peakgate.{verb}", *map(str, arguments)],
         env={**os.environ, **settings},
-        capture_output=True,
         encoding="utf-8",
-        timeout=300,
+        preexec_fn=set_limits,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
     )
+
+
+def finish(process):
+    with process:
+        try:
+            out, err = process.communicate(timeout=300)
+        finally:
+            process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def report(*arguments, **options):
+    return finish(start("report", *arguments, **options))
+
+
+def history(*arguments, **options):
+    return finish(start("history", *arguments, **options))
 
 
 def annotations_in(reply):

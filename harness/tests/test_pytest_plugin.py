@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -174,7 +175,14 @@ def test_baseline_names_are_safe_distinct_and_stay_as_they_are():
 @pytest.mark.parametrize(
     ("size", "count"),
     [
-        *((512, 512), (1e6, 10**6), ("512", 512), ("2K", 2048), ("512mib", 512 << 20)),
+        *(
+            (512, 512),
+            (Fraction(4, 2), 2),
+            (1e6, 10**6),
+            ("512", 512),
+            ("2K", 2048),
+            ("512mib", 512 << 20),
+        ),
         *((" 1.5 GiB ", 3 << 29), ("3kB", 3000), ("1.1MB", 1_100_000), ("2TB", 2 * 10**12)),
     ],
 )
@@ -190,3 +198,14 @@ def test_bad_sizes_are_refused_for_the_programs_reason(peakgate, size):
         parse_size(size)
     cause = str(refusal.value).partition("is not a size: ")[2]
     assert cause in peakgate("run", f"--memory-limit={size}", "--", "true").err
+
+
+@pytest.mark.parametrize(
+    "size",
+    [10**400, -(10**5000), Fraction(1, 3), float("nan"), "1" * 100_000 + "\n"],
+    ids=["over a double", "too long to print", "a third", "nan", "digits and a line end"],
+)
+def test_any_other_argument_is_refused_briefly(size):
+    with pytest.raises(ValueError, match="is not a size: ") as refusal:
+        parse_size(size)
+    assert len(str(refusal.value)) < 400

@@ -6,14 +6,14 @@ import sys
 import pytest
 
 from driver import ROOT
-from made_up import MIB, leaking, passing, process, write_result
-from peakgate.plots.figure import lay_out
+from made_up import MIB, leaking, on_ranks, passing, process, write_result
+from peakgate.plots.figure import MOST_COLUMNS, MOST_ROWS, lay_out
 from peakgate.plots.focus import lay_out_focus
-from peakgate.plots.points import MOST_POINTS, points_of
+from peakgate.plots.points import MOST_POINTS, epoch_peaks, points_of
 from peakgate.plots.sheets import read_sheets
 from peakgate.report.faults import worst_fault
 from peakgate.report.page import pictures
-from peakgate.report.page.document import write_page
+from peakgate.report.page.document import make_page, write_page
 from peakgate.report.results import read_results
 
 
@@ -37,6 +37,39 @@ def test_thinning_keeps_a_peak_of_one_step(tmp_path):
     points = points_of(sheet.columns[0], "cuda:0")
     assert len(points) <= MOST_POINTS + 1
     assert (max(point.peak for point in points), points[-1].step) == (5000 * MIB, 2000)
+
+
+def test_thinning_keeps_the_one_epoch_that_failed(tmp_path):
+    run = passing(processes=[process(epochs=1500, pools=("cuda:0",))])
+    run["processes"][0]["epoch_peaks"]["cuda:0"][1234]["allowed"] = 0
+    (sheet,) = sheets_for(tmp_path, run)
+    epochs = epoch_peaks(sheet.columns[0], "cuda:0").epochs
+    assert len(epochs) <= MOST_POINTS + 2
+    assert {0, 1234, 1499} <= set(epochs)
+
+
+def test_of_many_processes_the_first_and_the_one_to_blame_are_drawn(tmp_path):
+    drawn = []
+
+    def draw(sheets):
+        drawn.extend(sheet.role for sheet in sheets)
+        return ["no picture"] * len(sheets)
+
+    page, _ = make_page(read_results([write_result(tmp_path, on_ranks(50, epochs=1))]), draw)
+    assert (drawn[:3], len(drawn)) == (["main", "rank:49", "rank:1"], pictures.MOST_PROCESSES)
+    assert "And 18 more" in page
+
+
+def test_a_sheet_has_a_largest_size_and_says_when_it_is_cut(tmp_path):
+    run = passing(processes=[process(epochs=1)])
+    pools = run["processes"][0]["curve"]["pools"]
+    (wide,) = sheets_for(tmp_path, *[run] * 20)
+    pools.update({f"cuda:{number}": pools["heap"] for number in range(500)})
+    (tall,) = sheets_for(tmp_path, run)
+    for sheet, panels in ((wide, 2 * (MOST_COLUMNS + 1)), (tall, MOST_ROWS * 2)):
+        figure = lay_out(sheet)
+        assert (len(figure.axes), figure.texts[0].get_text()) == (panels, "train on A100 (in part)")
+        assert any("heap" in axes.get_ylabel() for axes in figure.axes)
 
 
 def test_each_process_has_a_sheet_that_says_whether_it_is_to_blame(tmp_path):

@@ -10,13 +10,16 @@ from pathlib import Path
 
 from peakgate.bisect import creep
 from peakgate.bisect.git import Git, SearchError
-from peakgate.bisect.judge import SCENARIO_RUNNER, Judge, Trial
+from peakgate.bisect.judge import SCENARIO_RUNNER, Judge
 from peakgate.bisect.options import Options, parse_options
 from peakgate.bisect.processes import interrupt_once
 from peakgate.bisect.search import BAD, GOOD, SKIP, search
+from peakgate.bisect.trial import Trial
 from peakgate.bisect.worktree import temporary_worktree
-from peakgate.history.fields import InputError
-from peakgate.history.text import complain, count_of, say
+from peakgate.support.errors import InputError
+from peakgate.support.files import write_atomically
+from peakgate.support.terminal import complain, say, say_aside
+from peakgate.support.text import count_of
 
 FORMAT = 1
 ANSWER_NAME = "bisect.json"
@@ -77,7 +80,7 @@ def find(judge: Judge, good: str, bad: str) -> Answer:
     suspects = search(git, good, bad, lambda commit: CODES.get(judge.trial(commit).verdict, SKIP))
     if len(suspects) > 1 or not creep.is_last_straw(judge, suspects[0]):
         return Answer(suspects)
-    say(f"{suspects[0][:10]} fails only through creep; looking for a jump after it", sys.stderr)
+    say_aside(f"{suspects[0][:10]} fails only through creep; looking for a jump after it")
     return Answer(creep.find_jump(judge, suspects[0], bad) or suspects, suspects[0])
 
 
@@ -121,7 +124,7 @@ def bisect(options: Options) -> int:
         (options.out / ANSWER_NAME).unlink(missing_ok=True)
     count = user.count(good, bad)
     about = count_of((count - 1).bit_length() + 2, "check")
-    say(f"bisecting {count_of(count, 'commit')} in about {about}", sys.stderr)
+    say_aside(f"bisecting {count_of(count, 'commit')} in about {about}")
     with tempfile.TemporaryDirectory(prefix="peakgate-bisect-") as name:
         scratch = Path(name).resolve()
         with temporary_worktree(user, scratch / "tree", good, options.links) as worktree:
@@ -130,7 +133,7 @@ def bisect(options: Options) -> int:
             answer = find(judge, good, bad)
             report(judge, answer)
             if options.out:
-                (options.out / ANSWER_NAME).write_text(answer_to_json(judge, answer))
+                write_atomically(options.out / ANSWER_NAME, answer_to_json(judge, answer))
     return 0 if len(answer.suspects) == 1 else 3
 
 
@@ -141,7 +144,7 @@ def main() -> int:
     except (InputError, SearchError) as error:
         complain(error.args[0])
         for line in error.args[1:]:
-            say(f"  {line}", sys.stderr)
+            say_aside(f"  {line}")
         return 2 if isinstance(error, InputError) else 3
     except OSError as error:
         complain(str(error))

@@ -6,15 +6,16 @@ commit as on the other, so the steeper side is the one that holds a jump.
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import NamedTuple
 
-from peakgate.bisect.judge import Judge, Trial
+from peakgate.bisect.judge import Judge
 from peakgate.bisect.search import BAD, GOOD, SKIP, search
-from peakgate.history.fields import Json
-from peakgate.history.pools import is_cause_pool
-from peakgate.history.results import starting_level
+from peakgate.bisect.trial import Trial
+from peakgate.report.model import Comparison
+from peakgate.support.pools import is_cause_pool
 
-GROWTH_KEYS = ("measure", "process", "pool", "phase", "shape")
+_kind_of = attrgetter("measure", "process", "pool", "phase", "shape")
 
 
 class Gauge(NamedTuple):
@@ -22,33 +23,32 @@ class Gauge(NamedTuple):
 
     name: str
     device: str
-    regression: Json
+    regression: Comparison
 
     def read(self, trial: Trial) -> float:
         """In allowances. Raises LookupError if the trial does not have the figure."""
         wanted = self.regression
-        run = {(run["name"], run["device"]): run for run in trial.runs}[self.name, self.device]
-        allowance = max(1, wanted["allowed"] - wanted["baseline"])
-        if wanted["measure"] == "growth":
-            twins = (r for r in run["regressions"] if all(r[k] == wanted[k] for k in GROWTH_KEYS))
-            return float(
-                max((r["measured"] for r in twins), default=wanted["baseline"]) / allowance
-            )
-        process = {process["role"]: process for process in run["processes"]}[wanted["process"]]
-        epoch = process["epochs"][wanted["epoch"]]
-        levels = epoch["phases"].get(wanted["phase"], epoch)["pools"][wanted["pool"]]
-        start = starting_level(process, wanted["pool"])
-        return float((levels[wanted["measure"]] - start) / allowance)
+        run = {(run.name, run.device): run for run in trial.runs}[self.name, self.device]
+        allowance = max(1, wanted.allowed - wanted.baseline)
+        if wanted.measure == "growth":
+            twins = (r.measured for r in run.regressions if _kind_of(r) == _kind_of(wanted))
+            return max(twins, default=wanted.baseline) / allowance
+        process = {process.role: process for process in run.processes}[wanted.process]
+        epoch = process.epochs[wanted.epoch]
+        phase = epoch.phases.get(wanted.phase)
+        levels = (phase.pools if phase else epoch.pools)[wanted.pool]
+        level = {"peak": levels.peak, "end": levels.end}[wanted.measure]
+        return (level - process.base(wanted.pool)) / allowance
 
 
 def gauges_of(trial: Trial) -> list[Gauge]:
     """Noisy pools are used only where no other failed."""
-    gauges = [Gauge(r["name"], r["device"], each) for r in trial.runs for each in r["regressions"]]
-    return [gauge for gauge in gauges if is_cause_pool(gauge.regression["pool"])] or gauges
+    gauges = [Gauge(r.name, r.device, each) for r in trial.runs for each in r.regressions]
+    return [gauge for gauge in gauges if is_cause_pool(gauge.regression.pool)] or gauges
 
 
 def ran_out_of_memory(trial: Trial) -> bool:
-    return any(run["outcome"] == "out_of_memory" for run in trial.runs)
+    return any(run.outcome == "out_of_memory" for run in trial.runs)
 
 
 def is_last_straw(judge: Judge, commit: str) -> bool:

@@ -5,30 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import sys
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from peakgate.bisect.options import Options
 from peakgate.bisect.processes import callers_environment, started
+from peakgate.bisect.trial import Trial, read_trial
 from peakgate.bisect.worktree import Worktree
-from peakgate.history.fields import InputError, Json, read_json, required
-from peakgate.history.phrases import failure_phrase
-from peakgate.history.results import RESULT_FORMAT, RESULT_NAME, failure_of
-from peakgate.history.text import say
+from peakgate.support.errors import InputError
+from peakgate.support.result_file import RESULT_NAME
+from peakgate.support.terminal import say_aside
 
 SCENARIO_RUNNER = "scripts/peakgate"
 SUITE_NAME = "peakgate.toml"
 LOG_TAIL_LINES, LOG_TAIL_BYTES = 15, 1 << 14
-
-
-@dataclass(frozen=True)
-class Trial:
-    commit: str
-    verdict: str  # pass, regression or unjudged
-    reason: str = ""
-    runs: list[Json] = field(default_factory=list)
-    was_refused: bool = False  # peakgate found fault with its arguments.
 
 
 class Judge:
@@ -53,7 +42,7 @@ class Judge:
             own = self.worktree.folder / SUITE_NAME
             self._suite.write_bytes(own.read_bytes() if own.is_file() else b"format = 1\n")
         if not self.options.baselines:
-            say(f"recording the baseline at {self.worktree.git.label(good)}", sys.stderr)
+            say_aside(f"recording the baseline at {self.worktree.git.label(good)}")
             recording = self._gate("update", good)
             if recording.verdict != "pass":
                 return self._note(recording)
@@ -126,24 +115,15 @@ class Judge:
         code = self._run(command + (["--", *self._command] if self._command else []), commit)
         # An exit code alone is no verdict: a broken build script also exits with 1.
         try:
-            result = read_json(out / RESULT_NAME, RESULT_FORMAT)
-            runs = required(result, "runs", list)
-            verdict = required(result, "verdict", str)
-            return Trial(commit, verdict, reason_for(verdict, runs), runs)
-        except InputError:
+            return read_trial(commit, out / RESULT_NAME)
+        except InputError as error:
             reason = f"{verb} exited with {code} and left no result"
+            if (out / RESULT_NAME).exists():
+                reason += f" that can be used: {error}"
             return Trial(commit, "unjudged", reason, was_refused=code == 2)
 
     def _note(self, trial: Trial) -> Trial:
         self.trials[trial.commit] = trial
         reason = f": {trial.reason}" if trial.reason else ""
-        say(f"{trial.verdict:<10} {self.worktree.git.label(trial.commit)}{reason}", sys.stderr)
+        say_aside(f"{trial.verdict:<10} {self.worktree.git.label(trial.commit)}{reason}")
         return trial
-
-
-def reason_for(verdict: str, runs: list[Json]) -> str:
-    run = next((run for run in runs if required(run, "verdict", str) == verdict), None)
-    if run is None or verdict == "pass":
-        return ""
-    reason = failure_phrase(failure_of(run)) if verdict == "regression" else run.get("reason", "")
-    return f"{run.get('name')} on {run.get('device')}: {reason}" if len(runs) > 1 else str(reason)

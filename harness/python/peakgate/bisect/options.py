@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
 
-from peakgate.history.fields import InputError
+from peakgate.support.arguments import Parser
+from peakgate.support.errors import InputError
 
 USAGE = "%(prog)s GOOD BAD [options] (SCENARIO... | --name NAME -- COMMAND...)"
+DESCRIPTION = "Find the first commit that fails the gate, in a work tree of its own."
 EPILOG = """Examples:
   peakgate bisect v1.4 HEAD profiler_leak --device cpu
   peakgate bisect v1.4 HEAD --link data --name train -- python train.py
@@ -42,24 +42,12 @@ class Options:
     out: Path | None
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see --help")
-
-
 def absolute_path(text: str) -> Path:
     return Path(text).absolute()
 
 
 def make_parser() -> Parser:
-    parser = Parser(
-        prog="peakgate bisect",
-        usage=USAGE,
-        description="Find the first commit that fails the gate, in a work tree of its own.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    parser = Parser("bisect", DESCRIPTION, EPILOG, USAGE)
     add = parser.add_argument
     add("good", metavar="GOOD", help="a commit without the regression")
     add("bad", metavar="BAD", help="a commit with it")

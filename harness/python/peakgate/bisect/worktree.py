@@ -11,7 +11,7 @@ from typing import Iterator
 
 from peakgate.bisect.git import Git
 from peakgate.bisect.processes import ignore_interrupts
-from peakgate.history.fields import InputError
+from peakgate.support.errors import InputError
 
 
 class Worktree:

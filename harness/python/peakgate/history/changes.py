@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import heapq
 from statistics import median
 from typing import Iterator, NamedTuple
 
-from peakgate.history import pools
+from peakgate.history.allowances import default_allowance
 from peakgate.history.night import Peak
+from peakgate.support import pools
 
 NOISE_MULTIPLE = 8  # Calibrated by benchmarks/history.py.
 FEWEST_NIGHTS_FOR_NOISE = 8
@@ -64,7 +66,7 @@ class Detector:
     def allowance(self, index: int) -> float:
         peak = self.peaks[index]
         if peak.baseline is None or peak.allowed is None:
-            return pools.default_allowance(self.pool, self.levels[index])
+            return default_allowance(self.pool, self.levels[index])
         return peak.allowed - peak.baseline
 
     def step_threshold(self, index: int) -> float:
@@ -74,7 +76,7 @@ class Detector:
         """Tensors repeat to the byte, so their creep can be named before it fails the gate."""
         if not pools.is_tensor_pool(self.pool):
             return self.step_threshold(index)
-        usual = pools.default_allowance(self.pool, self.levels[index])
+        usual = default_allowance(self.pool, self.levels[index])
         return max(min(usual, self.allowance(index)) / 2, NOISE_MULTIPLE * self.noise)
 
     def change(self, kind: str, first: int, last: int, size: int) -> Change:
@@ -124,15 +126,16 @@ class Detector:
 
     def accepted_stairs(self, steps: list[Change]) -> Change | None:
         """Steps up that `update` accepted one at a time, and that nothing has taken back."""
-        stairs: list[Change] = []
+        stairs: list[tuple[float, Change]] = []  # A heap, with the highest midpoint first.
         for step, end in zip(steps, [*(step.last for step in steps[1:]), len(self.peaks)]):
             if step.size < 0:
-                stairs = [s for s in stairs if self.levels[step.last] > self.midpoint(s)]
+                while stairs and -stairs[0][0] >= self.levels[step.last]:
+                    heapq.heappop(stairs)
             elif any((p.baseline or 0) > self.midpoint(step) for p in self.peaks[step.last : end]):
-                stairs.append(step)
+                heapq.heappush(stairs, (-self.midpoint(step), step))
         if len(stairs) < FEWEST_RISES:
             return None
-        first, last = stairs[0].first, stairs[-1].last
+        first, last = min(s.first for _, s in stairs), max(s.last for _, s in stairs)
         return self.change("creep", first, last, self.levels[last] - self.levels[first])
 
     def midpoint(self, step: Change) -> float:

@@ -1,48 +1,29 @@
-"""Reads JSON files that may be damaged, and says what is wrong with them."""
+"""Takes values out of JSON that may be damaged, and says what is wrong with them."""
 
 from __future__ import annotations
 
-import json
 import re
 from datetime import datetime, timezone
-from pathlib import Path
-from typing import Any, Dict, TypeVar
+from typing import TypeVar
 
-Json = Dict[str, Any]
+from peakgate.support.errors import InputError
+from peakgate.support.json_file import LARGEST_NUMBER
+from peakgate.support.text import brief
+
 Value = TypeVar("Value")
 
-LARGEST = 2**63
 COMMIT_ID = re.compile("[0-9a-f]{7,64}")
 KINDS = {int: "a whole number", str: "a string", bool: "true or false", list: "a list"}
 
 
-class InputError(Exception):
-    """Bad arguments or a bad input file: exit code 2."""
-
-
-def read_json(path: Path, newest_format: int) -> Json:
-    try:
-        document: Json = json.loads(path.read_bytes().decode("utf-8-sig", "replace"))
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"is not valid JSON: {error}") from None
-    number = required(document, "format", int)
-    if number > newest_format:
-        raise InputError(f"has format {number}, which needs a newer peakgate")
-    if number < 1:
-        raise InputError(f"has format {number}, which does not exist")
-    return document
-
-
 def optional(parent: object, key: str, kind: type[Value]) -> Value | None:
     if not isinstance(parent, dict):
-        raise InputError(f"has no object where '{key}' should be")
+        raise InputError(f"has no object where '{brief(key)}' should be")
     value = parent.get(key)
     if value is None:
         return None
-    if type(value) is not kind or (isinstance(value, int) and abs(value) > LARGEST):
-        raise InputError(f"'{key}' is not {KINDS.get(kind, 'an object')}")
+    if type(value) is not kind or (isinstance(value, int) and abs(value) > LARGEST_NUMBER):
+        raise InputError(f"'{brief(key)}' is not {KINDS.get(kind, 'an object')}")
     return value
 
 

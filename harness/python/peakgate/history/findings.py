@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterator
 
-from peakgate.history import pools
 from peakgate.history.changes import Detector
 from peakgate.history.night import Failure, Night
 from peakgate.history.series import Series, Subject
+from peakgate.support import pools
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def find_all(subjects: list[Subject]) -> list[Finding]:
             f.kind != "failing",
             not (f.is_current and f.size >= 0),
             len(f.subject.nights) - f.last,
-            pools.rank(f.pool),
+            pools.causes_first(f.pool),
         ),
     )
 

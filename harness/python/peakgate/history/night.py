@@ -8,14 +8,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from peakgate.history.fields import (
-    InputError,
-    Json,
     optional,
     optional_commit,
     optional_time,
     required,
     time_text,
 )
+from peakgate.support.errors import InputError
+from peakgate.support.json_file import Json
 
 FORMAT = 1
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import base64
 import html
-from pathlib import Path
 from typing import Iterator
 
+from peakgate.history.analysis import History
 from peakgate.history.findings import Finding
 from peakgate.history.phrases import Phrases, kind_label
 from peakgate.history.series import Subject
-from peakgate.history.summary import NOTHING_FOUND, History, leading
-from peakgate.history.text import count_of, printable
+from peakgate.history.summary import NOTHING_FOUND
+from peakgate.support.text import brief, count_of
 
 MOST_AT_TOP = 8
 MOST_FOR_A_SUBJECT = 100
@@ -41,14 +41,14 @@ summary { cursor: pointer; }
 
 
 def escape(text: str) -> str:
-    return html.escape(printable(text))
+    return html.escape(brief(text))
 
 
-def to_page(history: History, plots: dict[Subject, Path]) -> str:
+def to_page(history: History, plots: dict[Subject, bytes]) -> str:
     return HEAD + "\n".join(body(history, plots)) + "\n</html>\n"
 
 
-def body(history: History, plots: dict[Subject, Path]) -> Iterator[str]:
+def body(history: History, plots: dict[Subject, bytes]) -> Iterator[str]:
     phrases = Phrases(history.commits, escape)
     links = {
         subject: f'<a href="#s{number}">{phrases.title(subject)}</a>'
@@ -63,21 +63,20 @@ def body(history: History, plots: dict[Subject, Path]) -> Iterator[str]:
         f"{count_of(len(history.findings), 'finding')}." if history.findings else NOTHING_FOUND
     )
     yield f"<p>{history.extent()}. {counted}</p>"
-    yield listed(leading(history.findings, MOST_AT_TOP))
+    yield listed(history.leading(MOST_AT_TOP))
     for problem in history.damaged:
-        yield f"<p>Left out: {html.escape(printable(problem, 1000))}</p>"
+        yield f"<p>Left out: {html.escape(brief(problem, 1000))}</p>"
     yield f"<nav>{' '.join(links.values())}</nav>"
-    for number, subject in enumerate(history.subjects):
+    for number, (subject, own) in enumerate(history.by_subject().items()):
         yield f'<h2 id="s{number}">{phrases.title(subject)}</h2>'
         if subject in plots:
-            image = base64.b64encode(plots[subject].read_bytes()).decode()
+            image = base64.b64encode(plots[subject]).decode()
             yield (
                 f'<div class="plot"><img alt="The peaks of {phrases.title(subject)}, by night" '
                 f'src="data:image/png;base64,{image}"></div>'
             )
         else:
             yield "<p>There is no plot.</p>"
-        own = [finding for finding in history.findings if finding.subject is subject]
         if own:
             yield f"<details><summary>{count_of(len(own), 'finding')}</summary>"
             yield listed(own[:MOST_FOR_A_SUBJECT])

@@ -8,10 +8,10 @@ from typing import Callable
 
 from peakgate.history.findings import Finding
 from peakgate.history.night import Failure, Night
-from peakgate.history.pools import ABOVE_START
 from peakgate.history.repository import Commit
 from peakgate.history.series import Subject
-from peakgate.history.text import count_of, printable, size_text
+from peakgate.support.pools import ABOVE_START
+from peakgate.support.text import brief, count_of, format_size
 
 Quote = Callable[[str], str]
 SHORT_ID = 10
@@ -31,7 +31,7 @@ def kind_label(finding: Finding) -> str:
 def share_or_size(finding: Finding) -> str:
     """A share of a level near the start would be huge, and mean nothing."""
     if finding.pool in ABOVE_START or finding.before <= 0:
-        return f"{'+' * (finding.size > 0)}{size_text(finding.size)}"
+        return f"{'+' * (finding.size > 0)}{format_size(finding.size)}"
     return f"{finding.size / finding.before:+.1%}"
 
 
@@ -39,14 +39,14 @@ def pool_phrase(process: str, pool: str, quote: Quote) -> str:
     return quote(pool) + (f" of {quote(process)}" if process not in ("main", "") else "")
 
 
-def failure_phrase(failure: Failure | None, quote: Quote = printable) -> str:
+def failure_phrase(failure: Failure | None, quote: Quote = brief) -> str:
     if failure is None:
         return "a regression"
     pool = pool_phrase(failure.process, failure.pool, quote)
     phase = f" in {quote(failure.phase)}" if failure.phase else ""
     if failure.measure == "out_of_memory":
         return "out of memory" + f" ({pool})" * bool(failure.pool) + phase
-    rise = size_text(failure.measured - failure.baseline) + " a step" * (
+    rise = format_size(failure.measured - failure.baseline) + " a step" * (
         failure.measure == "growth"
     )
     shape = f" ({quote(failure.shape)})" if failure.shape else ""
@@ -57,7 +57,7 @@ def failure_phrase(failure: Failure | None, quote: Quote = printable) -> str:
 @dataclass(frozen=True)
 class Phrases:
     commits: dict[str, Commit]
-    quote: Quote = printable
+    quote: Quote = brief
 
     def title(self, subject: Subject) -> str:
         return f"{self.quote(subject.name)} on {self.quote(subject.device)}"
@@ -69,7 +69,7 @@ class Phrases:
         text = f"{pool} {share_or_size(finding)}"
         if finding.kind == "creep":
             text += f" over {count_of(finding.last - (finding.first or 0), 'night')}"
-        text += f", {size_text(finding.before)} to {size_text(finding.after)}"
+        text += f", {format_size(finding.before)} to {format_size(finding.after)}"
         if finding.after - finding.before > 1.25 * finding.size > 0:
             text += " with its steps"
         if finding.updates:

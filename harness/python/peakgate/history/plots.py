@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-import io
 import math
-import re
-import warnings
-from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -15,17 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from peakgate.history import pools
+from peakgate.history.allowances import default_allowance
 from peakgate.history.findings import Finding
 from peakgate.history.phrases import night_label, share_or_size
 from peakgate.history.series import Series, Subject
-from peakgate.history.store import write_atomically
-from peakgate.history.text import printable
+from peakgate.plots.saving import own_settings, to_png
 from peakgate.plots.style import ALARM, ALLOWANCE, BASELINE, Unit
+from peakgate.support import pools
+from peakgate.support.text import brief
 
-SETTINGS = {
-    "font.size": 9,
-    "text.parse_math": False,  # A name may hold dollar signs.
+SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -35,33 +30,18 @@ CREEP, CREEP_TEXT = "#fbe3b5", "#7a5200"
 # In inches.
 WIDTH, ROW_HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 9.6, 1.3, 1.15, 0.5, 0.55, 0.95
 MOST_ROWS, MOST_TICKS, MOST_DOTS = 24, 7, 120
+MOST_MARKS = 300  # More would fill the panel.
 LABEL_WIDTH = 0.2  # As a share of the axis.
-OWN_FILE = re.compile(r".*\.[0-9a-f]{8}\.png")
 
 
-def draw_all(subjects: list[Subject], findings: list[Finding], folder: Path) -> dict[Subject, Path]:
-    drawn = {}
-    mpl.rcdefaults()
-    with mpl.rc_context(SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type, unused-ignore]
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        for subject in subjects:
-            if any(run.peaks for run in subject.runs):
-                image = io.BytesIO()
-                own = [finding for finding in findings if finding.subject is subject]
-                lay_out(subject, own).savefig(image, format="png", dpi=100)
-                drawn[subject] = folder / file_name(subject)
-                write_atomically(drawn[subject], image.getvalue())
-    for path in set(folder.glob("*.png")) - set(drawn.values()):
-        if OWN_FILE.fullmatch(path.name):  # Another store's plot would pass for this one's.
-            path.unlink(missing_ok=True)
-    return drawn
-
-
-def file_name(subject: Subject) -> str:
-    """The digest keeps apart names that differ only in what a file name cannot hold."""
-    words = (re.sub("[^A-Za-z0-9_]+", "-", word)[:60] for word in (subject.name, subject.device))
-    digest = hashlib.sha256(ascii((subject.name, subject.device)).encode()).hexdigest()[:8]
-    return f"{'.'.join(words).lstrip('-.')}.{digest}.png"
+def draw_all(findings: dict[Subject, list[Finding]]) -> dict[Subject, bytes]:
+    """A PNG file for each subject that has figures."""
+    with own_settings(), mpl.rc_context(SETTINGS):
+        return {
+            subject: to_png(lay_out(subject, own))
+            for subject, own in findings.items()
+            if any(run.peaks for run in subject.runs)
+        }
 
 
 def lay_out(subject: Subject, findings: list[Finding]) -> Figure:
@@ -82,7 +62,7 @@ def lay_out(subject: Subject, findings: list[Finding]) -> Figure:
     for axes, pool in zip(rows, shown):
         draw_pool(axes, subject, by_pool[pool], [f for f in findings if f.pool == pool])
     label_nights(rows[-1], subject)
-    title = f"{printable(subject.name, 50)} on {printable(subject.device, 30)}"
+    title = f"{brief(subject.name, 50)} on {brief(subject.device, 30)}"
     figure.suptitle(title, x=LEFT / WIDTH, y=1 - 0.12 / height, ha="left", fontsize=13)
     keys = [
         Line2D([], [], color=PEAK, label="peak"),
@@ -100,7 +80,8 @@ def lay_out(subject: Subject, findings: list[Finding]) -> Figure:
 
 def draw_pool(axes: Axes, subject: Subject, lines: list[Series], findings: list[Finding]) -> None:
     """The process of the first finding, else the first process, is drawn in full."""
-    lead = next((s for f in findings for s in lines if s.process == f.process), lines[0])
+    by_process = {series.process: series for series in lines}
+    lead = next((by_process[f.process] for f in findings if f.process in by_process), lines[0])
     figures = [peak.peak for series in lines for peak in series.peaks]
     figures += [size for p in lead.peaks for size in (p.baseline, p.allowed) if size is not None]
     unit = Unit.fitting(max(figures))
@@ -126,14 +107,14 @@ def draw_pool(axes: Axes, subject: Subject, lines: list[Series], findings: list[
 
     # A flat line gets a scale on which it looks flat.
     low, high = min(figures), max(figures)
-    span = max(high - low, 3 * pools.default_allowance(lead.pool, high), 1)
+    span = max(high - low, 3 * default_allowance(lead.pool, high), 1)
     axes.set_ylim(scaled(low) - 0.16 * span / unit.size, scaled(low) + 1.45 * span / unit.size)
     axes.set_xlim(-0.5, len(subject.nights) - 0.5)
     axes.set_xticks([])
     axes.locator_params(axis="y", nbins=4)
-    process = f"\n{printable(lead.process, 14)}" if len(lines) > 1 else ""
+    process = f"\n{brief(lead.process, 14)}" if len(lines) > 1 else ""
     scale = unit.name + " above start" * (lead.pool in pools.ABOVE_START)
-    axes.set_ylabel(f"{printable(lead.pool, 18)}{process}\n{scale}")
+    axes.set_ylabel(f"{brief(lead.pool, 18)}{process}\n{scale}")
     axes.yaxis.set_label_coords(-0.07, 0.5)
     mark_failures(axes, subject, lead.pool)
     mark_changes(axes, subject, [finding for finding in findings if finding.kind != "failing"])
@@ -150,7 +131,11 @@ def mark_changes(axes: Axes, subject: Subject, changes: list[Finding]) -> None:
     """Where labels would overlap, the finding that is listed first has one."""
     count = len(subject.nights)
     labelled: list[tuple[str, float]] = []
+    # Processes tend to change together, and a mark that is drawn again shows nothing more.
+    distinct: dict[object, Finding] = {}
     for change in changes:
+        distinct.setdefault((change.kind, change.first, change.last, change.size > 0), change)
+    for change in list(distinct.values())[:MOST_MARKS]:
         first = change.first or 0
         if change.kind == "creep":
             axes.axvspan(first, change.last, color=CREEP, linewidth=0, alpha=0.6, zorder=0)

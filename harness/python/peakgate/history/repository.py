@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Iterable
 
-from peakgate.history.fields import COMMIT_ID, InputError
+from peakgate.history.fields import COMMIT_ID
 from peakgate.history.night import Night
+from peakgate.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -9,36 +9,41 @@ from pathlib import Path
 from typing import Iterator
 
 from peakgate.history.fields import (
-    InputError,
-    Json,
     optional,
     optional_commit,
     optional_time,
-    read_json,
     required,
 )
 from peakgate.history.night import Failure, Night, Peak, Run, environment_of, failure_from_json
-from peakgate.history.pools import ABOVE_START
-
-RESULT_FORMAT = 1
-RESULT_NAME = "result.json"
+from peakgate.support.errors import InputError, reading
+from peakgate.support.files import is_folder
+from peakgate.support.json_file import LARGEST_NUMBER, Json
+from peakgate.support.pools import ABOVE_START
+from peakgate.support.result_file import RESULT_NAME, read_result_json
+from peakgate.support.text import LONGEST_REPEATED_NAME, brief, clipped
 
 
 def result_files(path: Path) -> list[Path]:
     """A folder with no result of its own stands for all those below it, as in a CI download."""
-    if not path.is_dir():
+    if not is_folder(path):
         return [path]
-    if (path / RESULT_NAME).exists():
-        return [path / RESULT_NAME]
-    below = sorted(path.rglob(RESULT_NAME))
-    if not below:
-        raise InputError(f"holds no {RESULT_NAME}")
+    with reading(path):
+        if (path / RESULT_NAME).exists():
+            return [path / RESULT_NAME]
+        below = sorted(path.rglob(RESULT_NAME))
+        if not below:
+            raise InputError(f"holds no {RESULT_NAME}")
     return below
 
 
 def read_night(path: Path) -> Night:
-    result = read_json(path, RESULT_FORMAT)
-    written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    with reading(path):
+        # A result's digest depends on how it is decoded, so that must stay as it is.
+        result = read_result_json(path, bad_utf8="replace")
+        return reduce_result(result, datetime.fromtimestamp(path.stat().st_mtime, timezone.utc))
+
+
+def reduce_result(result: Json, written: datetime) -> Night:
     return Night(
         result=hashlib.sha256(json.dumps(result, sort_keys=True).encode()).hexdigest()[:32],
         time=optional_time(result, "time") or written,
@@ -62,7 +67,7 @@ def reduce_run(run: Json) -> Run:
         verdict=required(run, "verdict", str),
         failure=failure_of(run),
         environment=environment_of(run),
-        peaks=[peak for process in processes for peak in peaks_of(process)],
+        peaks=[storable(peak) for process in processes for peak in peaks_of(process)],
     )
 
 
@@ -95,7 +100,7 @@ def failure_of(run: Json) -> Failure | None:
 
 
 def peaks_of(process: Json) -> Iterator[Peak]:
-    role = required(process, "role", str)
+    role = clipped(required(process, "role", str), LONGEST_REPEATED_NAME)
     judged = optional(process, "epoch_peaks", dict) or {}
     for pool, peak in gated_peaks(process).items():
         epochs = optional(judged, pool, list)
@@ -107,6 +112,13 @@ def peaks_of(process: Json) -> Iterator[Peak]:
         )
         start = starting_level(process, pool)
         yield Peak(role, pool, peak, baseline - start, allowed - start)
+
+
+def storable(peak: Peak) -> Peak:
+    """A figure less its start may be out of range, and its entry could then never be read."""
+    if any(abs(size or 0) > LARGEST_NUMBER for size in (peak.peak, peak.baseline, peak.allowed)):
+        raise InputError(f"a figure of '{brief(peak.pool)}', less its start, does not fit 64 bits")
+    return peak
 
 
 def starting_level(process: Json, pool: str) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from peakgate.history import pools
 from peakgate.history.night import Night, Peak, Run
+from peakgate.support import pools
 
 
 @dataclass
@@ -37,7 +37,8 @@ class Subject:
                 series.places.append(place)
                 series.peaks.append(peak)
         return sorted(
-            found.values(), key=lambda s: (pools.rank(s.pool), s.process != "main", s.process)
+            found.values(),
+            key=lambda s: (pools.causes_first(s.pool), s.process != "main", s.process),
         )
 
 
@@ -45,7 +46,8 @@ def subjects_of(nights: list[Night]) -> list[Subject]:
     found: dict[tuple[str, str], Subject] = {}
     for night in nights:
         for run in night.runs:
-            subject = found.setdefault((run.name, run.device), Subject(run.name, run.device))
+            key = run.name, run.device
+            subject = found.get(key) or found.setdefault(key, Subject(*key))
             subject.nights.append(night)
             subject.runs.append(run)
     return [found[key] for key in sorted(found)]

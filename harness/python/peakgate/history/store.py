@@ -6,24 +6,24 @@ two copies of a store merge with no conflict.
 
 from __future__ import annotations
 
+import errno
 import hashlib
-import uuid
+import stat
 from pathlib import Path
 
-from peakgate.history.fields import InputError, read_json
 from peakgate.history.night import FORMAT, Night, night_from_json, night_to_text
+from peakgate.support.errors import InputError, reading, writing
+from peakgate.support.files import write_atomically
+from peakgate.support.json_file import MOST_BYTES, read_json
 
 ENTRIES = "[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*.json"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def read_entry(path: Path) -> Night:
+    with reading(path):
+        if not stat.S_ISREG(path.stat().st_mode):  # To open a pipe is to wait for its writer.
+            raise InputError("is not a file")
+        return night_from_json(read_json(path, "an entry of a history", FORMAT, "replace"))
 
 
 class Store:
@@ -31,32 +31,46 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.nights: list[Night] = []
         self.damaged: list[str] = []
-        # Two copies of a store can date one result differently, if it has no time of its own.
-        self._nights: dict[tuple[str, str | None], Night] = {}
-        for path in sorted(folder.glob(ENTRIES)):
-            try:
-                night = night_from_json(read_json(path, FORMAT))
-                self._nights.setdefault((night.result, night.commit), night)
-            except InputError as error:
-                self.damaged.append(f"{path}: {error}")
+        self._paths: set[Path] = set()
+        self._commits: dict[str, set[str | None]] = {}  # By result.
+        self.read_new_entries()
 
-    @property
-    def nights(self) -> list[Night]:
-        return list(self._nights.values())
+    def read_new_entries(self) -> None:
+        """Those that another job has added since the last call."""
+        with reading(self.folder):
+            paths = sorted(set(self.folder.glob(ENTRIES)) - self._paths)
+        self._paths.update(paths)
+        for path in paths:
+            try:
+                self._note(read_entry(path))
+            except InputError as error:
+                self.damaged.append(str(error))
 
     def add(self, night: Night) -> bool:
         """Returns whether the night was new. One result may be filed under several commits."""
-        if any(
-            result == night.result and night.commit in (at, None) for result, at in self._nights
-        ):
+        commits = self._commits.get(night.result)
+        if commits and (night.commit is None or night.commit in commits):
             return False
         content = night_to_text(night).encode()
         digest = hashlib.sha256(content).hexdigest()[:16]
         month = f"{night.time.year:04}-{night.time.month:02}"
         path = self.folder / month / f"{night.time:%dT%H%M%S}-{digest}.json"
-        self._nights[night.result, night.commit] = night
-        if path.exists():
-            return False
-        write_atomically(path, content)
-        return True
+        with writing(path):
+            if len(content) > MOST_BYTES:
+                raise OSError(errno.EFBIG, "it would be too large to read again")
+            is_new = not path.exists()
+            if is_new:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, content, is_durable=True)
+        self._paths.add(path)
+        self._note(night)
+        return is_new
+
+    def _note(self, night: Night) -> None:
+        # Two copies of a store can date one result differently, if it has no time of its own.
+        commits = self._commits.setdefault(night.result, set())
+        if night.commit not in commits:
+            commits.add(night.commit)
+            self.nights.append(night)

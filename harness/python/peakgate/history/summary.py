@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from typing import Iterator
 
-from peakgate.history.fields import Json, time_text
-from peakgate.history.findings import Finding, find_all
+from peakgate.history.analysis import History
+from peakgate.history.fields import time_text
+from peakgate.history.findings import Finding
 from peakgate.history.night import Night
 from peakgate.history.phrases import Phrases, kind_label
-from peakgate.history.repository import Commit, in_order, known_commits
-from peakgate.history.series import Subject, subjects_of
-from peakgate.history.store import Store
-from peakgate.history.text import code_span, count_of
+from peakgate.history.series import Subject
+from peakgate.support.json_file import Json
+from peakgate.support.text import brief, code_span, count_of
 
 FINDINGS_FORMAT = 1
 PAGE = "history.html"
@@ -23,34 +22,9 @@ RECENT_NIGHTS = 14
 NOTHING_FOUND = "No failure, step or creep."
 
 
-@dataclass(frozen=True)
-class History:
-    nights: list[Night]
-    commits: dict[str, Commit]
-    subjects: list[Subject]
-    findings: list[Finding]
-    damaged: list[str]
-
-    @staticmethod
-    def of(store: Store) -> History:
-        commits = known_commits(store.nights)
-        nights = in_order(store.nights, commits)
-        subjects = subjects_of(nights)
-        return History(nights, commits, subjects, find_all(subjects), store.damaged)
-
-    def extent(self) -> str:
-        commits = len({night.commit for night in self.nights if night.commit})
-        return f"{count_of(len(self.nights), 'night')} at {count_of(commits, 'commit')}"
-
-
-def leading(findings: list[Finding], most_changes: int) -> list[Finding]:
-    """Every failure, and the first few of the changes that follow them."""
-    return findings[: sum(finding.kind == "failing" for finding in findings) + most_changes]
-
-
 def terminal_lines(history: History) -> Iterator[str]:
     phrases = Phrases(history.commits)
-    shown = leading(history.findings, MOST_IN_TERMINAL)
+    shown = history.leading(MOST_IN_TERMINAL)
     for finding in shown:
         label = kind_label(finding).upper() if finding.kind == "failing" else kind_label(finding)
         yield f"{label:<10} {phrases.title(finding.subject)}: {phrases.what(finding)}"
@@ -79,9 +53,13 @@ def news(history: History, added: list[Night]) -> list[Finding]:
     return failures + rises[:MOST_IN_MARKDOWN]
 
 
+def _code(text: str) -> str:
+    return code_span(brief(text))
+
+
 def to_markdown(history: History, added: list[Night], *, has_page: bool) -> str:
     """For the top of a night's summary."""
-    phrases = Phrases(history.commits, code_span)
+    phrases = Phrases(history.commits, _code)
     lines = []
     for finding in news(history, added):
         lines.append(
@@ -93,7 +71,7 @@ def to_markdown(history: History, added: list[Night], *, has_page: bool) -> str:
     closing = f"[History]({PAGE})" if has_page else "History"
     closing += f" of {history.extent()}: {count_of(len(history.findings), 'finding')}."
     if history.damaged:
-        closing += f" Left out: {', '.join(map(code_span, history.damaged[:MOST_IN_MARKDOWN]))}."
+        closing += f" Left out: {', '.join(map(_code, history.damaged[:MOST_IN_MARKDOWN]))}."
     return "\n".join([*lines, "", closing]).lstrip() + "\n"
 
 

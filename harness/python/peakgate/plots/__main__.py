@@ -9,7 +9,7 @@ from pathlib import Path
 from peakgate.plots.folder import draw_sheets
 from peakgate.plots.picture import remove_earlier_plots
 from peakgate.plots.sheets import read_sheets
-from peakgate.report.results import InputError
+from peakgate.support.errors import InputError, writing
 
 
 def main() -> None:
@@ -19,10 +19,11 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         sheets = read_sheets(arguments.result)
+        with writing(arguments.folder):
+            remove_earlier_plots(arguments.folder)
+            drawings = draw_sheets(sheets, arguments.folder)
     except InputError as error:
         parser.exit(2, f"peakgate: {error}\n")
-    remove_earlier_plots(arguments.folder)
-    drawings = draw_sheets(sheets, arguments.folder)
     if problems := [drawing for drawing in drawings if isinstance(drawing, str)]:
         sys.exit("\n".join(f"peakgate: {problem}" for problem in problems))
 

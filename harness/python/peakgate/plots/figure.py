@@ -9,28 +9,33 @@ from matplotlib.patches import Patch
 
 from peakgate.plots import panels, style, timeline
 from peakgate.plots.axes import Panel
-from peakgate.plots.forecast import draw_forecast, forecast_of
+from peakgate.plots.forecast import draw_forecast
 from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
-from peakgate.report.pools import ABOVE_START, HOST_POOLS, labelled
 from peakgate.report.status import status_of
-from peakgate.report.text import clipped
+from peakgate.support.pools import ABOVE_START, HOST_POOLS, labelled
+from peakgate.support.text import clipped
 
 # In inches.
 CURVE_WIDTH, PEAKS_WIDTH, ROW_HEIGHT = 4.6, 2.6, 1.55
 COLUMN_GAP, ROW_GAP, FORECAST_GAP = 0.25, 0.2, 0.6
 LEFT, RIGHT, TOP, BOTTOM = 1.1, 0.25, 1.05, 0.95
 TITLE_LETTERS_PER_INCH = 8
+# A picture's memory goes by its area. There is room for 16 GPUs and for any scenario's variants.
+MOST_ROWS, MOST_COLUMNS = 36, 8
 
 
 def lay_out(sheet: Sheet) -> Figure:
-    columns = [(c, style.pen_for(c.run.variant, i)) for i, c in enumerate(sheet.columns)]
-    shades = timeline.shades_of(column.process.curve for column in sheet.columns)
-    pools = sheet.pools
+    shown, pools = list(sheet.columns), sheet.pools
+    is_cut = len(shown) > MOST_COLUMNS or len(pools) > MOST_ROWS
+    # The fix and the host's pools come last, and stay.
+    del shown[MOST_COLUMNS - 1 : -1], pools[MOST_ROWS - len(HOST_POOLS) : -len(HOST_POOLS)]
+    columns = [(c, style.pen_for(c.run.variant, i)) for i, c in enumerate(shown)]
+    shades = timeline.shades_of(column.process.curve for column in shown)
     curve_width = CURVE_WIDTH * (1.5 if len(columns) == 1 else 1)
     width = LEFT + curve_width * len(columns) + PEAKS_WIDTH + RIGHT
-    has_forecast = any(forecast_of(column) for column in sheet.columns)
+    has_forecast = any(column.forecast for column in shown)
     height = TOP + ROW_HEIGHT * len(pools) - ROW_GAP + BOTTOM
     height += (ROW_HEIGHT + FORECAST_GAP) * has_forecast
     figure = Figure(figsize=(width, height))
@@ -52,7 +57,7 @@ def lay_out(sheet: Sheet) -> Figure:
         draw_row(grid[-1], pool, columns, shades)
         for axes in grid[-1]:
             axes.shows_x_numbers = pool == pools[-1]
-    for column, top, last in zip(sheet.columns, grid[0], grid[-1]):
+    for column, top, last in zip(shown, grid[0], grid[-1]):
         top.set_title(heading(column), pad=18, fontweight="bold")
         timeline.label_epochs(top, column.process.curve)
         last.set_xlabel("step" if column.process.curve.step[-1] else "no steps were seen")
@@ -61,7 +66,9 @@ def lay_out(sheet: Sheet) -> Figure:
     if has_forecast:
         draw_forecast_row(row_at(BOTTOM, ROW_HEIGHT, curve_widths), columns)
 
-    title = clipped(sheet.title, int(TITLE_LETTERS_PER_INCH * (width - LEFT)))
+    title = clipped(
+        sheet.title + " (in part)" * is_cut, int(TITLE_LETTERS_PER_INCH * (width - LEFT))
+    )
     figure.suptitle(title, x=LEFT / width, y=1 - 0.12 / height, ha="left", fontsize=14)
     keys = legend(columns, shades)
     figure.legend(handles=keys, loc="lower center", ncol=min(len(keys), 8), frameon=False)
@@ -96,7 +103,7 @@ def draw_row(
 
 
 def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> None:
-    forecasts = filter(None, (forecast_of(column) for column, _ in columns))
+    forecasts = filter(None, (column.forecast for column, _ in columns))
     highest = max(max(1, forecast.capacity, forecast.peak) for forecast in forecasts)
     unit = Unit.fitting(highest)
     for axes, (column, pen) in zip(row, columns):
@@ -116,8 +123,7 @@ def heading(column: Column) -> str:
     state = status_of(run).value
     if run.outcome in ("failed", "timed_out"):
         state = run.outcome.replace("_", " ")
-    blamed = {entry.process for entry in run.regressions}
-    if state == "regression" and blamed and column.process.role not in blamed:
+    if state == "regression" and run.regressions and not column.regressions:
         state = "regression elsewhere"
     return state if run.command else f"{style.label(run.variant)}: {state}"
 

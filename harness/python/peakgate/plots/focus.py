@@ -15,8 +15,8 @@ from peakgate.plots.saving import own_settings, to_svg
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Unit
 from peakgate.report.model import Comparison
-from peakgate.report.pools import ABOVE_START, labelled
-from peakgate.report.text import format_size
+from peakgate.support.pools import ABOVE_START, labelled
+from peakgate.support.text import format_size
 
 # In inches.
 SIZE = (4.2, 3.0)
@@ -37,7 +37,7 @@ def lay_out_focus(
 ) -> Figure:
     figure = Figure(figsize=SIZE)
     axes = Panel(figure, BOX)
-    curve, base = column.process.curve, column.base(pool)
+    curve, base = column.process.curve, column.process.base(pool)
     points = points_of(column, pool)
     fixed_points = points_of(fixed, pool) if fixed else []
     limits = limits_of(column, pool)
@@ -90,7 +90,7 @@ def _draw_failed_level(axes: Panel, column: Column, level: Comparison, unit: Uni
     """The baseline is that of one phase, so it is drawn across that phase alone."""
     curve = column.process.curve
     baseline, allowed, measured = (
-        max(0, size - column.base(level.pool)) / unit.size
+        max(0, size - column.process.base(level.pool)) / unit.size
         for size in (level.baseline, level.allowed, level.measured)
     )
     last = axes.get_xlim()[1]

@@ -12,7 +12,7 @@ from peakgate.plots.figure import lay_out
 from peakgate.plots.picture import Picture, not_drawn
 from peakgate.plots.saving import own_settings, to_png, to_svg
 from peakgate.plots.sheets import Sheet
-from peakgate.report.files import write_atomically
+from peakgate.support.files import write_atomically
 
 MOST_WORKERS = 4
 

@@ -6,19 +6,12 @@ from peakgate.plots import style
 from peakgate.plots.axes import Panel
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Pen, Unit
-from peakgate.report.facts import shown_forecasts
-from peakgate.report.model import Forecast
-from peakgate.report.pools import labelled
-from peakgate.report.text import format_size
-
-
-def forecast_of(column: Column) -> Forecast | None:
-    """The soonest of those that the terminal shows."""
-    return next((f for f in shown_forecasts(column.run) if f.process == column.process.role), None)
+from peakgate.support.pools import labelled
+from peakgate.support.text import format_size
 
 
 def draw_forecast(axes: Panel, column: Column, pen: Pen, unit: Unit) -> None:
-    forecast = forecast_of(column)
+    forecast = column.forecast
     if forecast is None:
         axes.text(0.5, 0.5, "no growth to forecast", transform=axes.transAxes, ha="center")
         axes.named_x_ticks = {}

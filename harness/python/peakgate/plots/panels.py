@@ -7,10 +7,10 @@ from matplotlib.path import Path
 
 from peakgate.plots import style
 from peakgate.plots.axes import Panel
-from peakgate.plots.points import Peaks, Point, corners, fatal_events, limits_of
+from peakgate.plots.points import Peaks, Point, corners, limits_of
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Pen, Unit
-from peakgate.report.text import format_size
+from peakgate.support.text import format_size
 
 MOST_LARGE_MARKERS, MOST_MARKERS = 30, 100
 
@@ -34,7 +34,7 @@ def draw_curve(
     axes.set_xlim(0, max(1, steps[-1]))
     for limit in limits_of(column, pool):
         axes.axhline(limit / unit.size, color=style.ALARM, linewidth=1, linestyle="--")
-    if fatal_events(column, pool):
+    if pool in column.fatal_events:
         axes.plot(steps[-1], peaks[-1], "X", color=style.ALARM, markersize=9, clip_on=False)
 
 
@@ -47,11 +47,11 @@ def _fill_under(axes: Panel, steps: list[float], levels: list[float], pen: Pen) 
 
 
 def caption_findings(axes: Panel, column: Column, pool: str) -> None:
-    regressions = column.own(column.run.regressions, pool)
-    findings = column.own(column.run.findings, pool)
+    regressions = column.regressions.get(pool, [])
+    findings = column.findings.get(pool, [])
     blamed = [f for f in findings if regressions and f.shape == regressions[0].shape]
     words = []
-    if fatal_events(column, pool):
+    if pool in column.fatal_events:
         words.append("out of memory")
     elif regressions:
         words.append("over the baseline")
@@ -60,7 +60,7 @@ def caption_findings(axes: Panel, column: Column, pool: str) -> None:
         size = format_size(per_step or finding.bytes) + (" a step" if per_step else "")
         words.append(f"{style.label(finding.shape)}, {size}")
     if words:
-        is_alarm = bool(regressions or fatal_events(column, pool))
+        is_alarm = bool(regressions or pool in column.fatal_events)
         style.write_caption(axes, ": ".join(words), is_alarm=is_alarm)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from peakgate.report.files import remove_if_signed
-from peakgate.report.text import printable
+from peakgate.support.files import remove_if_signed
+from peakgate.support.text import printable
 
 SIGNATURE = "peakgate plots"
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence, TypeVar
 
 from peakgate.plots.sheets import Column
-from peakgate.report.model import OutOfMemory
 
 MOST_POINTS = 700  # A panel has no more pixels than this.
+Item = TypeVar("Item")
 
 
 class Point(NamedTuple):
@@ -33,9 +33,9 @@ def points_of(column: Column, pool: str) -> list[Point]:
     """
     curve = column.process.curve
     series = curve.pools[pool]
-    base = column.base(pool)
+    base = column.process.base(pool)
     setup_matters = set(curve.phase) == {"setup"} or any(
-        regression.phase == "setup" for regression in column.own(column.run.regressions, pool)
+        regression.phase == "setup" for regression in column.regressions.get(pool, ())
     )
     points = [Point(0, 0, 0)]
     for step, phase, peak, end in zip(curve.step, curve.phase, series.peak, series.end):
@@ -64,12 +64,14 @@ def corners(steps: list[float], levels: list[float]) -> tuple[list[float], list[
 
 def epoch_peaks(column: Column, pool: str) -> Peaks:
     """The gate's comparisons or, with no baseline, the measured peaks alone."""
-    base = column.base(pool)
+    base = column.process.base(pool)
     gated = column.process.epoch_peaks.get(pool)
     if not gated:
-        epochs = [epoch for epoch in column.process.epochs if pool in epoch.pools]
+        measured = [epoch for epoch in column.process.epochs if pool in epoch.pools]
+        epochs = _telling_epochs(measured, lambda epoch: epoch.pools[pool].peak)
         peaks = [max(0, epoch.pools[pool].peak - base) for epoch in epochs]
         return Peaks([epoch.index for epoch in epochs], peaks, [], [])
+    gated = _telling_epochs(gated, lambda peak: (peak.measured > peak.allowed, peak.measured))
     return Peaks(
         [peak.epoch for peak in gated],
         [max(0, peak.measured - base) for peak in gated],
@@ -78,9 +80,16 @@ def epoch_peaks(column: Column, pool: str) -> Peaks:
     )
 
 
-def fatal_events(column: Column, pool: str) -> list[OutOfMemory]:
-    return [event for event in column.own(column.run.out_of_memory, pool) if event.fatal]
+def _telling_epochs(epochs: Sequence[Item], key: Callable[[Item], Any]) -> Sequence[Item]:
+    """Of too many, the first, the last, and the highest of each stretch."""
+    length = math.ceil(len(epochs) / MOST_POINTS)
+    if length <= 1:
+        return epochs
+    inner = epochs[1:-1]
+    highest = (max(inner[i : i + length], key=key) for i in range(0, len(inner), length))
+    return [epochs[0], *highest, epochs[-1]]
 
 
 def limits_of(column: Column, pool: str) -> list[int]:
-    return [event.limit - column.base(pool) for event in fatal_events(column, pool) if event.limit]
+    limits = {event.limit for event in column.fatal_events.get(pool, ()) if event.limit}
+    return [limit - column.process.base(pool) for limit in sorted(limits)]

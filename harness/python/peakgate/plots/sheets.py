@@ -5,30 +5,27 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Sequence, TypeVar
+from typing import Iterable, Iterator
 
-from peakgate.report.model import Comparison, Finding, OutOfMemory, Process, Run
-from peakgate.report.pools import ABOVE_START, in_reading_order
+from peakgate.report.facts import shown_forecasts
+from peakgate.report.faults import Entry, by_place
+from peakgate.report.model import Comparison, Finding, Forecast, OutOfMemory, Process, Run
 from peakgate.report.results import read_result
+from peakgate.support.pools import in_reading_order
 
 LONGEST_STEM_BYTES = 240  # Leaves room for a number and a suffix in a file's name.
-Entry = TypeVar("Entry", Comparison, Finding, OutOfMemory)
 
 
 @dataclass
 class Column:
-    """One process of one run."""
+    """One process of one run, with what the run says about it. The lists are by pool."""
 
     run: Run
     process: Process
-
-    def base(self, pool: str) -> int:
-        """What to take off the pool's figures, so that they read as the gate judges them."""
-        return self.process.start.get(pool, 0) if pool in ABOVE_START else 0
-
-    def own(self, entries: Sequence[Entry], pool: str) -> list[Entry]:
-        """Those of one of the run's lists that are about this process and pool."""
-        return [e for e in entries if e.pool == pool and e.process == self.process.role]
+    regressions: dict[str, list[Comparison]]
+    findings: dict[str, list[Finding]]
+    fatal_events: dict[str, list[OutOfMemory]]
+    forecast: Forecast | None  # The soonest of those that the terminal shows.
 
 
 @dataclass
@@ -65,25 +62,50 @@ def read_sheets(result: Path) -> list[Sheet]:
 def sheets_of(runs: Iterable[Run]) -> list[Sheet]:
     sheets: dict[tuple[str, str, str, str], Sheet] = {}
     for run in runs:
-        for process in run.processes:
-            if process.curve.pools and process.curve.step:
-                key = (run.origin, run.name, run.device, process.role)
-                sheets.setdefault(key, Sheet(*key)).columns.append(Column(run, process))
-    taken: set[str] = set()
+        for column in _columns_of(run):
+            key = (run.origin, run.name, run.device, column.process.role)
+            sheets.setdefault(key, Sheet(*key)).columns.append(column)
+    taken: dict[str, int] = {}
     for sheet in sheets.values():
         sheet.columns.sort(key=lambda column: variant_order(column.run))
         sheet.stem = _free_stem(sheet, taken)
     return list(sheets.values())
 
 
-def _free_stem(sheet: Sheet, taken: set[str]) -> str:
-    """Distinct even without case, as an artifact may be unpacked on any system."""
+def _columns_of(run: Run) -> Iterator[Column]:
+    regressions, findings = _by_role(run.regressions), _by_role(run.findings)
+    events = _by_role(event for event in run.out_of_memory if event.fatal)
+    forecasts = {forecast.process: forecast for forecast in reversed(shown_forecasts(run))}
+    for process in run.processes:
+        if process.curve.pools and process.curve.step:
+            role = process.role
+            yield Column(
+                run,
+                process,
+                regressions.get(role, {}),
+                findings.get(role, {}),
+                events.get(role, {}),
+                forecasts.get(role),
+            )
+
+
+def _by_role(entries: Iterable[Entry]) -> dict[str, dict[str, list[Entry]]]:
+    grouped: dict[str, dict[str, list[Entry]]] = {}
+    for (role, pool), own in by_place(entries).items():
+        grouped.setdefault(role, {})[pool] = own
+    return grouped
+
+
+def _free_stem(sheet: Sheet, taken: dict[str, int]) -> str:
+    """Distinct even without case, as an artifact may be unpacked on any system.
+
+    `taken` has each stem so far, with the last number that was put after it.
+    """
     parts = [sheet.origin, sheet.name, sheet.device, "" if sheet.role == "main" else sheet.role]
     stem = ".".join(re.sub(r"[^\w-]", "-", part) for part in parts if part) or "run"
     stem = wanted = stem.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore")
-    number = 1
     while stem.casefold() in taken:
-        number += 1
-        stem = f"{wanted}.{number}"
-    taken.add(stem.casefold())
+        taken[wanted.casefold()] += 1
+        stem = f"{wanted}.{taken[wanted.casefold()]}"
+    taken[stem.casefold()] = 1
     return stem

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from peakgate.report.text import UNITS, clipped
+from peakgate.support.text import UNITS, clipped
 
 ALARM = "#b00020"
 BASELINE = "#222222"

@@ -13,7 +13,11 @@ from typing import NamedTuple
 import pytest
 
 from .. import _installation
+from ..report.faults import warnings_of
+from ..report.results import read_result
 from ..report.text import shell_line
+from ..support.errors import InputError
+from ..support.result_file import RESULT_NAME
 
 LONGEST_NAME = 100  # As for --name.
 DIGEST_LENGTH = 12
@@ -64,15 +68,19 @@ def run_under_gate(item: pytest.Item, command: list[str]) -> Verdict:
         encoding="utf-8",
         errors="replace",
     )
-    # Between the overview and the closing line. With bad input there is only a message.
-    details = "\n\n".join(done.stdout.strip().split("\n\n")[1:-1])
-    text = _in_pytests_terms(item, details)
-    if done.returncode == 0:
-        is_news = updates or re.search(r"^  (better|warning) ", text, re.MULTILINE)
+    try:
+        result = read_result(out / RESULT_NAME)
+    except InputError as error:  # After bad input there is only the program's message.
+        return Verdict(done.stderr.strip() or str(error))
+    # The details, between the overview and the closing line, are for people and only passed on.
+    text = _in_pytests_terms(item, "\n\n".join(done.stdout.strip().split("\n\n")[1:-1]))
+    if result.verdict == "pass" and done.returncode == 0:
+        is_news = updates or any(run.improvements or warnings_of(run) for run in result.runs)
         return Verdict(text if is_news else "", has_passed=True)
-    if done.returncode == 1:
+    is_regression = result.verdict == "regression"
+    if is_regression:
         text += f"\n  report    {shell_line([program, 'report', str(out)])}"
-    return Verdict(text or done.stderr.strip(), is_regression=done.returncode == 1)
+    return Verdict(text or done.stderr.strip() or result.verdict, is_regression=is_regression)
 
 
 def _folder_for_result(config: pytest.Config) -> Path:

@@ -10,7 +10,8 @@ from typing import Callable, Iterator
 
 import pytest
 
-from ..report.text import format_size
+from ..support.pools import labelled
+from ..support.text import format_size
 from . import CHILD, has_probe
 from .markers import Limit, NoGrowth, growth_checks_of, limits_of
 from .watch import GROWTH, HEAP, PEAK, TENSORS, Figures, NotMeasuredError, Watch
@@ -106,10 +107,6 @@ def _nearest(watches: list[Watch]) -> Iterator[tuple[int, str, Figures]]:
                 yield number, pool, figures
 
 
-def _label(pool: str) -> str:
-    return f"{pool} (simulated)" if pool.startswith("sim:") else pool
-
-
 def _over_limits(limits: list[Limit], watches: list[Watch]) -> Iterator[str]:
     pools = list(_nearest(watches))
     is_by_default = limits and all(limit.pool is None for limit in limits)
@@ -122,7 +119,7 @@ def _over_limits(limits: list[Limit], watches: list[Watch]) -> Iterator[str]:
         size = limits[number].size
         if figures.peak > size:
             yield (
-                f"peaks in {_label(pool)}: {format_size(figures.peak)}, which is "
+                f"peaks in {labelled(pool)}: {format_size(figures.peak)}, which is "
                 f"{format_size(figures.peak - size)} over the limit of {format_size(size)}\n"
                 + watches[number].sites(pool, PEAK)
             )
@@ -136,7 +133,7 @@ def _growing(checks: list[NoGrowth], watches: list[Watch], repetitions: int) -> 
             allow = HEALTHY_HEAP_DRIFT if pool == "heap" else 0
         if figures.growth > allow * judged:
             yield (
-                f"grows in {_label(pool)}: {format_size(figures.growth)} in the last {judged} of "
+                f"grows in {labelled(pool)}: {format_size(figures.growth)} in the last {judged} of "
                 f"{repetitions} repetitions, {format_size(-(-figures.growth // judged))} each"
                 + (f", where {format_size(allow)} is allowed\n" if allow else "\n")
                 + watches[number].sites(pool, GROWTH)

@@ -1,4 +1,7 @@
-"""The command `peakgate report`."""
+"""The command `peakgate report`.
+
+Every run ends with it, so what only the page or the annotations need is imported when they do.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +13,17 @@ from pathlib import Path
 from typing import Sequence
 
 from peakgate.report.epochs import epochs_csv
-from peakgate.report.files import remove_if_signed, write_atomically
-from peakgate.report.github import annotations_of
 from peakgate.report.junit import junit_xml
 from peakgate.report.markdown import summary_markdown
 from peakgate.report.model import Result
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
-from peakgate.report.results import InputError, is_folder, read_results
-from peakgate.report.text import shown_path
+from peakgate.report.results import read_results
+from peakgate.support.arguments import Parser
+from peakgate.support.errors import InputError, writing
+from peakgate.support.files import is_folder, remove_if_signed, write_atomically
+from peakgate.support.terminal import complain, say, write
+from peakgate.support.text import shown_path
+from peakgate.support.turns import turn_at
 
 BAD_INPUT, NOT_DRAWN = 2, 3
 DESCRIPTION = """\
@@ -30,13 +36,7 @@ examples:
 
 
 def parse_arguments(words: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="peakgate report",
-        description=DESCRIPTION,
-        epilog=EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    parser = Parser("report", DESCRIPTION, EXAMPLES)
     add = parser.add_argument
     add("results", metavar="DIR", type=Path, nargs="+", help="a result.json, or its folder")
     add("--out", metavar="DIR", type=Path, help="default: the one folder given, else peakgate-out")
@@ -56,13 +56,12 @@ def write_ci_files(results: list[Result], out: Path) -> None:
     write_atomically(out / "epochs.csv", epochs_csv(results))
 
 
-def say(lines: list[str]) -> None:
-    """In UTF-8 whatever the locale. A reader that has gone costs none of the files."""
-    try:
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def annotate(results: list[Result]) -> None:
+    """In UTF-8, whatever the locale."""
+    from peakgate.report.github import annotations_of
+
+    lines = annotations_of(results, Path(os.environ.get("GITHUB_WORKSPACE") or "."))
+    write(sys.stdout, "".join(f"{line}\n" for line in lines).encode())
 
 
 def report(arguments: argparse.Namespace) -> list[str]:
@@ -76,20 +75,16 @@ def report(arguments: argparse.Namespace) -> list[str]:
     out: Path = arguments.out
     problems = []
     if arguments.annotations:
-        say(annotations_of(results, Path(os.environ.get("GITHUB_WORKSPACE") or ".")))
-    try:
-        out.mkdir(parents=True, exist_ok=True)
+        annotate(results)
+    with writing(out), turn_at(out, "report"):
         remove_if_signed(out / PAGE_NAME, PAGE_SIGNATURE)
         write_ci_files(results, out)
         if not arguments.no_pages:
-            from peakgate.report.page.document import write_page  # --no-pages must start fast.
+            from peakgate.report.page.document import write_page
 
             problems = write_page(results, out)
-    except OSError as error:
-        path = Path(error.filename or out)
-        raise InputError(path, f"cannot be written: {error.strerror}") from None
     if not arguments.quiet:
-        say([f"Report: {shown_path(out / ('summary.md' if arguments.no_pages else PAGE_NAME))}"])
+        say(f"Report: {shown_path(out / ('summary.md' if arguments.no_pages else PAGE_NAME))}")
     return problems
 
 
@@ -97,12 +92,12 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         problems = report(parse_arguments(words))
     except InputError as error:
-        print(f"peakgate: {error}", file=sys.stderr)
+        complain(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         problems = ["the report was interrupted"]
     for problem in problems:
-        print(f"peakgate: {problem}", file=sys.stderr)
+        complain(problem)
     return NOT_DRAWN if problems else 0
 
 

@@ -4,32 +4,43 @@ from __future__ import annotations
 
 import csv
 import io
-from typing import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Iterator, Sequence, Tuple, Union
 
 from peakgate.report.model import Process, Result
 from peakgate.report.status import runs_of, status_of
+from peakgate.support.text import LONGEST_REPEATED_NAME, clipped
 
 COLUMNS = (
     *("result", "name", "variant", "device", "status", "process"),
     *("epoch", "phase", "steps", "pool", "start", "peak", "end"),
     *("gated_peak", "baseline", "allowed"),
 )
+Row = Tuple[Union[str, int, None], ...]
+_ROWS_IN_A_PART = 1000
 _UNGATED = (None, None, None)
 
 
-def epochs_csv(results: Sequence[Result]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+def epochs_csv(results: Sequence[Result]) -> Iterator[str]:
+    """In parts, as the whole can be larger than the result."""
+    rows = _all_rows(results)
+    while some := list(islice(rows, _ROWS_IN_A_PART)):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(some)
+        yield text.getvalue()
+
+
+def _all_rows(results: Sequence[Result]) -> Iterator[Row]:
+    yield COLUMNS
     for run in runs_of(results):
         names = [run.origin, run.name, run.variant, run.device, status_of(run).value]
         for process in run.processes:
             identity = tuple(map(_inert, [*names, process.role]))
-            writer.writerows(identity + row for row in _rows(process))
-    return text.getvalue()
+            yield from (identity + row for row in _rows(process))
 
 
-def _rows(process: Process) -> Iterator[tuple[str | int | None, ...]]:
+def _rows(process: Process) -> Iterator[Row]:
     gated = {
         (pool, peak.epoch): (peak.measured, peak.baseline, peak.allowed)
         for pool, peaks in process.epoch_peaks.items()
@@ -47,6 +58,8 @@ def _rows(process: Process) -> Iterator[tuple[str | int | None, ...]]:
                 yield (epoch.index, _inert(name), phase.steps, _inert(pool), *figures, *_UNGATED)
 
 
+@lru_cache(maxsize=256)
 def _inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
+    text = clipped(text, LONGEST_REPEATED_NAME)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

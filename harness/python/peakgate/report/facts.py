@@ -8,7 +8,8 @@ from peakgate.report import phrases
 from peakgate.report.faults import Fault, faults_of, warnings_of
 from peakgate.report.model import Forecast, Run, Site
 from peakgate.report.status import Status, status_of
-from peakgate.report.text import count_of, format_size, shell_line
+from peakgate.report.text import shell_line
+from peakgate.support.text import count_of, format_size
 
 MOST_OF_A_KIND = 8
 
@@ -88,7 +89,7 @@ def shown_forecasts(run: Run) -> list[Forecast]:
 
 def remarks(run: Run) -> Iterator[Fact]:
     yield from _few([Fact("Forecast", phrases.describe_forecast(f)) for f in shown_forecasts(run)])
-    told = [fault.finding for fault in faults_of(run)]
+    told = {fault.finding for fault in faults_of(run)}
     findings = run.findings if run.verb == "run" else warnings_of(run)
     yield from _few([Fact("Seen", phrases.describe_finding(f)) for f in findings if f not in told])
     caught = [event for event in run.out_of_memory if not event.fatal]

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Sequence
+from typing import Iterable, NamedTuple, Sequence, Tuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from peakgate.report.model import Comparison, Finding, OutOfMemory, Run, Site
-from peakgate.report.pools import is_cause_pool
 from peakgate.report.status import Status, status_of
+from peakgate.support.pools import is_cause_pool
 
 GROWTH_SHAPES = ("leak", "accumulation")
+Place = Tuple[str, str]  # A process and a pool.
+Entry = TypeVar("Entry", Comparison, Finding, OutOfMemory)
 
 
 class Fault(NamedTuple):
@@ -31,14 +34,8 @@ class Fault(NamedTuple):
         return self.finding.bytes if self.finding else 0
 
 
-def telling_regressions(run: Run) -> list[Comparison]:
-    """In each pool, the growth and the highest of the levels say it all, as in the terminal."""
-    shown: dict[tuple[str, str, bool], Comparison] = {}
-    for regression in run.regressions:
-        kind = (regression.process, regression.pool, regression.measure == "growth")
-        if kind not in shown or regression.measured > shown[kind].measured:
-            shown[kind] = regression
-    return list(shown.values())
+# Every output asks for them, several times.
+_faults: WeakKeyDictionary[Run, list[Fault]] = WeakKeyDictionary()
 
 
 def fatal_event(run: Run) -> OutOfMemory | None:
@@ -60,28 +57,53 @@ def warnings_of(run: Run) -> list[Finding]:
 
 def faults_of(run: Run) -> list[Fault]:
     """Worst first: the pool that ran out, the pools that regressed, then the warnings."""
-    places = [(entry.process, entry.pool) for entry in run.regressions]
-    places += [(entry.process, entry.pool) for entry in warnings_of(run)]
+    if run not in _faults:
+        _faults[run] = _fold(run)
+    return _faults[run]
+
+
+def by_place(entries: Iterable[Entry]) -> dict[Place, list[Entry]]:
+    grouped: dict[Place, list[Entry]] = {}
+    for entry in entries:
+        grouped.setdefault((entry.process, entry.pool), []).append(entry)
+    return grouped
+
+
+def _fold(run: Run) -> list[Fault]:
+    regressions, findings = by_place(run.regressions), by_place(run.findings)
+    places = [*regressions, *by_place(warnings_of(run))]
     event = fatal_event(run)
     if event and (is_cause_pool(event.pool) or not places):
         places.insert(0, (event.process, event.pool))
-    telling = telling_regressions(run)
-    return [_fault_at(run, telling, *place) for place in dict.fromkeys(places)]
+    return [
+        _fault_at(*place, regressions.get(place, []), findings.get(place, []))
+        for place in dict.fromkeys(places)
+    ]
 
 
 def worst_fault(run: Run) -> Fault | None:
     return next(iter(faults_of(run)), None)
 
 
-def _fault_at(run: Run, telling: list[Comparison], process: str, pool: str) -> Fault:
-    shown = [r for r in telling if (r.process, r.pool) == (process, pool)]
-    regressions = shown + [r for r in run.regressions if (r.process, r.pool) == (process, pool)]
-    findings = [f for f in run.findings if (f.process, f.pool) == (process, pool)]
+def _telling(regressions: list[Comparison]) -> list[Comparison]:
+    """In a pool, the growth and the highest of the levels say it all, as in the terminal."""
+    shown: dict[bool, Comparison] = {}
+    for regression in regressions:
+        is_growth = regression.measure == "growth"
+        if is_growth not in shown or regression.measured > shown[is_growth].measured:
+            shown[is_growth] = regression
+    return list(shown.values())
+
+
+def _fault_at(
+    process: str, pool: str, regressions: list[Comparison], findings: list[Finding]
+) -> Fault:
+    shown = _telling(regressions)
     shape = next((regression.shape for regression in shown if regression.shape), "")
     if shown:
         findings = [finding for finding in findings if finding.shape == shape]
     # The comparison that is shown need not be the one that carries the sites.
-    evidence: list[Comparison | Finding] = [*regressions, *findings[:1]]
+    evidence: list[Comparison | Finding] = [*shown, *regressions, *findings[:1]]
     return Fault(
         process=process,
         pool=pool,

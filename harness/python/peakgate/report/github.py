@@ -11,11 +11,12 @@ from peakgate.report.faults import Fault, warnings_of, worst_fault, worst_first
 from peakgate.report.model import Frame, Result, Run, Site
 from peakgate.report.phrases import fault_headline, headline, title_of
 from peakgate.report.status import Status, runs_of, status_of
-from peakgate.report.text import clipped, shown_path
+from peakgate.support.text import clipped, shown_path
 
 MOST_SHOWN = 10  # Of each level; GitHub drops the rest of a step's without a word.
 MOST_SITES = 3
 LONGEST_LINE = 500
+LONGEST_PATH = 4096
 
 
 def annotations_of(results: Sequence[Result], repository: Path) -> list[str]:
@@ -57,6 +58,8 @@ def _place(run: Run, fault: Fault, repository: Path) -> dict[str, str]:
 
 
 def _inside(repository: Path, file: Path) -> str:
+    if len(os.fspath(file)) > LONGEST_PATH:  # To resolve it would take quadratic time.
+        return ""
     try:
         return shown_path(Path(os.path.realpath(file)).relative_to(os.path.realpath(repository)))
     except ValueError:  # It is elsewhere, or no file can have that name.

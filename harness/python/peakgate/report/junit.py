@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from html import escape
 from typing import NamedTuple, Sequence
 
 from peakgate.report.facts import all_facts, as_lines
@@ -11,6 +10,8 @@ from peakgate.report.phrases import headline
 from peakgate.report.status import Status, status_of
 
 MOST_SITES = 5
+# As html.escape, whose module is slow to import.
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#x27;"})
 
 
 class _Case(NamedTuple):
@@ -64,4 +65,4 @@ def _totals(cases: list[_Case]) -> str:
 
 def _text(text: str) -> str:
     # Jenkins and GitLab would publish the file that such a mark names.
-    return escape(text.replace("[[ATTACHMENT|", "[[ATTACHMENT |"))
+    return text.replace("[[ATTACHMENT|", "[[ATTACHMENT |").translate(_ENTITIES)

@@ -13,9 +13,9 @@ from peakgate.report.facts import Fact, all_facts
 from peakgate.report.faults import noteworthy, worst_first
 from peakgate.report.model import Result, Run
 from peakgate.report.phrases import headline, highest_peaks, title_of
-from peakgate.report.pools import labelled
 from peakgate.report.status import overall_status, runs_of, status_of, tally
-from peakgate.report.text import clipped, count_of
+from peakgate.support.pools import labelled
+from peakgate.support.text import clipped, code_span, count_of
 
 # Together they stay under the 65,536 characters of a GitHub comment.
 DETAILS_BYTES, TABLE_BYTES = 30_000, 25_000
@@ -92,10 +92,7 @@ def _prose(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    text = clipped(text, LONGEST_TEXT) or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * ("`" in text)
-    return f"{fence}{padding}{text}{padding}{fence}"
+    return code_span(clipped(text, LONGEST_TEXT))
 
 
 def _within(budget: int, blocks: Iterable[str]) -> list[str]:

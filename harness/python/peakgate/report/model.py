@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, Mapping, Optional, Sequence
 
 from peakgate.report.schema import Record, SchemaError, Word
+from peakgate.support.pools import ABOVE_START
 
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
@@ -149,6 +150,10 @@ class Process(Record):
     epochs: Sequence[Epoch] = ()
     epoch_peaks: Mapping[str, Sequence[EpochPeak]] = EMPTY
     curve: Curve = Curve()
+
+    def base(self, pool: str) -> int:
+        """What to take off the pool's figures, so that they read as the gate judges them."""
+        return self.start.get(pool, 0) if pool in ABOVE_START else 0
 
     def has_one_peak_for_all_epochs(self, pool: str) -> bool:
         """Workers and helpers are gated on the highest figure of all their epochs."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from peakgate.report.faults import Fault, fatal_event, worst_fault
 from peakgate.report.model import Comparison, Finding, Forecast, Frame, Run, Site
-from peakgate.report.pools import family_of, is_tensor_pool, labelled
 from peakgate.report.status import Status, status_of
-from peakgate.report.text import count_of, format_size
+from peakgate.support.pools import family_of, is_tensor_pool, labelled
+from peakgate.support.text import count_of, format_size
 
 _HINTS = {
     "leak": "look for what is kept again and again, and never released",

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
 from peakgate.report.model import Result
 from peakgate.report.schema import SchemaError, reader_of
-from peakgate.report.text import printable, shown_path
-
-NEWEST_FORMAT = 1
-RESULT_NAME = "result.json"
-
-
-class InputError(Exception):
-    """A file or folder that the user named cannot be used."""
-
-    def __init__(self, path: Path, complaint: str) -> None:
-        super().__init__(f"{shown_path(path)}: {complaint}")
+from peakgate.support.errors import InputError, reading
+from peakgate.support.files import is_folder
+from peakgate.support.json_file import Json
+from peakgate.support.result_file import RESULT_NAME, read_result_json
+from peakgate.support.text import printable
 
 
 def read_results(paths: Sequence[Path]) -> list[Result]:
@@ -32,44 +25,19 @@ def read_results(paths: Sequence[Path]) -> list[Result]:
 
 
 def read_result(file: Path, origin: str = "") -> Result:
-    document = _parse(file)
-    if not isinstance(document, dict) or "format" not in document:
-        raise InputError(file, "is not a result: it has no 'format'")
-    number = document["format"]
-    if type(number) is not int or number < 1:
-        raise InputError(file, "is not a result: its 'format' must be a whole number from 1")
-    if number > NEWEST_FORMAT:
-        raise InputError(
-            file,
-            f"has the newer format {number}, and this peakgate reads format {NEWEST_FORMAT}; "
-            "upgrade peakgate",
-        )
-    if "runs" not in document:
-        raise InputError(file, "is not a result: it has no 'runs'")
+    with reading(file):
+        return result_from_json(read_result_json(file), origin)
+
+
+def result_from_json(document: Json, origin: str = "") -> Result:
     try:
         result: Result = reader_of(Result)(document)
     except SchemaError as error:
-        raise InputError(file, f"is damaged: {error}") from None
+        raise InputError(f"is damaged: {error}") from None
     result.origin = origin
     for run in result.runs:
         run.verb, run.origin = result.verb, origin
     return result
-
-
-def is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:  # Reading it will say why.
-        return False
-
-
-def _parse(file: Path) -> Any:
-    try:
-        return json.loads(file.read_bytes().decode("utf-8-sig", "surrogateescape"))
-    except OSError as error:
-        raise InputError(file, f"cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(file, f"is not valid JSON: {error}") from None
 
 
 def _origins(files: list[Path]) -> list[str]:

@@ -9,13 +9,13 @@ import collections.abc
 from functools import lru_cache
 from typing import Any, Callable, NewType, Union, get_args, get_origin
 
-from peakgate.report.text import printable
+from peakgate.support.json_file import LARGEST_NUMBER
+from peakgate.support.text import brief, printable
 
 Word = NewType("Word", str)
 """A command's argument, kept exactly. Show it only through `shell_line`."""
 
 Reader = Callable[[Any], Any]
-LARGEST = 2**63
 
 
 class Record:
@@ -53,7 +53,7 @@ def _expect(value: Any, kind: type, description: str) -> Any:
 
 
 def _read_number(value: Any) -> Any:
-    if type(value) not in (int, float) or not -LARGEST <= value <= LARGEST:
+    if type(value) not in (int, float) or not -LARGEST_NUMBER <= value <= LARGEST_NUMBER:
         raise SchemaError("must be a number that fits 64 bits")
     return value
 
@@ -70,7 +70,7 @@ def _read_at(place: str | int, read: Reader, value: Any) -> Any:
     try:
         return read(value)
     except SchemaError as error:
-        error.place = (f"[{place}]" if isinstance(place, int) else f".{place}") + error.place
+        error.place = (f"[{place}]" if isinstance(place, int) else f".{brief(place)}") + error.place
         raise
 
 
@@ -80,7 +80,7 @@ def _needs_no_reading(kind: Any, items: list[Any]) -> bool:
         return False
     if kind is str:
         return "".join(items).isprintable()
-    return bool(min(items) >= -LARGEST and max(items) <= LARGEST)
+    return bool(min(items) >= -LARGEST_NUMBER and max(items) <= LARGEST_NUMBER)
 
 
 def _sequence_reader(kind: Any) -> Reader:
@@ -107,16 +107,18 @@ def _mapping_reader(kind: Any) -> Reader:
 
 def _record_reader(kind: type[Record]) -> Reader:
     fields = [
-        (name, reader_of(annotation), hasattr(kind, name))
+        (name, reader_of(annotation), annotation is int, hasattr(kind, name))
         for name, annotation in kind.__annotations__.items()
     ]
 
     def read(value: Any) -> Record:
         _expect(value, dict, "an object")
         record = kind()
-        for name, read_field, has_default in fields:
+        for name, read_field, is_number, has_default in fields:
             item = value.get(name)
-            if item is not None:
+            if is_number and type(item) is int and abs(item) <= LARGEST_NUMBER:
+                setattr(record, name, item)  # Most of a long run's values, so spared three calls.
+            elif item is not None:
                 setattr(record, name, _read_at(name, read_field, item))
             elif not has_default:
                 raise SchemaError(f"has no '{name}'")

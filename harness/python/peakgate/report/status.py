@@ -23,7 +23,7 @@ class Status(Enum):
 
     @property
     def rank(self) -> int:
-        return list(Status).index(self)
+        return _RANKS[self]
 
     @property
     def is_failure(self) -> bool:
@@ -48,6 +48,7 @@ class Status(Enum):
         return {"bad": "✗", "doubt": "?", "plain": "•", "good": "✓"}[self.tone]
 
 
+_RANKS = {status: rank for rank, status in enumerate(Status)}
 _TALLIES = {
     Status.OUT_OF_MEMORY: "ran out of memory",
     Status.REGRESSION: "regressed",

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from functools import partial
 from pathlib import Path
 from typing import Sequence
 
 from peakgate.plots.sheets import sheets_of
 from peakgate.report.faults import noteworthy
-from peakgate.report.files import write_atomically
 from peakgate.report.model import Result
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
 from peakgate.report.page.groups import Group, group_section, groups_of
 from peakgate.report.page.lead import banner, lead_section
 from peakgate.report.page.markup import Html, disclosure, join, table, tag
-from peakgate.report.page.pictures import Gallery
+from peakgate.report.page.pictures import Draw, Gallery, draw_into
 from peakgate.report.status import overall_status, runs_of, tally
-from peakgate.report.text import count_of
+from peakgate.support.files import write_atomically
+from peakgate.support.text import count_of
 
 FEWEST_GROUPS_TO_FILTER = 6
 TERMS = [
@@ -38,9 +39,15 @@ TERMS = [
 
 def write_page(results: Sequence[Result], out: Path) -> list[str]:
     """Returns why plots are missing, if any are."""
-    gallery = Gallery(sheets_of(runs_of(results)), out)
-    write_atomically(out / PAGE_NAME, _document(results, gallery))
-    return gallery.problems
+    page, problems = make_page(results, partial(draw_into, out))
+    write_atomically(out / PAGE_NAME, page)
+    return problems
+
+
+def make_page(results: Sequence[Result], draw: Draw) -> tuple[str, list[str]]:
+    """The page, and why plots are missing from it."""
+    gallery = Gallery(sheets_of(runs_of(results)), draw)
+    return _document(results, gallery), gallery.problems
 
 
 def _document(results: Sequence[Result], gallery: Gallery) -> str:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from peakgate.plots.sheets import Sheet, variant_order
+from peakgate.plots.sheets import variant_order
 from peakgate.report import facts, phrases
 from peakgate.report.faults import worst_fault, worst_first
 from peakgate.report.model import Process, Run
 from peakgate.report.page.markup import Html, disclosure, join, table, tag
 from peakgate.report.page.parts import badge, command_list, fact_list
 from peakgate.report.page.pictures import Gallery
-from peakgate.report.pools import in_reading_order, labelled
 from peakgate.report.status import Status, status_of
-from peakgate.report.text import count_of, format_size
+from peakgate.support.pools import in_reading_order, labelled
+from peakgate.support.text import LONGEST_REPEATED_NAME, clipped, count_of, format_size
 
 MOST_SITES = 10
 MOST_OTHER_FAULTS = 12
@@ -23,19 +23,12 @@ class Group(NamedTuple):
     anchor: str
     runs: list[Run]  # Worst first.
 
-    def includes(self, sheet: Sheet) -> bool:
-        return _key_of(self.runs[0]) == (sheet.origin, sheet.name, sheet.device)
-
-
-def _key_of(run: Run) -> tuple[str, str, str]:
-    return run.origin, run.name, run.device
-
 
 def groups_of(runs: list[Run]) -> list[Group]:
     """Worst first."""
     by_key: dict[tuple[str, str, str], list[Run]] = {}
     for run in worst_first(runs):
-        by_key.setdefault(_key_of(run), []).append(run)
+        by_key.setdefault((run.origin, run.name, run.device), []).append(run)
     return [Group(f"run-{number}", own) for number, own in enumerate(by_key.values(), 1)]
 
 
@@ -52,11 +45,10 @@ def group_section(group: Group, gallery: Gallery, lead: Run | None, *, is_open: 
         " ",
         tag("span.gist", phrases.headline(worst) if status.needs_attention else _gist(worst)),
     )
-    sheets = list(filter(group.includes, gallery.sheets))
     return tag(
         f"details.group.{status.tone}",
         summary,
-        _plots(sheets, worst, gallery),
+        _plots(worst, gallery),
         tag("div.variants", *(_run_section(run, is_lead=run is lead) for run in runs)),
         id=group.anchor,
         open=is_open,
@@ -76,7 +68,8 @@ def _gist(run: Run) -> str:
     return "; ".join(filter(None, [warning, peaks and f"peaks: {peaks}"]))
 
 
-def _plots(sheets: list[Sheet], worst: Run, gallery: Gallery) -> Html:
+def _plots(worst: Run, gallery: Gallery) -> Html:
+    sheets, left_out = gallery.sheets_beside(worst)
     if len(sheets) == 1:
         return gallery.sheet(sheets[0])
     fault = worst_fault(worst)
@@ -88,6 +81,10 @@ def _plots(sheets: list[Sheet], worst: Run, gallery: Gallery) -> Html:
         mark = badge(Status.REGRESSION) if is_over else None
         summary = join(["Curves of ", tag("b", sheet.role), " ", mark])
         parts.append(disclosure(summary, gallery.sheet(sheet), is_open=sheet is sheets[0]))
+    if left_out:
+        more = f"And {left_out:,} more; "
+        command = tag("code", "python -m peakgate.plots result.json plots")
+        parts.append(tag("p.quiet", more, command, " draws every process."))
     return join(parts)
 
 
@@ -141,16 +138,19 @@ _PEAK_HEADER = ["process", "pool", "epoch", "peak", "baseline", "allowed"]
 
 
 def _peak_rows(process: Process) -> list[list[str]]:
+    highest: dict[str, tuple[int, int]] = {}
+    for epoch in process.epochs:
+        for pool, levels in epoch.pools.items():
+            peak = (levels.peak, epoch.index)
+            highest[pool] = max(peak, highest.get(pool, peak))
     rows = []
-    for pool in in_reading_order(pool for epoch in process.epochs for pool in epoch.pools):
+    for pool in in_reading_order(highest):
         if gated := process.epoch_peaks.get(pool):
             top = max(gated, key=lambda peak: peak.measured)
             when = "all" if process.has_one_peak_for_all_epochs(pool) else str(top.epoch)
             cells = [when, *map(format_size, (top.measured, top.baseline, top.allowed))]
         else:
-            size, index = max(
-                (e.pools[pool].peak, e.index) for e in process.epochs if pool in e.pools
-            )
+            size, index = highest[pool]
             cells = [str(index), format_size(size), "", ""]
-        rows.append([process.role, pool, *cells])
+        rows.append([clipped(process.role, LONGEST_REPEATED_NAME), pool, *cells])
     return rows

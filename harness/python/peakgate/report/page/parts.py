@@ -11,7 +11,7 @@ from peakgate.report.facts import Fact, commands
 from peakgate.report.model import Run, Site
 from peakgate.report.page.markup import Html, disclosure, join, tag
 from peakgate.report.status import Status
-from peakgate.report.text import clipped, printable
+from peakgate.support.text import clipped, printable
 
 LONGEST_SOURCE_LINE = 400
 

@@ -3,28 +3,41 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Callable, List, Union
 from urllib.parse import quote
 
 from peakgate.plots.picture import Picture, not_drawn, remove_earlier_plots
 from peakgate.plots.sheets import Sheet
-from peakgate.report.faults import worst_fault
+from peakgate.report.faults import faults_of, worst_fault, worst_first
 from peakgate.report.model import Run
 from peakgate.report.page.markup import Html, tag
 from peakgate.report.phrases import fault_headline
 
 PLOTS_FOLDER = "plots"
 EMBEDDED_BYTES = 25_000_000  # A phone cannot open much more.
+MOST_PROCESSES = 32  # Of one name and device. Thousands would take many minutes to draw.
+
+Draw = Callable[[List[Sheet]], List[Union[Picture, str]]]  # For each, its picture or why not.
 
 
 class Gallery:
     """The plots of one page. Ask for the most telling first: those past the budget are links."""
 
-    def __init__(self, sheets: list[Sheet], out: Path) -> None:
-        self.sheets = sheets
+    def __init__(self, sheets: list[Sheet], draw: Draw) -> None:
+        self._groups: dict[tuple[str, str, str], list[Sheet]] = {}
+        for sheet in sheets:
+            self._groups.setdefault((sheet.origin, sheet.name, sheet.device), []).append(sheet)
+        sheets = [sheet for group in self._groups.values() for sheet in _most_telling(group)]
         self._budget = EMBEDDED_BYTES
-        self._drawings = dict(zip((sheet.stem for sheet in sheets), _draw(sheets, out)))
+        self._drawings = dict(zip((sheet.stem for sheet in sheets), draw(sheets)))
         failures = (drawing for drawing in self._drawings.values() if isinstance(drawing, str))
         self.problems = list(dict.fromkeys(failures))
+
+    def sheets_beside(self, run: Run) -> tuple[list[Sheet], int]:
+        """Those of its name and device, and the number of processes that were left out."""
+        group = self._groups.get((run.origin, run.name, run.device), [])
+        sheets = [sheet for sheet in group if sheet.stem in self._drawings]
+        return sheets, len(group) - len(sheets)
 
     def sheet(self, sheet: Sheet) -> Html:
         picture = self._drawings[sheet.stem]
@@ -49,7 +62,7 @@ class Gallery:
         fault = worst_fault(run)
         if fault is None:
             return None
-        for sheet in self.sheets:
+        for sheet in self.sheets_beside(run)[0]:
             columns = [c for c in sheet.columns if fault.pool in c.process.curve.pools]
             own = next((c for c in columns if c.run is run), None)
             is_drawn = isinstance(self._drawings[sheet.stem], Picture)
@@ -67,7 +80,18 @@ class Gallery:
         return None
 
 
-def _draw(sheets: list[Sheet], out: Path) -> list[Picture | str]:
+def _most_telling(sheets: list[Sheet]) -> list[Sheet]:
+    """Of too many, the first process, those with the worst faults, and then the next in order."""
+    if len(sheets) <= MOST_PROCESSES:
+        return sheets
+    runs = worst_first(dict.fromkeys(column.run for sheet in sheets for column in sheet.columns))
+    by_role = {sheet.role: sheet for sheet in sheets}
+    blamed = (fault.process for run in runs for fault in faults_of(run) if fault.process in by_role)
+    roles = list(dict.fromkeys([sheets[0].role, *blamed, *by_role]))
+    return [by_role[role] for role in roles[:MOST_PROCESSES]]
+
+
+def draw_into(out: Path, sheets: list[Sheet]) -> list[Picture | str]:
     """The page is worth having without its plots, so even a missing matplotlib is survived."""
     try:
         remove_earlier_plots(out / PLOTS_FOLDER)

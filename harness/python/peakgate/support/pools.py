@@ -1,4 +1,4 @@
-"""What a pool's name says about it."""
+"""What a pool's name says about it. This mirrors analysis/pools.h."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import Iterable
 
 ABOVE_START = ("heap", "rss", "private")
 HOST_POOLS = ("cpu", *ABOVE_START)
+_FAMILIES_BY_CAUSE = ("cuda", "sim", "cpu", "heap", "reserved", "rss", "private")
 
 
 def family_of(pool: str) -> str:
@@ -29,3 +30,9 @@ def in_reading_order(pools: Iterable[str]) -> list[str]:
     """Device pools first, then the host's from cause to symptom."""
     present = set(pools)
     return sorted(present.difference(HOST_POOLS)) + [p for p in HOST_POOLS if p in present]
+
+
+def causes_first(pool: str) -> tuple[int, str]:
+    """A key to sort by. Pools that this release does not know come last."""
+    families = (*_FAMILIES_BY_CAUSE, family_of(pool))
+    return families.index(family_of(pool)), pool

@@ -1,0 +1,42 @@
+"""What came of gating one commit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence
+
+from peakgate.history.phrases import failure_phrase
+from peakgate.history.results import failure_of
+from peakgate.report.model import Run
+from peakgate.report.results import result_from_json
+from peakgate.support.errors import reading
+from peakgate.support.json_file import Json
+from peakgate.support.result_file import read_result_json
+
+
+@dataclass(frozen=True)
+class Trial:
+    commit: str
+    verdict: str  # pass, regression or unjudged
+    reason: str = ""
+    runs: Sequence[Run] = ()
+    was_refused: bool = False  # peakgate found fault with its arguments.
+
+
+def read_trial(commit: str, file: Path) -> Trial:
+    """Raises InputError if the result is missing or damaged."""
+    with reading(file):
+        document = read_result_json(file)
+        result = result_from_json(document)
+        reason = _reason_for(result.verdict, result.runs, document["runs"])
+    return Trial(commit, result.verdict, reason, result.runs)
+
+
+def _reason_for(verdict: str, runs: Sequence[Run], as_json: list[Json]) -> str:
+    """In the history's words, from the first run with that verdict."""
+    for run, source in zip(runs, as_json):
+        if run.verdict == verdict != "pass":
+            reason = failure_phrase(failure_of(source)) if verdict == "regression" else run.reason
+            return f"{run.name} on {run.device}: {reason}" if len(runs) > 1 else reason
+    return ""

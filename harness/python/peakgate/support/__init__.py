@@ -1,0 +1,1 @@
+"""What the report, the plots, the history, bisection and the pytest plugin share."""

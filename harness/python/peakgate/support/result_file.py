@@ -1,0 +1,28 @@
+"""What every reader of a result.json checks first."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from peakgate.support.errors import InputError
+from peakgate.support.json_file import Json, read_json
+
+RESULT_NAME = "result.json"
+NEWEST_FORMAT = 1
+MOST_PROCESSES = 4096
+
+
+def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:
+    """As `read_json`. The document has `runs`, and none of them has too many processes."""
+    document = read_json(path, "a result", NEWEST_FORMAT, bad_utf8)
+    if "runs" not in document:
+        raise InputError("is not a result: it has no 'runs'")
+    runs = document["runs"]
+    for index, run in enumerate(runs if isinstance(runs, list) else ()):
+        processes = run.get("processes") if isinstance(run, dict) else None
+        if isinstance(processes, list) and len(processes) > MOST_PROCESSES:
+            raise InputError(
+                f"runs[{index}] has {len(processes):,} processes, "
+                f"more than the limit of {MOST_PROCESSES:,}"
+            )
+    return document
