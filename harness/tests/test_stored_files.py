@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from driver import ROOT
+from peakgate.history.night import night_to_text
+from peakgate.history.store import read_entry
 
 RELEASES = sorted((ROOT / "harness/tests/stored").iterdir())
 HEALTHY = "epochs=2 steps=12"  # The toy's baseline. The result also has step:keep_tensor=4096.
@@ -30,6 +32,16 @@ def test_a_result_is_compared_drawn_and_kept_in_a_history(peakgate, stored):
     assert reply.code == 0, reply
     (entry,) = (peakgate.folder / "peakgate-history").rglob("*.json")
     assert [run["name"] for run in json.loads(entry.read_text())["runs"]] == ["toy"]
+
+
+def test_a_history_opens_whole(peakgate, stored):
+    entries = sorted(stored.glob("history/*/*.json"))
+    reply = peakgate("history", "--no-report", "--store", stored / "history")
+    assert (reply.code, reply.err) == (0, "")
+    assert "cpu grew by 96.0 KiB in epoch_end (leak)" in reply.out
+    assert "cpu +4.7%, 2.00 MiB to 2.09 MiB" in reply.out
+    for entry in entries:
+        assert json.loads(night_to_text(read_entry(entry))) == json.loads(entry.read_text())
 
 
 def test_a_suite_file_is_listed(peakgate, stored):
