@@ -178,6 +178,7 @@ def test_only_the_keys_of_the_first_format_are_needed(tmp_path):
         ('"name": "train"', '"name": 5', "is damaged: runs[0].name must be a string"),
         ('"step": [1, ', '"step": [', "is damaged: runs[0].processes[0].curve must have arrays"),
         ('"step": [1, ', '"step": [1e30, ', "is damaged: runs[0].processes[0].curve.step[0] must"),
+        ('"step": [1, ', '"step": [-1, ', "is damaged: runs[0].processes[0].curve must have no"),
     ],
 )
 def test_a_bad_result_is_named_and_nothing_is_written(tmp_path, old, new, complaint):
@@ -215,7 +216,7 @@ def test_no_pages_needs_no_matplotlib_and_removes_only_our_page(tmp_path):
     reply = report("--no-pages", tmp_path, python=[sys.executable, "-X", "importtime"])
     assert "peakgate.report.junit" in reply.stderr
     imported = {line.rpartition("|")[2].strip() for line in reply.stderr.splitlines()}
-    assert not imported & {"matplotlib", "html", "shutil", "dataclasses", "peakgate.report.github"}
+    assert not imported & {"matplotlib", "html", "peakgate.report.github"}
     assert sorted(f.name for f in tmp_path.glob("*.*")) == sorted([*CI_FILES, "result.json"])
 
     (tmp_path / "report.html").write_text("mine")

@@ -30,8 +30,8 @@ CREEP, CREEP_TEXT = "#fbe3b5", "#7a5200"
 # In inches.
 WIDTH, ROW_HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 9.6, 1.3, 1.15, 0.5, 0.55, 0.95
 MOST_ROWS, MOST_TICKS, MOST_DOTS = 24, 7, 120
-MOST_MARKS = 300  # More would fill the panel.
-LABEL_WIDTH = 0.2  # As a share of the axis.
+MOST_MARKS = 30  # More would hide the curve.
+LETTER_WIDTH = 0.0085  # Of a label, as a share of the axis.
 
 
 def draw_all(findings: dict[Subject, list[Finding]]) -> dict[Subject, bytes]:
@@ -130,7 +130,7 @@ def mark_failures(axes: Axes, subject: Subject, pool: str) -> None:
 def mark_changes(axes: Axes, subject: Subject, changes: list[Finding]) -> None:
     """Where labels would overlap, the finding that is listed first has one."""
     count = len(subject.nights)
-    labelled: list[tuple[str, float]] = []
+    labelled: list[tuple[str, float, float]] = []
     # Processes tend to change together, and a mark that is drawn again shows nothing more.
     distinct: dict[object, Finding] = {}
     for change in changes:
@@ -147,10 +147,12 @@ def mark_changes(axes: Axes, subject: Subject, changes: list[Finding]) -> None:
             axes.axvline(place, ymax=height, color=colour, linestyle="--", linewidth=1)
             text = f"{share_or_size(change)} by {night_label(change.bad)}"
         share = (place + 0.5) / count
-        is_near_end = share > 1 - LABEL_WIDTH
-        left = share - LABEL_WIDTH * is_near_end
-        if all(kind != change.kind or abs(left - other) > LABEL_WIDTH for kind, other in labelled):
-            labelled.append((change.kind, left))
+        width = LETTER_WIDTH * (len(text) + 2)
+        is_near_end = share > 1 - width
+        left = share - width * is_near_end
+        taken = ((start, end) for kind, start, end in labelled if kind == change.kind)
+        if all(left > end or left + width < start for start, end in taken):
+            labelled.append((change.kind, left, left + width))
             axes.text(
                 *(share, height, f" {text} "),
                 transform=axes.transAxes,
@@ -158,6 +160,7 @@ def mark_changes(axes: Axes, subject: Subject, changes: list[Finding]) -> None:
                 va="top",
                 color=colour,
                 fontsize=8.5,
+                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0},
             )
 
 

@@ -136,6 +136,8 @@ class Curve(Record):
             lengths.update((len(series.peak), len(series.end)))
         if len(lengths) > 1:
             raise SchemaError("must have arrays of equal length")
+        if min(self.step, default=0) < 0:
+            raise SchemaError("must have no negative step")
 
 
 class Sources(Record):
