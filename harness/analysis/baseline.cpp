@@ -6,6 +6,8 @@
 #include <limits>
 #include <tuple>
 
+#include "analysis/by_role.h"
+
 namespace peakgate {
 namespace {
 
@@ -200,18 +202,13 @@ Growth Profile::growth_like(const Growth& other) const {
   return steepest;
 }
 
-const Profile* Baseline::find_process(const std::string& role) const {
-  const auto found = std::ranges::find(processes, role, &Profile::role);
-  return found == processes.end() ? nullptr : &*found;
-}
-
 std::vector<Profile> merge_runs(const std::vector<std::vector<Profile>>& runs) {
+  const std::vector<ByRole<const Profile>> indexes(runs.begin(), runs.end());
   std::vector<Profile> merged;
   for (const Profile& first : runs.front()) {
     std::vector<const Profile*> twins;
-    for (const std::vector<Profile>& run : runs) {
-      const auto twin = std::ranges::find(run, first.role, &Profile::role);
-      if (twin != run.end()) twins.push_back(&*twin);
+    for (const auto& run : indexes) {
+      if (const Profile* twin = run[first.role]) twins.push_back(twin);
     }
     if (twins.size() == runs.size()) merged.push_back(merge_profiles(twins));
   }
@@ -220,8 +217,9 @@ std::vector<Profile> merge_runs(const std::vector<std::vector<Profile>>& runs) {
 
 void keep_old_where_only_noise_differs(Baseline& fresh, const Baseline& old,
                                        const Tolerances& tolerances) {
+  const ByRole old_profiles(old.processes);
   for (Profile& profile : fresh.processes) {
-    const Profile* before = old.find_process(profile.role);
+    const Profile* before = old_profiles[profile.role];
     if (before == nullptr || !have_same_structure(profile, *before)) continue;
     for (const std::string& pool : profile.pools()) {
       if (differs_only_by_noise(profile, *before, pool, tolerances)) {

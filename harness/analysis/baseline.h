@@ -80,7 +80,6 @@ struct Baseline {
   Environment environment;
   std::vector<Profile> processes;
 
-  [[nodiscard]] const Profile* find_process(const std::string& role) const;
   bool operator==(const Baseline&) const = default;
 };
 

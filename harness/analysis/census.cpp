@@ -27,7 +27,10 @@ struct View {
 class Censuses {
  public:
   Censuses(const Trace& trace, const std::string& pool)
-      : trace_(trace), pool_(pool), readings_(trace.pools.at(pool)) {}
+      : trace_(trace), pool_(pool), readings_(trace.pools.at(pool)) {
+    std::int64_t steps = 0;
+    for (const Interval& interval : trace.intervals) steps_by_.push_back(steps += interval.steps);
+  }
 
   /// The sites that hold more in `later` than in `earlier`, by that gain.
   [[nodiscard]] Attribution gain(const View& later, const View& earlier) const {
@@ -121,8 +124,7 @@ class Censuses {
 
   /// A peak is taken a little early, since a heap does not reach quite the same one again.
   [[nodiscard]] Instant instant_of(const View& view) const {
-    std::int64_t steps = 1;
-    for (std::size_t i = 0; i <= view.interval; ++i) steps += trace_.intervals[i].steps;
+    const std::int64_t steps = steps_by_[view.interval] + 1;
     if (!view.is_peak() || view.interval == 0)
       return {.samples = view.interval + 1, .steps = steps};
     const Bytes peak = readings_[view.interval].peak;
@@ -133,6 +135,7 @@ class Censuses {
   const Trace& trace_;
   const std::string& pool_;
   const std::vector<Reading>& readings_;
+  std::vector<std::int64_t> steps_by_;  // The end of each interval.
 };
 
 bool any(const Stretch& /*stretch*/) { return true; }
@@ -140,9 +143,14 @@ bool any(const Stretch& /*stretch*/) { return true; }
 View first_of(const std::vector<View>& views) { return views.empty() ? View{} : views.front(); }
 View last_of(const std::vector<View>& views) { return views.empty() ? View{} : views.back(); }
 
-bool is_same_line(const Site& a, const Site& b) {
-  return a.origin->place.line == b.origin->place.line &&
-         a.origin->place.file == b.origin->place.file;
+using Line = std::pair<std::string_view, int>;
+
+Line line_of(const Site& site) { return {site.origin->place.file, site.origin->place.line}; }
+
+std::map<Line, Site> by_line(const Attribution& gain) {
+  std::map<Line, Site> sites;
+  for (const Site& site : gain.sites) sites.emplace(line_of(site), site);
+  return sites;
 }
 
 /// Each shape is a difference between two moments.
@@ -195,20 +203,14 @@ class FindingSites {
     const auto middle =
         std::ranges::lower_bound(steps, steps.back().interval / 2, {}, &View::interval);
     const View& half = *std::min(middle, steps.end() - 2);
+    const auto early = by_line(censuses_.gain(half, before_phase()));
+    const auto late = by_line(censuses_.gain(steps.back(), half));
     std::vector<Site> steady = all.sites;
-    for (const Attribution& part :
-         {censuses_.gain(half, before_phase()), censuses_.gain(steps.back(), half)}) {
-      std::erase_if(steady, [&](const Site& site) {
-        return std::ranges::none_of(part.sites,
-                                    [&](const Site& other) { return is_same_line(site, other); });
-      });
-    }
+    std::erase_if(steady, [&](const Site& site) {
+      return !early.contains(line_of(site)) || !late.contains(line_of(site));
+    });
     // One line may have both, on different stacks.
-    for (const Site& later : censuses_.gain(steps.back(), half).sites) {
-      const auto own =
-          std::ranges::find_if(steady, [&](const Site& site) { return is_same_line(site, later); });
-      if (own != steady.end()) own->digests = later.digests;
-    }
+    for (Site& site : steady) site.digests = late.at(line_of(site)).digests;
     // A leak that began late grew in only one half.
     if (total_of(steady) * 3 >= finding_.bytes) all.sites = steady;
     return all;

@@ -124,6 +124,14 @@ bool is_even(std::span<const Rise> rises) {
   return on_the_line * 10 >= std::ssize(rises) * 8;
 }
 
+Bytes recent_gain(std::span<const Rise> rises) {
+  Bytes gain = 0;
+  for (const Rise& rise : rises) {
+    if (rise.at.step * 2 > rises.front().at.step + rises.back().at.step) gain += rise.bytes;
+  }
+  return gain;
+}
+
 Slope recent_slope(std::span<const Rise> rises) {
   const auto later = later_half(rises);
   std::vector<Rise> recent(later.begin(), later.end());

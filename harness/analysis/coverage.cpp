@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/by_role.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -60,9 +61,10 @@ std::string in_process(const std::string& role, const std::string& reason) {
 
 std::string missing_from_run(const std::vector<ProcessReport>& processes,
                              const Baseline& baseline) {
+  const ByRole measured(processes);
   for (const Profile& expected : baseline.processes) {
-    const auto process = std::ranges::find(processes, expected.role, &ProcessReport::role);
-    if (process == processes.end()) {
+    const ProcessReport* process = measured[expected.role];
+    if (process == nullptr) {
       if (is_optional_role(expected.role)) continue;
       return fmt::format("process {} is in the baseline but was not measured", expected.role);
     }
@@ -74,8 +76,9 @@ std::string missing_from_run(const std::vector<ProcessReport>& processes,
 
 std::string missing_from_baseline(const std::vector<ProcessReport>& processes,
                                   const Baseline& baseline) {
+  const ByRole profiles(baseline.processes);
   for (const ProcessReport& process : processes) {
-    const Profile* expected = baseline.find_process(process.role());
+    const Profile* expected = profiles[process.role()];
     if (expected == nullptr) return fmt::format("the baseline has no process {}", process.role());
     const std::string pool = first_pool_not_in(process.profile, *expected);
     if (!pool.empty()) return in_process(process.role(), "the baseline has no pool " + pool);

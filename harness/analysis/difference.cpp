@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/by_role.h"
 #include "analysis/cuda_numbering.h"
 #include "analysis/site_growth.h"
 
@@ -151,16 +152,18 @@ class ProfileDifference {
 Difference difference_between(const std::vector<Profile>& before, const std::vector<Profile>& after,
                               const Tolerances& tolerances) {
   Difference difference;
+  const ByRole earlier(before);
+  const ByRole later(after);
   for (const Profile& profile : after) {
-    const auto twin = std::ranges::find(before, profile.role, &Profile::role);
-    if (twin == before.end()) {
+    const Profile* twin = earlier[profile.role];
+    if (twin == nullptr) {
       difference.structure.push_back(fmt::format("process {} is new", profile.role));
     } else {
       ProfileDifference(*twin, profile, tolerances, difference).run();
     }
   }
   for (const Profile& profile : before) {
-    if (std::ranges::count(after, profile.role, &Profile::role) > 0) continue;
+    if (later[profile.role] != nullptr) continue;
     difference.structure.push_back(fmt::format("process {} is gone", profile.role));
   }
   return difference;

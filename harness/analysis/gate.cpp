@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 
+#include "analysis/by_role.h"
 #include "analysis/coverage.h"
 #include "analysis/cuda_numbering.h"
 #include "analysis/site_growth.h"
@@ -35,6 +36,7 @@ class ProcessGate {
   void run() {
     for (const Finding& growth : process_.shapes.growth) compare_growth(growth);
     for (const Growth& accepted : baseline_.growth) look_for_ended_growth(accepted);
+    line_up_suspects();
     for (std::size_t i = 0; i < process_.profile.epochs.size(); ++i) {
       const EpochSummary& expected = baseline_.epochs[std::min(i, baseline_.epochs.size() - 1)];
       for (const auto& [pool, level] : process_.start) {
@@ -184,20 +186,23 @@ class ProcessGate {
       if (finding.is_contained && !is_in_phase) return false;
       return finding.bytes * 4 >= regression.measured - regression.baseline;
     };
+    const auto found = std::ranges::find_if(suspects_, accounts_for_it);
+    return found == suspects_.end() ? Shape::kNone : found->shape;
+  }
+
+  void line_up_suspects() {
     const auto is_new_warning = [&](const Finding& finding) {
       return std::ranges::any_of(new_growth_, [&](const Finding& growth) {
         return std::tie(growth.pool, growth.phase, growth.shape) ==
                std::tie(finding.pool, finding.phase, finding.shape);
       });
     };
-    std::vector<Finding> suspects = process_.shapes.findings;
-    std::ranges::stable_sort(suspects, {}, [&](const Finding& finding) {
+    suspects_ = process_.shapes.findings;
+    std::ranges::stable_sort(suspects_, {}, [&](const Finding& finding) {
       return std::tuple(!is_new_warning(finding), is_growth(finding.shape),
                         finding.shape == Shape::kPlateau, -finding.bytes);
     });
-    suspects.insert(suspects.end(), new_growth_.begin(), new_growth_.end());
-    const auto found = std::ranges::find_if(suspects, accounts_for_it);
-    return found == suspects.end() ? Shape::kNone : found->shape;
+    suspects_.insert(suspects_.end(), new_growth_.begin(), new_growth_.end());
   }
 
   const ProcessReport& process_;
@@ -206,6 +211,7 @@ class ProcessGate {
   Judgement& judgement_;
   Allowances allowances_{baseline_, tolerances_};
   std::vector<Finding> new_growth_;
+  std::vector<Finding> suspects_;  // The likeliest first.
   ByPool<Comparison> improvements_;
 };
 
@@ -214,15 +220,14 @@ class ProcessGate {
 Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
                 const Tolerances& tolerances) {
   Judgement judgement;
+  const ByRole measured(processes);
   for (Profile& expected : baseline.processes) {
-    const auto process = std::ranges::find(processes, expected.role, &ProcessReport::role);
-    if (process == processes.end()) continue;
+    const ProcessReport* process = measured[expected.role];
+    if (process == nullptr) continue;
     expected = with_cuda_numbered_as(expected, process->profile.pools());
     const std::size_t others = judgement.regressions.size();
     ProcessGate(*process, expected, tolerances, judgement).run();
-    for (Comparison& regression : std::span(judgement.regressions).subspan(others)) {
-      regression.cause = sites_behind(regression, *process, expected);
-    }
+    attribute(std::span(judgement.regressions).subspan(others), *process, expected);
   }
   std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
     return std::tuple(!is_cause_pool(regression.pool), -regression.excess(),

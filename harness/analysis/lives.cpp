@@ -66,12 +66,7 @@ void append_curve(Curve& curve, const Curve& later, int first_epoch) {
 
 ProcessReport analyse_lives(std::span<const Trace> lives) {
   const Role& role = lives.front().role;
-  const auto steps_of = [](const Trace& life) {
-    std::int64_t steps = 0;
-    for (const Stretch& stretch : life.stretches) steps += stretch.steps;
-    return steps;
-  };
-  const std::int64_t most_steps = steps_of(std::ranges::max(lives, {}, steps_of));
+  const std::int64_t most_steps = std::ranges::max_element(lives, {}, &Trace::steps)->steps();
 
   ProcessReport all{.profile = {.role = role.name}, .sources = lives.front().sources};
   ByPool<Levels> highest;
@@ -91,7 +86,7 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
     for (const auto& [pool, bytes] : in_flight(life)) {
       all.profile.spread[pool] = std::max(all.profile.spread[pool], bytes);
     }
-    if (steps_of(life) * 2 < most_steps) continue;
+    if (life.steps() * 2 < most_steps) continue;
     ++full_lives;
     for (const auto list : {&Shapes::growth, &Shapes::findings}) {
       for (Finding finding : one.shapes.*list) {

@@ -30,6 +30,9 @@ inline constexpr const char* kLoadPhase = "load";  // A loader worker's.
 
 inline constexpr const char* kMainRole = "main";
 
+/// In one run, whether it is measured or read from a file.
+inline constexpr std::size_t kMostProcesses = 65'536;
+
 enum class Duty : std::uint8_t {
   kTrainer,
   kWorker,  // Of a DataLoader. Many processes may share a role, one after another.
@@ -133,6 +136,12 @@ struct Trace {
 
   [[nodiscard]] int epoch_of(std::size_t interval) const {
     return stretches[intervals[interval].stretch].epoch;
+  }
+
+  [[nodiscard]] std::int64_t steps() const {
+    std::int64_t all = 0;
+    for (const Stretch& stretch : stretches) all += stretch.steps;
+    return all;
   }
 
   /// As `stretch.last`, but past the intervals that wrap it up.

@@ -49,6 +49,7 @@ Verdict Result::verdict() const {
 }
 
 int Result::exit_code() const {
+  if (std::ranges::any_of(runs, &RunResult::is_unsaved)) return 2;
   const Verdict overall = verdict();
   if (overall == Verdict::kRegression) return 1;
   const bool is_complete_run =

@@ -39,6 +39,7 @@ struct RunResult {
   Outcome outcome = Outcome::kFailed;
   bool was_measured = false;  // It completed, and the probe saw all that it should.
   bool has_python = false;
+  bool is_unsaved = false;        // Its baseline could not be written.
   bool has_gated_figures = true;  // If not, its profiles are made from an older result's epochs.
   Judgement judgement;
   std::vector<std::string> notes;
@@ -78,7 +79,8 @@ struct Result {
   /// A regression outranks an unjudged run. A canary must fail: any other end leaves it unjudged.
   [[nodiscard]] Verdict verdict() const;
 
-  /// 0 passed, 1 regression, 3 could not judge. `run` gives 0 for whatever it could measure.
+  /// 0 passed, 1 regression, 2 a baseline is unsaved, 3 could not judge. `run` gives 0 for whatever
+  /// it could measure.
   [[nodiscard]] int exit_code() const;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/noise.h"
 #include "analysis/phase_shapes.h"
 #include "analysis/pools.h"
 #include "analysis/step_series.h"
@@ -11,23 +12,6 @@
 
 namespace peakgate {
 namespace {
-
-constexpr Bytes kKiB = 1024;
-constexpr Bytes kMiB = 1024 * kKiB;
-
-/// Below these sizes a shape is the pool's own noise, or too small to matter.
-bool is_significant(const Finding& finding) {
-  if (is_tensor_pool(finding.pool)) {
-    return finding.bytes >= (finding.shape == Shape::kSpike ? 64 * kKiB : 1);
-  }
-  if (finding.pool == "heap") {
-    if (is_growth(finding.shape)) return finding.bytes_per_step >= 64 && finding.bytes >= 2 * kKiB;
-    return finding.bytes >= (finding.shape == Shape::kSpike ? kMiB : 64 * kKiB);
-  }
-  // A healthy allocator drifts by up to 100 KiB a step as it fragments.
-  return finding.bytes >= 16 * kMiB &&
-         (!is_growth(finding.shape) || finding.bytes_per_step >= 256 * kKiB);
-}
 
 /// Two views of one series agree on what is there. Blocks are the surer view, so bytes replace them
 /// only when they show much more.
@@ -37,34 +21,6 @@ std::optional<Finding> surer(std::optional<Finding> by_blocks, std::optional<Fin
   const bool bytes_show_more =
       !by_blocks || (by_bytes && by_bytes->bytes_per_step > 2 * by_blocks->bytes_per_step);
   return bytes_show_more ? by_bytes : by_blocks;
-}
-
-/// A healthy interpreter fills its caches for thousands of steps, and now and then empties one.
-bool is_python_drift(const Finding& finding, const Trace& trace,
-                     const std::vector<Growth>& slopes) {
-  if (!trace.is_python || finding.pool != "heap" || !is_growth(finding.shape)) return false;
-  const bool is_slow = finding.bytes_per_step < 2 * kKiB && finding.bytes < kMiB;
-  // A worker's short life is mostly warm-up.
-  if (trace.role.duty != Duty::kTrainer) return is_slow || finding.bytes < 64 * kKiB;
-  if (finding.shape == Shape::kLeak) return is_slow || finding.bytes < 32 * kKiB;
-  // A loader's iterator takes some KiB, and gives them back with each epoch.
-  if (finding.bytes < 16 * kKiB) return true;
-  const bool is_mostly_kept = std::ranges::any_of(slopes, [&](const Growth& kept) {
-    return kept.shape == Shape::kLeak && kept.phase == finding.phase &&
-           static_cast<double>(kept.bytes_per_step) * 1.5 >= finding.bytes_per_step;
-  });
-  return is_slow && (is_mostly_kept || (finding.is_freed_midway && !trace.sources.epochs.empty()));
-}
-
-/// Libraries leave small cycles at each step. When those are collected is chance, and so is their
-/// shape and slope. Garbage can only account for about what a collection frees.
-bool is_small_garbage(const Finding& finding, const Trace& trace) {
-  if (finding.pool != "heap" || !is_growth(finding.shape)) return false;
-  std::int64_t steps = 0;
-  for (const Stretch& stretch : trace.stretches) steps += stretch.steps;
-  return finding.bytes < std::min(kMiB, 4 * trace.most_garbage_at_once) &&
-         finding.bytes_per_step * static_cast<double>(steps) <=
-             2 * static_cast<double>(trace.garbage);
 }
 
 std::set<std::string> phases_with_steps(const Trace& trace) {
@@ -159,42 +115,6 @@ std::vector<Finding> find_in_pool(const Trace& trace, const std::string& pool) {
   }
   std::ranges::copy_if(find_spikes(trace, pool), std::back_inserter(found), is_significant);
   return found;
-}
-
-/// An allocator keeps the pages of a pile that has been freed, which then looks like a leak.
-void drop_echoes_of_accumulations(Shapes& shapes) {
-  std::map<bool, Bytes> piled;  // On a device, and on the host.
-  for (const Finding& growth : shapes.growth) {
-    if (growth.shape == Shape::kAccumulation) piled[is_device_pool(growth.pool)] += growth.bytes;
-  }
-  std::erase_if(shapes.findings, [&](const Finding& finding) {
-    return finding.shape == Shape::kLeak && !is_cause_pool(finding.pool) &&
-           finding.bytes <= 2 * piled[is_device_pool(finding.pool)];
-  });
-}
-
-/// How much more the largest of a phase's steps takes, and gives back, than the smallest.
-Bytes unevenness_of_steps(const Trace& trace, const std::string& pool, const std::string& phase) {
-  std::vector<Bytes> work;
-  for (std::size_t i = 1; i < trace.intervals.size(); ++i) {
-    const Interval& interval = trace.intervals[i];
-    if (!interval.at_step_end || trace.stretches[interval.stretch].phase != phase) continue;
-    const std::vector<Reading>& readings = trace.pools.at(pool);
-    work.push_back(readings[i].peak - std::max(readings[i].end, readings[i - 1].end));
-  }
-  return work.empty() ? 0 : std::ranges::max(work) - std::ranges::min(work);
-}
-
-/// Steps of different sizes leave holes that the next does not fit. An allocator's pages then rise
-/// and fall at random, by up to three times that difference.
-bool is_echo_of_uneven_steps(const Finding& finding, const Trace& trace) {
-  if (is_cause_pool(finding.pool) || !is_growth(finding.shape)) return false;
-  Bytes unevenness = 0;
-  for (const auto& [pool, readings] : trace.pools) {
-    if (!is_cause_pool(pool) || is_device_pool(pool) != is_device_pool(finding.pool)) continue;
-    unevenness += unevenness_of_steps(trace, pool, finding.phase);
-  }
-  return finding.bytes <= 4 * unevenness;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "analysis/site_growth.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <ranges>
 #include <tuple>
 #include <utility>
@@ -11,9 +10,9 @@ namespace {
 
 SiteName name_of(const Origin& origin) {
   const Frame& place = origin.place;
-  const std::filesystem::path file = place.file.empty() ? place.module : place.file;
+  const std::string& file = place.file.empty() ? place.module : place.file;
   const bool has_only_number = origin.source.empty() && place.line > 0;
-  return {.file = file.filename(),
+  return {.file = file.substr(file.rfind('/') + 1),
           .function = place.function,
           .source = has_only_number ? "line " + std::to_string(place.line) : origin.source};
 }
@@ -39,20 +38,38 @@ void add_figures(std::vector<SiteFigure>& figures, const SiteLevels& levels) {
   std::ranges::copy(by_name | std::views::values, std::back_inserter(figures));
 }
 
-/// The regression's own phase if there is such, and in that the nearest epoch.
-const SiteLevels* levels_for(const Comparison& regression, const ProcessReport& process) {
-  if (regression.measure == Measure::kGrowth) return nullptr;
-  const SiteLevels* best = nullptr;
-  const auto distance = [&](const SiteLevels& levels) {
-    return std::tuple(levels.phase != regression.phase, std::abs(levels.epoch - regression.epoch),
-                      -levels.total());
-  };
-  for (const SiteLevels& levels : process.site_levels) {
-    if (levels.pool != regression.pool || levels.measure != regression.measure) continue;
-    if (best == nullptr || distance(levels) < distance(*best)) best = &levels;
+/// A process's site levels, by what a regression knows of itself.
+class LevelsIndex {
+ public:
+  explicit LevelsIndex(const ProcessReport& process) {
+    for (const SiteLevels& levels : process.site_levels) {
+      for (const char* phase : {levels.phase.c_str(), kAnyPhase}) {
+        const SiteLevels*& best = index_[{levels.pool, levels.measure, phase}][levels.epoch];
+        if (best == nullptr || levels.total() > best->total()) best = &levels;
+      }
+    }
   }
-  return best;
-}
+
+  /// The regression's own phase if there is such, and in that the nearest epoch.
+  [[nodiscard]] const SiteLevels* nearest(const Comparison& regression) const {
+    auto found = index_.find({regression.pool, regression.measure, regression.phase});
+    if (found == index_.end())
+      found = index_.find({regression.pool, regression.measure, kAnyPhase});
+    if (regression.measure == Measure::kGrowth || found == index_.end()) return nullptr;
+    const auto& by_epoch = found->second;
+    const auto later = by_epoch.lower_bound(regression.epoch);
+    if (later == by_epoch.begin()) return later->second;
+    const auto earlier = std::prev(later);
+    const bool is_later_nearer = later != by_epoch.end() && later->first - regression.epoch <=
+                                                                regression.epoch - earlier->first;
+    return (is_later_nearer ? later : earlier)->second;
+  }
+
+ private:
+  static constexpr const char* kAnyPhase = "";
+
+  std::map<std::tuple<std::string, Measure, std::string>, std::map<int, const SiteLevels*>> index_;
+};
 
 /// A phase that the baseline lacks is held against the one that had the most.
 std::vector<SiteFigure> figures_for(const Comparison& regression, const Profile& baseline) {
@@ -107,6 +124,20 @@ void look_for_holder_as_in(const Attribution& finding, Attribution& regression) 
   }
 }
 
+Attribution ranked_sites(const Comparison& regression, const Finding* finding,
+                         const SiteLevels* levels, const Profile& baseline) {
+  // With nothing to rank against, what grew within the run says more than what is large.
+  const bool uses_finding = finding != nullptr && !finding->cause.sites.empty() &&
+                            (levels == nullptr || baseline.sites.empty());
+  Attribution cause;
+  if (levels != nullptr) cause = levels->held;
+  if (uses_finding) cause = finding->cause;
+  if (!baseline.sites.empty()) rank_by_growth(cause.sites, figures_for(regression, baseline));
+  keep_telling_sites(cause.sites);
+  cause.sites.shrink_to_fit();
+  return cause;
+}
+
 }  // namespace
 
 std::vector<SiteFigure> site_figures(const ProcessReport& process) {
@@ -136,6 +167,7 @@ Site site_of(const SiteFigure& figure) {
 
 std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<SiteFigure> figures) {
   const auto credit = [&](Site& site, auto matches) {
+    if (figures.empty()) return;
     const SiteName name = name_of(*site.origin);
     for (SiteFigure& figure : figures) {
       if (figure.name.file != name.file || figure.name.function != name.function) continue;
@@ -151,9 +183,9 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
   for (auto site = sites.begin(); site != sites.end(); ++site) {
     const Bytes surplus = site->baseline.value_or(0) - site->bytes;
     if (surplus <= 0) continue;
-    const auto twin = std::find_if(site + 1, sites.end(), [&](const Site& other) {
-      return name_of(*other.origin) == name_of(*site->origin);
-    });
+    const SiteName name = name_of(*site->origin);
+    const auto twin = std::find_if(
+        site + 1, sites.end(), [&](const Site& other) { return name_of(*other.origin) == name; });
     if (twin == sites.end()) continue;
     twin->baseline = surplus;
     site->baseline = site->bytes;
@@ -171,27 +203,28 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
   return figures;
 }
 
-Attribution sites_behind(const Comparison& regression, const ProcessReport& process,
-                         const Profile& baseline) {
-  const Finding* finding = finding_for(regression, process);
-  const SiteLevels* levels = levels_for(regression, process);
-  // With nothing to rank against, what grew within the run says more than what is large.
-  const bool uses_finding = finding != nullptr && !finding->cause.sites.empty() &&
-                            (levels == nullptr || baseline.sites.empty());
-  Attribution cause;
-  if (levels != nullptr) cause = levels->held;
-  if (uses_finding) cause = finding->cause;
-  if (!baseline.sites.empty()) rank_by_growth(cause.sites, figures_for(regression, baseline));
-  keep_telling_sites(cause.sites);
-  // A line such as `optimizer.step()` also has lasting state, whose holder is then no news.
-  if (has_grown_in_passing(regression, process.profile, baseline)) {
-    for (Site& site : cause.sites) {
-      if (site.baseline.value_or(0) > 0 && site.passing_bytes > 0)
-        site.digests = site.passing_digests;
+void attribute(std::span<Comparison> regressions, const ProcessReport& process,
+               const Profile& baseline) {
+  const LevelsIndex index(process);
+  // One fault fails every epoch, and a long run's epochs share their censuses.
+  using Case = std::tuple<const Finding*, const SiteLevels*, std::string, std::string, Measure>;
+  std::map<Case, Attribution> ranked;
+  for (Comparison& regression : regressions) {
+    const Finding* finding = finding_for(regression, process);
+    const SiteLevels* levels = index.nearest(regression);
+    const auto [known, is_new] = ranked.try_emplace(
+        {finding, levels, regression.pool, regression.phase, regression.measure});
+    if (is_new) known->second = ranked_sites(regression, finding, levels, baseline);
+    Attribution& cause = regression.cause = known->second;
+    // A line such as `optimizer.step()` also has lasting state, whose holder is then no news.
+    if (has_grown_in_passing(regression, process.profile, baseline)) {
+      for (Site& site : cause.sites) {
+        if (site.baseline.value_or(0) > 0 && site.passing_bytes > 0)
+          site.digests = site.passing_digests;
+      }
     }
+    if (finding != nullptr && finding->cause.when) look_for_holder_as_in(finding->cause, cause);
   }
-  if (finding != nullptr && finding->cause.when) look_for_holder_as_in(finding->cause, cause);
-  return cause;
 }
 
 }  // namespace peakgate

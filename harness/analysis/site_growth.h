@@ -1,6 +1,7 @@
 // Sites as a baseline keeps them, and a regression's sites ranked against those.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "analysis/gate.h"
@@ -18,7 +19,8 @@ Site site_of(const SiteFigure& figure);
 /// that is gone. Returns the figures that no site took.
 std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<SiteFigure> figures);
 
-Attribution sites_behind(const Comparison& regression, const ProcessReport& process,
-                         const Profile& baseline);
+/// Gives each of one process's regressions its sites.
+void attribute(std::span<Comparison> regressions, const ProcessReport& process,
+               const Profile& baseline);
 
 }  // namespace peakgate

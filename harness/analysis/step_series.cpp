@@ -31,6 +31,14 @@ std::vector<Point> lower_envelope(const Trace& trace, Points points) {
   return envelope;
 }
 
+bool shows_releases(const Interval& interval) {
+  return interval.place == Interval::Place::kInside || interval.wraps_up;
+}
+
+bool is_released_at(Points tooth, std::int64_t level) {
+  return (tooth.back().level - level) * 2 >= tooth.back().level - tooth.front().level;
+}
+
 std::int64_t times(double slope, std::int64_t steps) {
   return std::llround(slope * static_cast<double>(steps));
 }
@@ -54,12 +62,26 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
                        .stretch = interval.stretch});
   }
   if (points_.empty()) return;
+  look_ahead_in_epochs();
   if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace, points_);
   mark_releases_between_visits();
   // Another thread may free its share of a step's bookkeeping before or after the step's end.
   released_teeth_ = split_at_releases(points_, pool_ == "heap" ? 4096 : 0);
   settle_last_tooth();
-  if (climbs_clear_of_noise()) rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
+  const std::int64_t lowest = std::ranges::min(lasting_points_, {}, &Point::level).level;
+  if (is_clear_of_noise(lasting_points_.back().level - lowest))
+    rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
+}
+
+void StepSeries::look_ahead_in_epochs() {
+  const std::vector<Reading>& readings = trace_.pools.at(pool_);
+  lowest_ahead_.resize(readings.size());
+  for (std::size_t i = readings.size() - 1; i > 0; --i) {
+    if (trace_.epoch_of(i - 1) != trace_.epoch_of(i)) continue;
+    lowest_ahead_[i - 1] = lowest_ahead_[i];
+    if (!shows_releases(trace_.intervals[i])) continue;
+    lowest_ahead_[i - 1] = std::min(level_of(readings[i]), lowest_ahead_[i].value_or(INT64_MAX));
+  }
 }
 
 /// A leak or a warm-up under a pile can hide that it was freed, so each visit to the phase is also
@@ -85,13 +107,11 @@ void StepSeries::mark_releases_between_visits() {
 
 /// A level that keeps sinking as well as rising has to climb well clear of that. The deepest fall
 /// is left out, since it may be a one-off release.
-bool StepSeries::climbs_clear_of_noise() const {
+bool StepSeries::is_clear_of_noise(std::int64_t climb) const {
   const auto recurring_fall = [](Points points) {
     const std::vector<std::int64_t> falls = falls_in(points);
     return falls.size() > 1 ? falls[1] : 0;
   };
-  const std::int64_t climb =
-      lasting_points_.back().level - std::ranges::min(lasting_points_, {}, &Point::level).level;
   if (climb <= 4 * recurring_fall(lasting_points_)) return false;
   // A few troughs can line up by chance, unless they are those of real piles.
   const auto piles = std::ranges::count_if(released_teeth_, [&](Points tooth) {
@@ -217,22 +237,18 @@ std::optional<StepSeries::Pile> StepSeries::as_pile(Points tooth) const {
 }
 
 bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) const {
-  const std::int64_t height = tooth.back().level - tooth.front().level;
   for (std::size_t i = tooth.back().interval + 1; i < end_interval; ++i) {
-    const std::int64_t drop = tooth.back().level - level_of(trace_.pools.at(pool_)[i]);
-    const Interval& interval = trace_.intervals[i];
-    const bool is_evidence = interval.place == Interval::Place::kInside || interval.wraps_up;
-    if (is_evidence && drop * 2 >= height) return true;
+    const std::int64_t level = level_of(trace_.pools.at(pool_)[i]);
+    if (shows_releases(trace_.intervals[i]) && is_released_at(tooth, level)) return true;
   }
   return false;
 }
 
 bool StepSeries::is_released_in_its_epoch(Points tooth) const {
-  const int epoch = trace_.epoch_of(tooth.back().interval);
-  if (trace_.epoch_of(tooth.front().interval) != epoch) return false;
-  std::size_t end = tooth.back().interval;
-  while (end < trace_.intervals.size() && trace_.epoch_of(end) == epoch) ++end;
-  return is_released_before(tooth, end);
+  const std::size_t top = tooth.back().interval;
+  const std::optional<std::int64_t> lowest = lowest_ahead_[top];
+  return trace_.epoch_of(tooth.front().interval) == trace_.epoch_of(top) && lowest &&
+         is_released_at(tooth, *lowest);
 }
 
 std::optional<Finding> StepSeries::own_leak() const {
@@ -251,6 +267,9 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
     const bool crosses_epochs =
         trace_.epoch_of(rises.front().at.interval) != trace_.epoch_of(rises.back().at.interval);
     if (!crosses_epochs || (is_tensor_pool(pool_) && own * 2 < rises.size())) return std::nullopt;
+    // The floor under batches of any length creeps up at the end, and what came once does not make
+    // that a climb.
+    if (is_tensor_pool(pool_) && !is_clear_of_noise(2 * recent_gain(rises))) return std::nullopt;
   }
   const Slope slope = recent_slope(rises);
   const std::int64_t steps = rises.back().at.step - rises[0].at.step + rises[1].gap;

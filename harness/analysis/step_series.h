@@ -65,7 +65,8 @@ class StepSeries {
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
   [[nodiscard]] bool is_growing_container(std::span<const Rise> rises) const;
   [[nodiscard]] bool is_only_copied(std::span<const Rise> rises) const;
-  [[nodiscard]] bool climbs_clear_of_noise() const;
+  [[nodiscard]] bool is_clear_of_noise(std::int64_t climb) const;
+  void look_ahead_in_epochs();
   void mark_releases_between_visits();
   void settle_last_tooth();
   [[nodiscard]] std::optional<Points> pile_beside_lone_release() const;
@@ -76,6 +77,7 @@ class StepSeries {
   std::string phase_;
   Watch watch_;
   std::vector<Point> points_;
+  std::vector<std::optional<std::int64_t>> lowest_ahead_;  // After each interval, in its epoch.
   std::vector<Points> released_teeth_;
   std::vector<Point> lasting_points_;  // The points whose level says what is never released.
   std::vector<Rise> rises_;

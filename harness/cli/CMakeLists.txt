@@ -1,7 +1,7 @@
 add_executable(peakgate
-  baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp join.cpp list.cpp main.cpp
-  options.cpp plan.cpp provenance.cpp python_tools.cpp run.cpp session.cpp update.cpp)
-target_sources(peakgate PRIVATE watch_sites.cpp)
+  baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
+  join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
+  run.cpp session.cpp update.cpp watch_sites.cpp)
 peakgate_target(peakgate)
 peakgate_use_common_headers(peakgate)
 peakgate_product(peakgate)

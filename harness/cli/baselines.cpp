@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <iostream>
+
 #include "analysis/cuda_numbering.h"
 #include "export/phrases.h"
 #include "storage/baseline_file.h"
@@ -49,6 +51,22 @@ void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Basel
   }
 }
 
+/// If it fails, the result is still written, so that the runs are not lost.
+bool save(const Baseline& baseline, const std::filesystem::path& path, RunResult& run) {
+  try {
+    write_baseline(path, baseline);
+    run.notes.push_back("wrote " + path.string());
+  } catch (const InputError& error) {
+    std::cerr << "peakgate: " << error.what() << '\n';
+    run.is_unsaved = true;
+    run.accepted.reset();
+    run.warnings.clear();
+    run.judgement = {.reason = error.what()};
+    run.notes = {"`update --from` can take the figures from this result"};
+  }
+  return !run.is_unsaved;
+}
+
 }  // namespace
 
 std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
@@ -80,10 +98,7 @@ RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   Baseline baseline = baseline_from(runs);
   if (old) keep_old_where_only_noise_differs(baseline, *old, job.tolerances);
   if (old) note_what_is_accepted(run, baseline, *old, job.tolerances);
-  if (baseline != old) {
-    write_baseline(path, baseline);
-    run.notes.push_back("wrote " + path.string());
-  }
+  if (baseline != old && !save(baseline, path, run)) return run;
   if (job.variant != kFixedVariant) {
     run.notes.push_back(fmt::format("every variant is now judged against '{}'", job.variant));
   }

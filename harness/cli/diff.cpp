@@ -8,7 +8,7 @@
 #include "export/difference_text.h"
 #include "export/phrases.h"
 #include "storage/baseline_file.h"
-#include "storage/json_field.h"
+#include "storage/json_file.h"
 #include "storage/result_file.h"
 #include "support/error.h"
 
@@ -19,7 +19,7 @@ namespace {
 /// Each run of a result as the baseline that it would make, or the one baseline.
 std::vector<Baseline> read_side(const std::string& input) {
   const fs::path file = fs::is_directory(input) ? result_path(input) : fs::path(input);
-  const Json json = read_json_file(file);
+  const Json json = read_json_file(file).document;
   if (json.contains("processes")) return {read_baseline(file).value_or(Baseline{})};
   if (!json.contains("runs"))
     throw InputError(file.string() + ": is neither a result nor a baseline");

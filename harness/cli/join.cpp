@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
-#include <tuple>
-
 #include "analysis/nodes.h"
 #include "cli/baselines.h"
 #include "cli/installation.h"
+#include "cli/output_folder.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
 #include "storage/result_file.h"
@@ -37,7 +36,7 @@ int join(const Options& options) {
     }
   }
   if (nodes.empty()) {
-    std::ignore = remove_earlier_output(options.out);  // The error below says more.
+    if (fs::exists(options.out / kResultName)) const OutputFolder emptied(options.out);
     throw std::runtime_error(fmt::format("no node has left a result: {} is missing", absent[0]));
   }
   RunResult whole = join_nodes(std::move(nodes), absent);

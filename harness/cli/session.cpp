@@ -9,6 +9,7 @@
 #include "cli/devices.h"
 #include "cli/explain.h"
 #include "cli/installation.h"
+#include "cli/output_folder.h"
 #include "cli/provenance.h"
 #include "cli/python_tools.h"
 #include "export/phrases.h"
@@ -87,16 +88,6 @@ std::string run_label(int number, int count) {
   return count == 1 ? "" : fmt::format("run {} of {}", number, count);
 }
 
-std::error_code remove_earlier_output(const fs::path& folder) {
-  std::error_code error;
-  // Files of these names in a folder with no result are not ours.
-  if (!fs::remove(folder / kResultName, error)) return error;
-  for (const char* name : {"report.html", "junit.xml", "summary.md", "epochs.csv"}) {
-    if (!error) fs::remove(folder / name, error);
-  }
-  return error;
-}
-
 Session::Session(Verb verb, const Options& options, std::vector<Job> jobs,
                  const std::vector<std::string>& inputs)
     : options_(options), jobs_(std::move(jobs)), result_{.verb = verb} {
@@ -111,7 +102,7 @@ Session::Session(Verb verb, const Options& options, std::vector<Job> jobs,
 }
 
 int Session::run(const std::function<RunResult(const Job&)>& conclude) {
-  prepare_output();
+  const OutputFolder output(options_.out, jobs_.front().is_scenario);
   result_.provenance = find_provenance(supervisor_);
   result_.provenance.program = program_invocation_name;
   for (const Job& job : jobs_) {
@@ -199,20 +190,6 @@ std::vector<RunResult> Session::measure_repeatedly(const Job& job, int count) {
   } while (std::ssize(runs) < count && runs.back().was_measured &&
            (result_.verb == Verb::kRun || runs.back().missing_ranks().empty()));
   return runs;
-}
-
-/// Finds an unusable folder before anything has run, and lets no earlier verdict pass for this one.
-void Session::prepare_output() const {
-  const fs::path folder = jobs_.front().is_scenario ? options_.out / "logs" : options_.out;
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error && access(options_.out.c_str(), W_OK) != 0)
-    error.assign(errno, std::generic_category());
-  if (!error) error = remove_earlier_output(options_.out);
-  if (error) {
-    throw InputError(
-        fmt::format("--out {}: cannot be written: {}", options_.out.string(), error.message()));
-  }
 }
 
 }  // namespace peakgate

@@ -13,9 +13,6 @@ namespace peakgate {
 /// "run 2 of 3"; empty for an only run.
 std::string run_label(int number, int count);
 
-/// So that no earlier verdict passes for a new one. Returns the first error.
-std::error_code remove_earlier_output(const std::filesystem::path& folder);
-
 class Session {
  public:
   /// `inputs` are the results that it starts from. Throws InputError if it would replace one.
@@ -35,7 +32,6 @@ class Session {
   std::vector<RunResult> measure_repeatedly(const Job& job, int count);
 
  private:
-  void prepare_output() const;
   void give_out_report();
   void announce(const RunResult& run, const std::string& why) const;
   Measurement ask(const Job& job, const RunResult& run, const std::vector<Question>& questions);

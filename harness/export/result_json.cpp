@@ -73,16 +73,17 @@ Json curve_to_json(const Curve& curve) {
           {"pools", pools}};
 }
 
-Json epoch_peaks_to_json(const RunResult& run, const std::string& role) {
-  Json pools = Json::object();
+/// By role.
+std::map<std::string, Json> epoch_peaks_to_json(const RunResult& run) {
+  std::map<std::string, Json> roles;
+  for (const ProcessReport& process : run.processes) roles[process.role()] = Json::object();
   for (const Comparison& peak : run.judgement.epoch_peaks) {
-    if (peak.process != role) continue;
-    pools[peak.pool].push_back({{"epoch", peak.epoch},
-                                {"baseline", peak.baseline},
-                                {"measured", peak.measured},
-                                {"allowed", peak.allowed}});
+    roles[peak.process][peak.pool].push_back({{"epoch", peak.epoch},
+                                              {"baseline", peak.baseline},
+                                              {"measured", peak.measured},
+                                              {"allowed", peak.allowed}});
   }
-  return pools;
+  return roles;
 }
 
 Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
@@ -135,6 +136,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
   };
   std::vector<std::string> notes = run.warnings;
   notes.insert(notes.end(), run.notes.begin(), run.notes.end());
+  const std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
     Json gated = profile_to_json(process.profile, /*with_places=*/true);
     gated["findings"] = array_of(process.shapes.growth, [](Finding growth) {
@@ -145,9 +147,9 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
                 {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
                 {"start", process.start},
                 {"epochs", epochs_to_json(process.epochs)},
-                {"epoch_peaks", epoch_peaks_to_json(run, process.role())},
+                {"epoch_peaks", epoch_peaks.at(process.role())},
                 {"curve", curve_to_json(process.curve)},
-                {"gated", gated}};
+                {"gated", std::move(gated)}};
   };
   const auto change_to_json = [](const EnvironmentChange& change) {
     return Json{{"key", change.key}, {"baseline", change.baseline}, {"measured", change.measured}};

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
-#include <span>
 #include <tuple>
 
 #include "export/difference_text.h"
@@ -23,25 +22,22 @@ std::string line(std::string_view label, const std::string& text) {
 /// One fault fails many epochs and phases. In each pool, the growth and the highest of the levels
 /// say it all.
 std::vector<Comparison> telling_regressions(const std::vector<Comparison>& regressions) {
-  const auto kind_of = [](const Comparison& regression) {
-    return std::tuple(regression.process, regression.pool, regression.measure == Measure::kGrowth);
-  };
+  std::map<std::tuple<std::string, std::string, bool>, std::size_t> places;
   std::vector<Comparison> shown;
   for (const Comparison& regression : regressions) {
-    const auto like = std::ranges::find(shown, kind_of(regression), kind_of);
-    if (like == shown.end()) {
-      shown.push_back(regression);
-    } else if (regression.measured > like->measured) {
-      *like = regression;
-    }
+    const auto [like, is_new] = places.try_emplace(
+        {regression.process, regression.pool, regression.measure == Measure::kGrowth},
+        shown.size());
+    if (is_new) shown.push_back(regression);
+    if (regression.measured > shown[like->second].measured) shown[like->second] = regression;
   }
   return shown;
 }
 
-bool is_behind(const Finding& finding, const Comparison& regression) {
-  return std::tie(regression.process, regression.pool, regression.shape) ==
-         std::tie(finding.process, finding.pool, finding.shape);
-}
+/// What a regression shares with the finding that is behind it.
+using Fault = std::tuple<std::string, std::string, Shape>;
+
+Fault fault_of(const auto& item) { return {item.process, item.pool, item.shape}; }
 
 std::string regression_table(const RunResult& run, const Palette& palette) {
   Table table({"pool", "process", "shape", ">epoch", "phase", "measure", ">baseline", ">measured",
@@ -85,6 +81,8 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   std::set<std::string> processes;
   std::set<std::string> with_tensor_growth;
   std::set<std::string> shown{""};
+  std::map<Fault, Finding> findings;
+  for (const Finding& finding : run.findings()) findings.emplace(fault_of(finding), finding);
   for (const Comparison& regression : run.judgement.regressions) {
     const bool is_worst = processes.insert(regression.process).second;
     const bool has_new_advice = shown.insert(regression.cause.advice).second;
@@ -92,11 +90,8 @@ std::string regression_causes(const RunResult& run, const Style& style) {
                           with_tensor_growth.insert(regression.process).second;
     if (!is_worst && !has_new_advice && !is_exact) continue;
     const std::string cause = cause_lines(regression.cause, style);
-    const std::vector<Finding> findings = run.findings();
-    const auto finding =
-        std::ranges::find_if(findings, [&](auto& f) { return is_behind(f, regression); });
-    if (finding != findings.end()) {
-      text += line("found", describe(*finding));
+    if (const auto finding = findings.find(fault_of(regression)); finding != findings.end()) {
+      text += line("found", describe(finding->second));
     } else if (!cause.empty()) {
       text += line("found", fmt::format("more in {} of {}, in {}", labelled(regression.pool),
                                         regression.process, regression.phase));
@@ -111,11 +106,11 @@ std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
   const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::string text;
   std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
+  std::set<Fault> regressed;
+  for (const Comparison& regression : run.judgement.regressions)
+    regressed.insert(fault_of(regression));
   for (const Finding& finding : findings) {
-    const auto is_behind_it = [&](const Comparison& regression) {
-      return is_behind(finding, regression);
-    };
-    if (std::ranges::any_of(run.judgement.regressions, is_behind_it)) continue;
+    if (regressed.contains(fault_of(finding))) continue;
     const bool is_symptom = has_cause && !is_cause_pool(finding.pool);
     if (verb != Verb::kRun && (is_symptom || !is_growth(finding.shape))) continue;
     text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding));
@@ -150,11 +145,13 @@ std::string source_line(const RunResult& run) {
       fmt::format("{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
                   epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
                   steps.empty() ? "" : " from " + steps);
-  if (run.processes.size() > 1) {
-    text += "; processes " + run.processes.front().role();
-    for (const ProcessReport& other : std::span(run.processes).subspan(1))
-      text += ", " + other.role();
+  constexpr std::size_t kMostListed = 40;
+  for (std::size_t i = 0;
+       run.processes.size() > 1 && i < std::min(run.processes.size(), kMostListed); ++i) {
+    text += (i == 0 ? "; processes " : ", ") + run.processes[i].role();
   }
+  if (run.processes.size() > kMostListed)
+    text += fmt::format(" and {} more", run.processes.size() - kMostListed);
   return line("seen", text);
 }
 

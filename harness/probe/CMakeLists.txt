@@ -8,7 +8,8 @@ function(_peakgate_preloaded_library name)
     VISIBILITY_INLINES_HIDDEN ON
     SKIP_BUILD_RPATH ON)
   target_compile_options(${name} PRIVATE
-    -O2 -fno-plt -fno-stack-protector -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS
+    -O2 -fno-plt -fno-stack-protector -fno-exceptions -fno-rtti
+    -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS
     # The compiler must not turn one hook into a call of another.
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
   target_link_options(${name} PRIVATE -nodefaultlibs LINKER:-z,defs LINKER:-z,now)
@@ -19,9 +20,9 @@ set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwin
   unwinder_caches.cpp)
 _peakgate_preloaded_library(peakgate_probe
   ages.cpp alarm.cpp api.cpp autograd_hooks.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp
-  lanes.cpp ledger.cpp loader_hooks.cpp old_blocks.cpp peaks.cpp
-  libtorch.cpp new_hooks.cpp next_symbol.cpp optimizer_hooks.cpp python_api.cpp python_attach.cpp
-  python_explain.cpp python_frames.cpp python_garbage.cpp python_heap.cpp python_lines.cpp python_module.cpp
+  lanes.cpp ledger.cpp libtorch.cpp loader_hooks.cpp new_hooks.cpp next_symbol.cpp old_blocks.cpp
+  optimizer_hooks.cpp peaks.cpp python_api.cpp python_attach.cpp python_explain.cpp
+  python_frames.cpp python_garbage.cpp python_heap.cpp python_lines.cpp python_module.cpp
   python_text.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
   shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
   watch.cpp watch_pools.cpp watch_sites.cpp watch_stacks.cpp watches.cpp

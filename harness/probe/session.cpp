@@ -63,6 +63,7 @@ void after_fork_in_child() {
   record::Header& header = counters::header();
   header.steps = 0;
   header.garbage = {};
+  header.shared_files = {};
   header.setup_samples = 1;
   header.used_tensors = header.has_own_marks = header.steps_are_marked = false;
   header.has_trained = header.reached_step_limit = false;

@@ -1,5 +1,6 @@
 #include "probe/shared_memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -68,6 +69,25 @@ int unmap(void* address, std::size_t bytes) {
                          : static_cast<int>(syscall(SYS_munmap, address, bytes));
 }
 
+/// Where the record keeps a name of this kind; empty for one that is the program's own affair.
+std::span<char> place_for_name(const char* name) {
+  static constinit std::atomic<std::size_t> storages = 0;
+  auto& places = counters::header().shared_files;
+  if (std::strstr(name, record::kOpenMpFilePrefix) == name) return places[0];
+  if (std::strstr(name, record::kStorageFilePrefix) != name) return {};
+  return places[1 + (storages++ % (places.size() - 1))];
+}
+
+/// The name is noted first, so that the runner can remove the file whenever the process is killed.
+int open_file(const char* name, int flags, mode_t mode) {
+  static constinit NextFunction<decltype(shm_open)> next("shm_open", "librt.so.1");
+  const std::span<char> place = (flags & O_EXCL) != 0 ? place_for_name(name) : std::span<char>();
+  std::snprintf(place.data(), place.size(), "%s", name);
+  const int file = next.get()(name, flags, mode);
+  if (file < 0 && !place.empty()) place[0] = '\0';
+  return file;
+}
+
 }  // namespace
 
 void find_real_functions() {
@@ -102,6 +122,10 @@ void* mmap(void* hint, std::size_t bytes, int protection, int flags, int file,
 
 int munmap(void* address, std::size_t bytes) noexcept {
   return peakgate::probe::shared_memory::unmap(address, bytes);
+}
+
+int shm_open(const char* name, int flags, mode_t mode) {
+  return peakgate::probe::shared_memory::open_file(name, flags, mode);
 }
 }
 #pragma GCC visibility pop

@@ -53,7 +53,7 @@ bool is_due(Countdown& countdown, std::int64_t amount, std::int64_t gap) {
   return true;
 }
 
-sites::Share sample(record::Slot slot, std::int64_t bytes, std::int64_t weight, Budget& budget) {
+sites::Share sample(record::Slot slot, std::int64_t bytes, std::int64_t weight, Budget* budget) {
   constexpr std::int64_t kNativeWork = 8;
   constexpr std::int64_t kNewStackWork = 8;
   if (!stacks::is_started()) return {};
@@ -61,8 +61,8 @@ sites::Share sample(record::Slot slot, std::int64_t bytes, std::int64_t weight, 
   // The heap's many stacks must leave room for the tensors'.
   const stacks::Id stack =
       stacks::current(slot == record::kHeap ? stacks::kMost * 3 / 4 : stacks::kMost);
-  budget.spend((counters::header().follows_python ? 1 : kNativeWork) +
-               (stack > known ? kNewStackWork : 0));
+  const std::int64_t work = counters::header().follows_python ? 1 : kNativeWork;
+  if (budget != nullptr) budget->spend(work + (stack > known ? kNewStackWork : 0));
   return {.site = sites::find(stack, slot), .bytes = weight, .is_estimate = weight != bytes};
 }
 
@@ -72,8 +72,10 @@ sites::Share share_of(record::Slot slot, std::size_t bytes) {
   const auto size = static_cast<std::int64_t>(bytes);
   const bool is_heap = slot == record::kHeap;
   const Pace& pace = is_heap ? detail::heap_pace : detail::tensor_pace;
-  Budget& budget = is_heap ? heap_budget : tensor_budget;
-  if (bytes >= pace.certain_from.load(kRelaxed)) return sample(slot, size, size, budget);
+  Budget* const budget = is_heap ? &heap_budget : &tensor_budget;
+  // A wider gap would not make large tensors any cheaper.
+  if (bytes >= pace.certain_from.load(kRelaxed))
+    return sample(slot, size, size, is_heap ? budget : nullptr);
   const std::int64_t gap = pace.gap.load(kRelaxed);
   if (!is_due(is_heap ? detail::heap_countdown : detail::tensor_countdown, is_heap ? size : 1,
               gap)) {

@@ -36,7 +36,8 @@ enum class Revision : std::uint8_t {
 
 using PhaseName = std::array<char, 64>;
 
-// Each entry starts with its kind, and is packed so that no byte of the log is padding.
+// Each entry starts with its kind, and is packed so that no byte of the log is padding. A reference
+// to a field may be misaligned, so pass a copy, as `+entry.frame` is.
 
 /// Says where the samples that follow belong.
 struct [[gnu::packed]] ContextEntry {

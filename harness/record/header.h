@@ -36,6 +36,11 @@ enum class Exit : std::uint8_t {
   kImmediate,  // _exit(), as forked workers use.
 };
 
+/// How the names begin of the files in shared memory that a process leaves if it does not exit in
+/// order: LibTorch's storages, and the one by which LLVM's OpenMP registers itself.
+inline constexpr const char* kStorageFilePrefix = "/torch_";
+inline constexpr const char* kOpenMpFilePrefix = "/__KMP_REGISTERED_LIB_";
+
 struct GpuInfo {
   std::array<char, 128> model{};  // Empty if the driver could not be asked.
   std::int64_t memory = 0;
@@ -73,6 +78,7 @@ struct Header {
   std::uint8_t exit_status = 0;
   bool cuda_does_not_report = false;  // LibTorch has CUDA, with an allocator that stays silent.
   std::array<char, 1024> libc10_path{};
+  std::array<std::array<char, 64>, 5> shared_files{};  // OpenMP's, and the newest storages.
   std::array<GpuInfo, kMaxCudaDevices> gpus{};
   std::uint64_t active_bits = 0;
   std::uint32_t lanes_in_use = 0;

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runner/header_files.h"
 #include "runner/libtorch_version.h"
 #include "runner/outcome.h"
 #include "runner/process_record.h"
+#include "runner/record_folder.h"
+#include "runner/record_text.h"
 #include "runner/roles.h"
 #include "support/text.h"
 
@@ -16,10 +17,25 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-std::vector<ProcessRecord> records_that_count(const fs::path& folder) {
+/// Of the shells and compilers, which may be thousands, only the largest is read.
+std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files) {
   std::vector<ProcessRecord> records;
-  for (const auto& [path, header] : headers_in(folder)) {
-    records.emplace_back(header, record::read_log(path));
+  std::optional<std::pair<Bytes, fs::path>> largest_other;
+  for (const fs::path& file : files) {
+    const std::optional<record::Header> header = record::read_header(file);
+    if (!header) continue;
+    remove_shared_files(*header);
+    const Bytes resident = header->pools[record::kRss].live.bytes;
+    if (header->used_tensors || header->has_own_marks || header->has_trained ||
+        header->follows_python) {
+      records.emplace_back(*header, record::read_log(file));
+    } else if (!largest_other || resident >= largest_other->first) {
+      largest_other = {resident, file};
+    }
+  }
+  if (const auto header =
+          largest_other ? record::read_header(largest_other->second) : std::nullopt) {
+    records.emplace_back(*header, record::read_log(largest_other->second));
   }
   return assign_roles(std::move(records));
 }
@@ -95,10 +111,18 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
                     const fs::path& program_folder) {
-  std::vector<ProcessRecord> records = records_that_count(folder);
+  std::vector<fs::path> files = header_files_in(folder);
+  const std::size_t started = files.size();
+  if (started > kMostProcesses) files.clear();
+  std::vector<ProcessRecord> records = records_that_count(files);
   Measurement measurement;
   set_outcome(measurement, ending, limits, records);
   measurement.blind_spot = lost_record_in(folder);
+  if (started > kMostProcesses) {
+    measurement.blind_spot =
+        fmt::format("the command started {} processes, and {} is the most that can be judged",
+                    started, kMostProcesses);
+  }
   if (records.empty() && measurement.blind_spot.empty()) {
     measurement.blind_spot =
         "the probe did not attach: the program is static or setuid, was started with a cleared "
@@ -143,14 +167,6 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);
   return measurement;
-}
-
-std::map<pid_t, Bytes> foreign_resident_bytes(const fs::path& folder) {
-  std::map<pid_t, Bytes> bytes;
-  for (const auto& [path, header] : headers_in(folder)) {
-    bytes[header.pid] = header.foreign_resident_bytes;
-  }
-  return bytes;
 }
 
 }  // namespace peakgate

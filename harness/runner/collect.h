@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 
 #include "analysis/measurement.h"
@@ -16,12 +15,10 @@ struct Limits {
   std::optional<std::int64_t> steps;
 };
 
-/// Reads the records in `folder`, and decides how the run ended and what could not be measured.
-/// `program_folder` is where the program ran; empty for the current folder.
+/// Reads the records in `folder`, clears up after their processes, and decides how the run ended
+/// and what could not be measured. `program_folder` is where the program ran; empty for the current
+/// folder.
 Measurement collect(const std::filesystem::path& folder, const Ending& ending, const Limits& limits,
                     const std::filesystem::path& program_folder);
-
-/// For each process that has a record now, the resident bytes that are in none of its host pools.
-std::map<pid_t, Bytes> foreign_resident_bytes(const std::filesystem::path& folder);
 
 }  // namespace peakgate

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace peakgate {
 
@@ -24,7 +27,7 @@ class Lookout {
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] bool has_only_launchers_left() const;
+  [[nodiscard]] bool has_only_launchers_among(const std::vector<pid_t>& alive) const;
 
   std::filesystem::path records_;
   bool has_step_limit_;

@@ -1,13 +1,16 @@
 #include "runner/measure.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 
 #include "record/layout.h"
 #include "runner/lookout.h"
+#include "runner/record_folder.h"
 #include "support/files.h"
 
 namespace peakgate {
@@ -25,10 +28,7 @@ void account_for_unentered(Measurement& measurement, const std::string& name) {
   if (name.empty() || !measurement.saw_training) return;
   const std::string fact = "the probe could not enter a process with LibTorch ('" + name +
                            "'): it is setuid, or was started with a cleared environment";
-  const auto has_steps = [](const Trace& trace) {
-    return std::ranges::any_of(trace.stretches, [](const Stretch& one) { return one.steps > 0; });
-  };
-  if (std::ranges::any_of(measurement.processes, has_steps)) {
+  if (std::ranges::any_of(measurement.processes, [](const Trace& t) { return t.steps() > 0; })) {
     measurement.notes.push_back(fact);
   } else if (measurement.blind_spot.empty()) {
     measurement.blind_spot = fact;
@@ -39,14 +39,20 @@ void account_for_unentered(Measurement& measurement, const std::string& name) {
 
 Measurement measure(Supervisor& supervisor, const Program& program, const fs::path& libraries) {
   const TemporaryFolder folder;
-  std::ofstream(folder.path() / record::kWholeName).close();
+  const auto require = [&](bool is_made) {
+    if (is_made) return;
+    throw std::runtime_error(fmt::format("cannot write in {}: {}; set TMPDIR to another folder",
+                                         folder.path().parent_path().string(),
+                                         std::strerror(errno)));
+  };
+  require(std::ofstream(folder.path() / record::kWholeName).is_open());
   // Through links, since the library's own path may hold a space.
   const auto linked = [&](const char* library) {
     if (!fs::exists(libraries / library)) {
       throw std::runtime_error((libraries / library).string() +
                                " is missing; build peakgate again");
     }
-    fs::create_symlink(libraries / library, folder.path() / library);
+    require(symlink((libraries / library).c_str(), (folder.path() / library).c_str()) == 0);
     return (folder.path() / library).string();
   };
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
@@ -80,7 +86,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   }
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
-  launch.uncounted = [&] { return foreign_resident_bytes(folder.path()); };
+  launch.uncounted = [&](const auto& pids) { return foreign_resident_bytes(folder.path(), pids); };
   Lookout lookout(folder.path(), program.limits.steps.has_value());
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();

@@ -1,6 +1,7 @@
 #include "runner/memory_watch.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "runner/process_tree.h"
 
@@ -18,13 +19,16 @@ bool MemoryWatch::is_over_limit() {
   const auto start = Clock::now();
   // The simulated device announces pages before it maps them and after it unmaps them, so the
   // larger of the figures on both sides of the reading is never too small for it.
-  left_out_ = uncounted_();
+  const auto keys = std::views::keys(by_process_);
+  const std::vector<pid_t> pids(keys.begin(), keys.end());
+  left_out_ = uncounted_(pids);
   std::map<pid_t, Residency> walked;
   const bool may_share = by_process_.size() > 1;
-  for (const auto& [pid, bytes] : by_process_) {
+  for (const pid_t pid : pids) {
     walked[pid] = may_share ? walk_pages(pid) : Residency{.resident = resident_bytes(pid)};
   }
-  for (const auto& [pid, bytes] : uncounted_()) left_out_[pid] = std::max(left_out_[pid], bytes);
+  for (const auto& [pid, bytes] : uncounted_(pids))
+    left_out_[pid] = std::max(left_out_[pid], bytes);
   others_share_.clear();
   total_ = 0;
   for (const auto& [pid, residency] : walked) {

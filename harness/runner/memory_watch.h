@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "analysis/measurement.h"
 
@@ -18,8 +19,8 @@ namespace peakgate {
 /// over the limit, so no run is ended on an estimate, and otherwise gets a twentieth of the time.
 class MemoryWatch {
  public:
-  /// The resident bytes of each process that the limit leaves out.
-  using Uncounted = std::function<std::map<pid_t, Bytes>()>;
+  /// The resident bytes of each of the processes that the limit leaves out.
+  using Uncounted = std::function<std::map<pid_t, Bytes>(const std::vector<pid_t>&)>;
 
   MemoryWatch(Bytes limit, Uncounted uncounted) : limit_(limit), uncounted_(std::move(uncounted)) {}
 

@@ -1,24 +1,12 @@
 #include "runner/process_record.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <span>
 
-#include "support/text.h"
+#include "analysis/moments.h"
+#include "runner/record_text.h"
 
 namespace peakgate {
-namespace {
-
-std::string phase_of(const record::ContextEntry& context, bool has_stepped) {
-  if (context.teardown) return "";
-  if (context.setup) return kSetupPhase;
-  const std::string text = text_of(context.phase);
-  // Only what comes before training is excused as set-up, whatever the program calls its phases.
-  return text == kSetupPhase && has_stepped ? "later setup" : text;
-}
-
-}  // namespace
 
 ProcessRecord::ProcessRecord(const record::Header& header,
                              const std::optional<std::vector<std::uint8_t>>& log)
@@ -59,10 +47,10 @@ void ProcessRecord::revise(const record::ContextEntry& entry) {
     for (record::ContextEntry& context : contexts_)
       context = {.setup = true, .stretch = context.stretch};
   } else {
-    first = std::ranges::lower_bound(samples_, contexts_.size() - 1, {}, &Sample::context);
+    first = std::ranges::lower_bound(samples_, contexts_.size() - 1, {}, &LoggedSample::context);
   }
   const std::int64_t steps = first == samples_.begin() ? 0 : std::prev(first)->entry.steps;
-  for (Sample& sample : std::span(first, samples_.end())) sample.entry = {.steps = steps};
+  for (LoggedSample& sample : std::span(first, samples_.end())) sample.entry = {.steps = steps};
   contexts_.back() = entry;
 }
 
@@ -97,7 +85,7 @@ void ProcessRecord::add(const record::SampleEntry& entry) {
 }
 
 void ProcessRecord::add(const record::HeldEntry& entry) {
-  held_[contexts_.back().stretch].push_back(entry);
+  held_[+contexts_.back().stretch].push_back(entry);
 }
 
 void ProcessRecord::add(const record::OutOfMemoryEntry& entry) {
@@ -180,11 +168,12 @@ Trace ProcessRecord::to_trace(bool completed) const {
               .garbage = header_.garbage.all,
               .most_garbage_at_once = header_.garbage.most_at_once};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
-  lay_out(trace);
-  place_unnamed_intervals(trace, completed && !is_cut_);
-  const bool is_plain = !trace.sources.is_framework();
-  if (trace.is_python && is_plain && !header_.has_own_marks)
-    place_gaps_of_plain_loop(trace, completed);
+  const IntervalLayout layout(contexts_, samples_, has_marks_);
+  layout.add_intervals(trace, header_.setup_samples);
+  layout.place_unnamed_intervals(trace, completed && !is_cut_);
+  if (trace.is_python && !trace.sources.is_framework() && !header_.has_own_marks) {
+    layout.place_gaps_of_plain_loop(trace, completed, !facts_.sources.epochs.empty());
+  }
 
   for (std::size_t i = 1; i < trace.intervals.size() && trace.sources.is_framework(); ++i) {
     trace.intervals[i].wraps_up = trace.intervals[i].phase == kEpochEndPhase &&
@@ -205,87 +194,6 @@ Trace ProcessRecord::to_trace(bool completed) const {
   return trace;
 }
 
-void ProcessRecord::lay_out(Trace& trace) const {
-  for (std::size_t i = 0; i < samples_.size(); ++i) {
-    const record::ContextEntry& context = contexts_[samples_[i].context];
-    // With no marks, only the loading of libraries is set-up.
-    const auto setup_samples = static_cast<std::size_t>(header_.setup_samples);
-    const bool is_whole_run = !has_marks() && i >= setup_samples && !context.teardown;
-    const std::string phase =
-        is_whole_run ? kWholeRunPhase : phase_of(context, samples_[i].entry.steps > 0);
-    if (i == 0 || context.stretch != contexts_[samples_[i - 1].context].stretch ||
-        (is_whole_run && i == setup_samples)) {
-      trace.stretches.push_back(
-          {.epoch = static_cast<int>(context.epoch), .phase = phase, .first = i});
-    }
-    const std::int64_t steps = samples_[i].entry.steps - (i == 0 ? 0 : samples_[i - 1].entry.steps);
-    trace.intervals.push_back({.stretch = trace.stretches.size() - 1,
-                               .phase = phase,
-                               .steps = steps,
-                               .at_step_end = samples_[i].entry.at_step_end,
-                               .tensor_work = samples_[i].entry.tensor_work -
-                                              (i == 0 ? 0 : samples_[i - 1].entry.tensor_work)});
-    trace.stretches.back().steps += steps;
-    trace.stretches.back().last = i + 1;
-  }
-}
-
-void ProcessRecord::place_unnamed_intervals(Trace& trace, bool completed) const {
-  const bool has_epochs = std::ranges::any_of(contexts_, [](const auto& c) { return c.in_epoch; });
-  bool is_tail = completed;
-  bool steps_follow = !completed;  // A run that was cut short was in the middle of one.
-  for (std::size_t i = trace.intervals.size(); i-- > 0;) {
-    Interval& interval = trace.intervals[i];
-    const Stretch& stretch = trace.stretches[interval.stretch];
-    const bool in_epoch = contexts_[samples_[i].context].in_epoch;
-    if (contexts_[samples_[i].context].teardown) {
-      interval.phase = kUnmarkedPhase;
-      interval.place = Interval::Place::kTeardown;
-      continue;
-    }
-    if (i + 1 == stretch.last && i + 1 != trace.intervals.size()) steps_follow = false;
-    steps_follow |= interval.steps > 0;
-    is_tail &= interval.phase.empty() && !in_epoch && !interval.at_step_end;
-    if (!interval.phase.empty()) continue;
-
-    interval.phase = steps_follow && stretch.steps > 0 ? kTrainPhase : kUnmarkedPhase;
-    const bool is_where_it_died = !completed && i + 1 == trace.intervals.size();
-    if (is_tail) {
-      // With no epochs, nothing says that training is over: this may be its last validation.
-      const bool is_teardown = has_epochs && interval.steps == 0;
-      interval.place = is_teardown ? Interval::Place::kTeardown : Interval::Place::kBetweenEpochs;
-    } else if (has_epochs && !in_epoch && interval.phase == kUnmarkedPhase && !is_where_it_died) {
-      interval.place = Interval::Place::kBetweenEpochs;
-    }
-  }
-  for (Stretch& stretch : trace.stretches) {
-    if (stretch.phase.empty()) stretch.phase = stretch.steps > 0 ? kTrainPhase : kUnmarkedPhase;
-  }
-}
-
-/// Nothing marks the end of a plain loop's epoch, so its `end` is at its last step. After the run's
-/// last step, the program's locals may already be gone.
-void ProcessRecord::place_gaps_of_plain_loop(Trace& trace, bool completed) const {
-  const auto last_step = std::ranges::find_if(trace.intervals.rbegin(), trace.intervals.rend(),
-                                              &Interval::at_step_end);
-  if (last_step == trace.intervals.rend()) return;
-  const auto tail = static_cast<std::size_t>(trace.intervals.rend() - last_step);
-  const bool has_passes = !facts_.sources.epochs.empty();
-  for (std::size_t i = 1; i < trace.intervals.size(); ++i) {
-    Interval& interval = trace.intervals[i];
-    const record::ContextEntry& context = contexts_[samples_[i].context];
-    const bool is_gap = has_passes && interval.phase == kBetweenStepsPhase && !context.in_epoch;
-    if (context.teardown || (!is_gap && i < tail)) continue;
-    const Interval& before = trace.intervals[i - 1];
-    interval.wraps_up = before.wraps_up || before.phase == kValidationPhase;
-    if (i >= tail && !completed) continue;  // This is where it died.
-    interval.place = Interval::Place::kBetweenEpochs;
-    if (i < tail) continue;
-    interval.phase = kUnmarkedPhase;
-    if (has_passes) interval.place = Interval::Place::kTeardown;
-  }
-}
-
 std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const {
   // A program may retry without end; the first errors and the last say all there is to say.
   constexpr std::size_t kMostListed = 100;
@@ -301,32 +209,6 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
                       .live = live_after(trace, error.sample)});
   }
   return events;
-}
-
-std::string pool_name(record::Slot slot) {
-  std::array<char, 32> name{};
-  record::write_pool_name(slot, name.data(), name.size());
-  return name.data();
-}
-
-Moment moment_of(const Trace& trace, std::size_t interval) {
-  const Stretch& stretch = trace.stretches[trace.intervals[interval].stretch];
-  Moment moment{.epoch = stretch.epoch, .phase = stretch.phase};
-  for (std::size_t i = interval + 1; i-- > 0;) {
-    if (trace.epoch_of(i) != stretch.epoch) break;
-    const Interval& earlier = trace.intervals[i];
-    if (trace.stretches[earlier.stretch].phase == stretch.phase) moment.step += earlier.steps;
-  }
-  if (trace.intervals[interval].at_step_end) --moment.step;
-  return moment;
-}
-
-ByPool<Held> live_after(const Trace& trace, std::size_t interval) {
-  ByPool<Held> live;
-  for (const auto& [pool, readings] : trace.pools) {
-    live[pool] = {.bytes = readings[interval].end, .blocks = readings[interval].blocks};
-  }
-  return live;
 }
 
 }  // namespace peakgate

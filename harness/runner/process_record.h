@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstring>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "analysis/measurement.h"
 #include "record/reader.h"
 #include "runner/facts.h"
+#include "runner/interval_layout.h"
 #include "runner/site_record.h"
-#include "support/text.h"
 
 namespace peakgate {
 
@@ -53,10 +51,6 @@ class ProcessRecord {
   Role role;
 
  private:
-  struct Sample {
-    std::size_t context = 0;
-    record::SampleEntry entry;
-  };
   struct Refusal {
     std::size_t sample = 0;
     record::OutOfMemoryEntry entry;
@@ -75,10 +69,7 @@ class ProcessRecord {
   }
   void revise(const record::ContextEntry& entry);
   [[nodiscard]] Sources sources() const;
-  void place_gaps_of_plain_loop(Trace& trace, bool completed) const;
   void close_from_header();
-  void lay_out(Trace& trace) const;
-  void place_unnamed_intervals(Trace& trace, bool completed) const;
 
   record::Header header_;
   bool is_damaged_ = false;
@@ -87,25 +78,11 @@ class ProcessRecord {
   Facts facts_;
   SiteRecord sites_;
   std::vector<record::ContextEntry> contexts_;
-  std::vector<Sample> samples_;
+  std::vector<LoggedSample> samples_;
   std::map<record::Slot, Reading> pending_;
   std::map<record::Slot, std::vector<Reading>> readings_;
   std::map<std::uint32_t, std::vector<record::HeldEntry>> held_;  // By the probe's stretch number.
   std::vector<Refusal> refusals_;
 };
-
-/// A text field of an entry.
-template <std::size_t kSize>
-std::string text_of(std::array<char, kSize> field) {
-  return printable({field.data(), strnlen(field.data(), field.size())});
-}
-
-std::string pool_name(record::Slot slot);
-
-/// Where in training an interval lies.
-Moment moment_of(const Trace& trace, std::size_t interval);
-
-/// What each pool held at the end of an interval.
-ByPool<Held> live_after(const Trace& trace, std::size_t interval);
 
 }  // namespace peakgate

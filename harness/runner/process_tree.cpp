@@ -45,18 +45,43 @@ std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const fs::path& folder : entries_of("/proc")) {
     if (std::isdigit(folder.filename().c_str()[0]) == 0) continue;
-    std::string line;
-    std::getline(std::ifstream(folder / "stat"), line, '\0');
-    // "PID (NAME) STATE PARENT", where the name may hold anything.
-    std::istringstream fields(line.substr(line.rfind(')') + 1));
-    char state = 0;
-    pid_t parent = 0;
-    if (fields >> state >> parent) children[parent].push_back(std::stoi(line));
+    const pid_t pid = std::stoi(folder.filename());
+    children[status_of(pid).parent].push_back(pid);
   }
   return children;
 }
 
+/// Each waits for the processes that it serves to end, and then unlinks their shared memory.
+bool clears_up_after_others(pid_t pid) {
+  const std::string command = proc_text(pid, "cmdline");
+  return status_of(pid).name == "torch_shm_manag" ||
+         command.find("from multiprocessing.resource_tracker import main") != std::string::npos;
+}
+
 }  // namespace
+
+std::string proc_text(pid_t pid, const char* name) {
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
+  return std::move(text).str();
+}
+
+ProcessStatus status_of(pid_t pid) {
+  constexpr int kFieldsBeforeTimes = 9;
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+  const std::string line = proc_text(pid, "stat");
+  const std::size_t name = line.find('(') + 1;
+  const std::size_t name_end = line.rfind(')');
+  ProcessStatus status{.name = line.substr(name, name_end - name)};
+  std::istringstream fields(line.substr(name_end + 1));
+  std::string skipped;
+  fields >> skipped >> status.parent;
+  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
+  std::int64_t system = 0;
+  fields >> status.cpu_ticks >> system;
+  status.cpu_ticks += system;
+  return status;
+}
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
@@ -90,13 +115,17 @@ int kill_descendants() {
   using std::chrono::steady_clock;
   // One that cannot be killed, being another user's or stuck in a driver, must not hang peakgate.
   const auto give_up = steady_clock::now() + std::chrono::seconds(30);
+  const auto stop_sparing = steady_clock::now() + std::chrono::seconds(3);
   std::set<pid_t> killed;
+  std::set<pid_t> spared;
   while (steady_clock::now() < give_up) {
     pid_t reaped = 0;
     while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
     }
     if (reaped < 0) break;  // No child is left.
     for (const pid_t pid : descendants()) {
+      if (clears_up_after_others(pid)) spared.insert(pid);
+      if (spared.contains(pid) && steady_clock::now() < stop_sparing) continue;
       if (kill(pid, SIGKILL) == 0) killed.insert(pid);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

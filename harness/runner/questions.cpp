@@ -5,7 +5,7 @@
 
 #include <ranges>
 
-#include "runner/process_record.h"
+#include "runner/record_text.h"
 
 namespace peakgate {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace peakgate {
@@ -50,7 +51,7 @@ class PythonTree {
       if (record.facts().is_worker) {
         workers_[record.header().pid].push_back(&record);
       } else if (record.is_training()) {
-        unnamed_.push_back(&record);
+        unnamed_.insert(&record);
       }
     }
   }
@@ -63,13 +64,13 @@ class PythonTree {
     if (members_.empty()) return {};
     const std::string node = prefix_of(*members_.front());
     int count = 0;
-    for (ProcessRecord* record : Members(unnamed_)) {
+    for (ProcessRecord* record : std::set(unnamed_)) {
       if (works_for_itself(*record)) name(record, {fmt::format("{}process:{}", node, ++count)});
     }
     for (const ProcessRecord* parent : Members(members_)) name_workers_of(*parent);
     // Launchers and compilers import torch, which allocates a few tensors.
     constexpr Bytes kLeastForHelper = 1 << 20;
-    for (ProcessRecord* record : Members(unnamed_)) {
+    for (ProcessRecord* record : std::set(unnamed_)) {
       if (record->largest_tensor_peak() < kLeastForHelper) continue;
       name(record, {.name = node + "helper", .duty = Duty::kHelper});
     }
@@ -84,7 +85,7 @@ class PythonTree {
   void name(ProcessRecord* record, Role role) {
     record->role = std::move(role);
     members_.push_back(record);
-    std::erase(unnamed_, record);
+    unnamed_.erase(record);
   }
 
   /// A rank's children inherit its number.
@@ -121,7 +122,7 @@ class PythonTree {
   }
 
   Members members_;
-  Members unnamed_;
+  std::set<ProcessRecord*> unnamed_;  // In the order of their start.
   std::map<pid_t, std::deque<ProcessRecord*>> workers_;
 };
 

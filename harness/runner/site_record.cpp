@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runner/process_record.h"
+#include "runner/record_text.h"
 
 namespace peakgate {
 namespace {
@@ -31,7 +31,7 @@ bool SiteRecord::add(const record::FrameEntry& entry) {
 }
 
 bool SiteRecord::add(const record::CallEntry& entry) {
-  calls_.push_back(entry.frame);
+  calls_.push_back(+entry.frame);
   return entry.frame - 1 < frames_.size();
 }
 
@@ -58,7 +58,7 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
       const std::uint32_t born = site.born - first_stretch;
       const std::uint32_t released = site.released - first_stretch;
       if (!site.has_life || born > released || released >= trace.stretches.size()) continue;
-      lives[{site.stack, site.slot}] = life_in(trace, born, released);
+      lives[{+site.stack, site.slot}] = life_in(trace, born, released);
     }
   }
   std::vector<std::shared_ptr<const Origin>> origins(stacks_.size());
@@ -83,7 +83,7 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
     for (const record::SiteEntry& site : count.sites) {
       std::shared_ptr<const Origin>& origin = origins[site.stack - 1];
       if (!origin) origin = origin_of(stacks_[site.stack - 1]);
-      const auto life = lives.find({site.stack, site.slot});
+      const auto life = lives.find({+site.stack, site.slot});
       census.pools[pool_name(site.slot)].push_back(
           {.origin = origin,
            .is_estimate = site.is_estimate,

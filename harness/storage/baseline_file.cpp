@@ -45,17 +45,16 @@ fs::path baseline_path(const fs::path& folder, const std::string& device, const 
 std::optional<Baseline> read_baseline(const fs::path& path) {
   std::error_code error;
   if (fs::status(path, error).type() == fs::file_type::not_found) return std::nullopt;
-  const Json json = read_json_file(path);
-  const JsonField root(json, path);
+  const JsonFile file = read_json_file(path);
+  const JsonField root(file);
   require_format(root, "baseline", kFormat);
   Baseline baseline{.name = root["name"].text(),
                     .device = root["device"].text(),
                     .variant = root["variant"].text(),
                     .environment = root["environment"].texts()};
-  for (const JsonField& process : root["processes"].items()) {
+  for (const JsonField& process : process_fields(root["processes"])) {
     Profile profile = read_profile(process);
     refuse_missing_figures(profile, process["epochs"].items());
-    if (baseline.find_process(profile.role) != nullptr) process["role"].refuse("comes twice");
     baseline.processes.push_back(std::move(profile));
   }
   if (baseline.processes.empty()) root["processes"].refuse("is empty, so nothing could be judged");

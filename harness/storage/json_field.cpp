@@ -4,50 +4,34 @@
 
 #include <climits>
 #include <cmath>
-#include <set>
 
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace peakgate {
 
-Json read_json_file(const std::filesystem::path& path) {
-  constexpr int kMaxDepth = 64;
-  const auto refuse = [&](const std::string& cause) {
-    return InputError(fmt::format("{}: {}", path.string(), printable(cause)));
-  };
-  const std::string text = read_text_file(path);
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) throw refuse("is empty");
+namespace {
 
-  // A bad merge can leave a key twice, and the parser would quietly take the second.
-  std::vector<std::set<std::string>> keys;
-  const auto inspect = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > kMaxDepth) throw refuse(fmt::format("is nested more than {} deep", kMaxDepth));
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
-      throw refuse(fmt::format("has the key {} twice in one object", value.dump()));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, inspect);
-  } catch (const Json::exception& error) {
-    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
-    if (syntax != nullptr && syntax->byte > text.size()) {
-      throw refuse("is cut short: the JSON ends in the middle");
-    }
-    const std::string message = error.what();  // "[json.exception.ID] MESSAGE"
-    throw refuse("is not valid JSON:" + message.substr(message.find(']') + 1));
+/// The way from `from` down to `wanted`, as in ".runs[0].name". Only a complaint needs it.
+// NOLINTNEXTLINE(misc-no-recursion): the reader limits the depth.
+std::optional<std::string> way_to(const Json* wanted, const Json& from) {
+  if (&from == wanted) return "";
+  if (!from.is_structured()) return std::nullopt;
+  for (auto item = from.begin(); item != from.end(); ++item) {
+    const std::optional<std::string> rest = way_to(wanted, *item);
+    if (!rest) continue;
+    return (from.is_object() ? "." + item.key() : fmt::format("[{}]", item - from.begin())) + *rest;
   }
+  return std::nullopt;
 }
+
+}  // namespace
 
 JsonField JsonField::operator[](const std::string& key) const {
   if (!value_->is_object()) refuse("must be an object");
   const auto found = value_->find(key);
   if (found == value_->end()) refuse(fmt::format("has no '{}'", key));
-  return {*found, file_, place_.empty() ? key : place_ + "." + key};
+  return {*found, *file_};
 }
 
 std::optional<JsonField> JsonField::find(const std::string& key) const {
@@ -58,9 +42,8 @@ std::optional<JsonField> JsonField::find(const std::string& key) const {
 std::vector<JsonField> JsonField::items() const {
   if (!value_->is_array()) refuse("must be an array");
   std::vector<JsonField> items;
-  for (const Json& item : *value_) {
-    items.push_back({item, file_, fmt::format("{}[{}]", place_, items.size())});
-  }
+  items.reserve(value_->size());
+  for (const Json& item : *value_) items.push_back({item, *file_});
   return items;
 }
 
@@ -68,8 +51,7 @@ std::vector<std::pair<std::string, JsonField>> JsonField::members() const {
   if (!value_->is_object()) refuse("must be an object");
   std::vector<std::pair<std::string, JsonField>> members;
   for (auto member = value_->begin(); member != value_->end(); ++member) {
-    members.emplace_back(printable(member.key()),
-                         JsonField(*member, file_, place_ + "." + member.key()));
+    members.emplace_back(printable(member.key()), JsonField(*member, *file_));
   }
   return members;
 }
@@ -81,6 +63,7 @@ std::string JsonField::text() const {
 
 double JsonField::number() const {
   if (!value_->is_number()) refuse("must be a number");
+  if (std::abs(value_->get<double>()) > 0x1p53) refuse("is too large");
   return value_->get<double>();
 }
 
@@ -99,6 +82,7 @@ int JsonField::index() const {
 
 std::int64_t JsonField::integer() const {
   if (!value_->is_number_integer()) refuse("must be a whole number");
+  if (std::abs(value_->get<double>()) > 0x1p62) refuse("is too large");
   return value_->get<std::int64_t>();
 }
 
@@ -127,8 +111,10 @@ void require_format(const JsonField& root, const std::string& kind, std::int64_t
 }
 
 void JsonField::refuse(const std::string& complaint) const {
+  std::string place = way_to(value_, file_->document).value_or("");
+  if (place.starts_with('.')) place.erase(0, 1);
   throw InputError(
-      printable(fmt::format("{}: {} {}", file_, place_.empty() ? "the file" : place_, complaint)));
+      printable(fmt::format("{}: {} {}", file(), place.empty() ? "the file" : place, complaint)));
 }
 
 }  // namespace peakgate

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -9,19 +8,15 @@
 #include <utility>
 #include <vector>
 
-#include "storage/json_text.h"
+#include "storage/json_file.h"
 
 namespace peakgate {
 
-/// Throws InputError, naming the file and the cause.
-Json read_json_file(const std::filesystem::path& path);
-
 /// A value in a JSON file that knows where it is. Each accessor checks the type, and throws an
-/// InputError that names the file and the place. The document must outlive it.
+/// InputError that names the file and the place. The file must outlive it.
 class JsonField {
  public:
-  JsonField(const Json& document, const std::filesystem::path& file)
-      : JsonField(document, file.string(), "") {}
+  explicit JsonField(const JsonFile& file) : JsonField(file.document, file) {}
 
   JsonField operator[](const std::string& key) const;
   /// Empty if this is no object, or the key is absent or null.
@@ -48,17 +43,15 @@ class JsonField {
     return values;
   }
 
-  [[nodiscard]] const std::string& file() const { return file_; }
+  [[nodiscard]] const std::string& file() const { return file_->path; }
 
   [[noreturn]] void refuse(const std::string& complaint) const;
 
  private:
-  JsonField(const Json& value, std::string file, std::string place)
-      : value_(&value), file_(std::move(file)), place_(std::move(place)) {}
+  JsonField(const Json& value, const JsonFile& file) : value_(&value), file_(&file) {}
 
   const Json* value_;
-  std::string file_;
-  std::string place_;
+  const JsonFile* file_;
 };
 
 /// Throws InputError unless the file has a format from 1 to `newest`. `kind` names what it should

@@ -57,6 +57,17 @@ std::vector<EpochSummary> read_epochs(const JsonField& field) {
   return epochs;
 }
 
+std::vector<JsonField> process_fields(const JsonField& field) {
+  std::vector<JsonField> processes = field.items();
+  if (processes.size() > kMostProcesses)
+    field.refuse(fmt::format("has more than {}", kMostProcesses));
+  std::set<std::string> roles;
+  for (const JsonField& process : processes) {
+    if (!roles.insert(process["role"].text()).second) process["role"].refuse("comes twice");
+  }
+  return processes;
+}
+
 Profile read_profile(const JsonField& field) {
   Profile profile{.role = field["role"].text()};
   for (const auto& [pool, bytes] : field["spread"].members()) profile.spread[pool] = bytes.count();

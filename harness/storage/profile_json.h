@@ -11,6 +11,9 @@ namespace peakgate {
 Json epochs_to_json(const std::vector<EpochSummary>& epochs);
 std::vector<EpochSummary> read_epochs(const JsonField& field);
 
+/// The items of a `processes`, which are not too many, and each with a role of its own.
+std::vector<JsonField> process_fields(const JsonField& field);
+
 Json profile_to_json(const Profile& profile, bool with_places);
 Profile read_profile(const JsonField& field);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/by_role.h"
 #include "analysis/site_growth.h"
 #include "storage/json_field.h"
 #include "storage/profile_json.h"
@@ -163,11 +164,12 @@ RunResult read_run(const JsonField& field) {
       .judgement = {.verdict = named(field["verdict"], Verdict::kUnjudged, Verdict::kUnjudged),
                     .reason = field["reason"].text()},
       .notes = field["notes"].each(&JsonField::text),
-      .processes = field["processes"].each(read_process),
       .unmeasured = field["unmeasured"].texts(),
       .out_of_memory = field["out_of_memory"].each(read_out_of_memory),
       .forecasts = field["forecasts"].each(read_forecast),
       .environment = field["environment"].texts()};
+  std::ranges::transform(process_fields(field["processes"]), std::back_inserter(run.processes),
+                         read_process);
   const std::optional<JsonField> measured = field.find("measured");
   run.has_gated_figures = measured.has_value();
   run.was_measured = measured ? measured->flag() : run.outcome == Outcome::kCompleted;
@@ -178,9 +180,10 @@ RunResult read_run(const JsonField& field) {
                  .measured = {numbers.begin(), numbers.end()}};
     for (ProcessReport& process : run.processes) process.is_rank = true;
   }
+  const ByRole owners(run.processes);
   for (Finding& finding : field["findings"].each(read_finding)) {
-    const auto owner = std::ranges::find(run.processes, finding.process, &ProcessReport::role);
-    if (owner != run.processes.end()) owner->shapes.findings.push_back(std::move(finding));
+    if (ProcessReport* owner = owners[finding.process])
+      owner->shapes.findings.push_back(std::move(finding));
   }
   return run;
 }
@@ -192,8 +195,8 @@ fs::path result_path(const fs::path& path) {
 }
 
 Result read_result(const fs::path& path) {
-  const Json json = read_json_file(path);
-  const JsonField root(json, path);
+  const JsonFile file = read_json_file(path);
+  const JsonField root(file);
   require_format(root, "result", kResultFormat);
   return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
           .runs = root["runs"].each(read_run)};

@@ -2,15 +2,13 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
+#include "storage/toml_file.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -18,81 +16,9 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
+using namespace toml_file;  // NOLINT(google-build-using-namespace)
+
 constexpr std::int64_t kFormat = 1;
-
-std::string place_of(const toml::source_region& where) {
-  return fmt::format("{}:{}", where.path ? *where.path : "", where.begin.line);
-}
-
-[[noreturn]] void refuse(const toml::source_region& where, std::string_view complaint) {
-  throw InputError(fmt::format("{}: {}", place_of(where), printable(complaint)));
-}
-
-/// Runs `action`, and puts the node's place in front of any complaint that it has.
-template <typename Action>
-auto at_line_of(const toml::node& node, Action action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    refuse(node.source(), error.what());
-  }
-}
-
-/// The parser's own words for a value without its quotes do not say so.
-std::string hint_for(const toml::parse_error& error, const std::string& text) {
-  if (error.description().find("redefine") != std::string_view::npos) return "";
-  const toml::source_position position = error.source().begin;
-  std::istringstream lines(text);
-  std::string line;
-  for (toml::source_index i = 0; i < position.line; ++i) std::getline(lines, line);
-  const std::size_t equals = line.substr(0, position.column - 1).rfind('=');
-  const std::size_t value = line.find_first_not_of(" \t", equals + 1);
-  if (equals == std::string::npos || value == std::string::npos) return "";
-  const bool is_bare = std::isalnum(static_cast<unsigned char>(line[value])) != 0 ||
-                       line[value] == '.' || line[value] == '/' ||
-                       line.substr(value).starts_with("“");
-  return is_bare ? R"(; text, and a number with a unit, need plain quotes, as in "1.5 GiB")" : "";
-}
-
-toml::table read_toml(const fs::path& file) {
-  const std::string text = read_text_file(file);
-  try {
-    return toml::parse(text, file.string());
-  } catch (const toml::parse_error& error) {
-    refuse(error.source(), std::string(error.description()) + hint_for(error, text));
-  }
-}
-
-using Entries = std::vector<std::pair<std::string, const toml::node*>>;
-
-/// In the file's order.
-Entries entries_of(const toml::node& node, std::string_view what) {
-  if (!node.is_table()) refuse(node.source(), fmt::format("'{}' must be a table", what));
-  Entries entries;
-  for (const auto& [key, value] : *node.as_table()) entries.emplace_back(key.str(), &value);
-  std::ranges::stable_sort(entries, {},
-                           [](const auto& e) { return e.second->source().begin.line; });
-  return entries;
-}
-
-Entries entries_of(const toml::node& node, std::string_view what,
-                   const std::vector<std::string>& valid_keys) {
-  Entries entries = entries_of(node, what);
-  for (const auto& [key, value] : entries) {
-    if (std::ranges::count(valid_keys, key) == 0) {
-      refuse(value->source(), unknown_name("key", key, valid_keys));
-    }
-  }
-  return entries;
-}
-
-/// Numbers and strings both go to the parsers, which say what is wrong with them.
-std::string text_of(const toml::node& node) {
-  if (node.is_string()) return node.as_string()->get();
-  if (node.is_integer()) return std::to_string(node.as_integer()->get());
-  if (node.is_floating_point()) return fmt::format("{}", node.as_floating_point()->get());
-  refuse(node.source(), "expected a number or a string");
-}
 
 void read_tolerances(const toml::node& node, Tolerances& tolerances) {
   std::vector<std::string> families;
@@ -110,18 +36,6 @@ void read_tolerances(const toml::node& node, Tolerances& tolerances) {
       }
     }
   }
-}
-
-/// For what is handed on as it is written. TOML keeps no spelling of 1.10, 1e-3 or true.
-std::string word_of(const toml::node& node, std::string_view what) {
-  if (!node.is_string() && !node.is_integer()) {
-    refuse(node.source(), fmt::format("{} must be text; put it in quotes", what));
-  }
-  std::string word = text_of(node);
-  if (word.find('\0') != std::string::npos) {
-    refuse(node.source(), fmt::format("{} holds a null character", what));
-  }
-  return word;
 }
 
 bool mentions_variable(std::string_view text) {

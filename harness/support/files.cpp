@@ -39,17 +39,21 @@ bool write_and_sync(int file, std::string_view content) {
 
 }  // namespace
 
-std::string read_text_file(const fs::path& path) {
-  constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
+std::string read_text_file(const fs::path& path, std::size_t most_mib) {
   const auto refuse = [&](std::string_view cause) {
     return InputError(fmt::format("{}: {}", path.string(), cause));
   };
   std::ifstream stream(path, std::ios::binary);
+  const auto require_room_for = [&](std::uintmax_t size) {
+    if (size > most_mib << 20) throw refuse(fmt::format("is larger than {} MiB", most_mib));
+  };
   std::string text;
+  if (std::error_code unknown; fs::is_regular_file(path, unknown))
+    require_room_for(fs::file_size(path, unknown));
   std::array<char, 65536> chunk{};
   while (stream.read(chunk.data(), chunk.size()) || stream.gcount() > 0) {
+    require_room_for(text.size() + stream.gcount());
     text.append(chunk.data(), static_cast<std::size_t>(stream.gcount()));
-    if (text.size() > kMaxBytes) throw refuse("is larger than 256 MiB");
   }
   if (!stream.eof()) throw refuse(fmt::format("cannot be read: {}", std::strerror(errno)));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {

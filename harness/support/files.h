@@ -7,8 +7,8 @@
 namespace peakgate {
 
 /// Reads a file that people edit, less any UTF-8 byte-order mark. Throws InputError, naming the
-/// file, if it is unreadable, larger than 256 MiB, UTF-16, or holds merge-conflict markers.
-std::string read_text_file(const std::filesystem::path& path);
+/// file, if it is unreadable, too large, UTF-16, or holds merge-conflict markers.
+std::string read_text_file(const std::filesystem::path& path, std::size_t most_mib);
 
 /// Replaces the file whole or not at all, making its folder if need be. Throws InputError.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);

@@ -86,6 +86,8 @@ std::string printable(std::string_view text) {
 
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& valid) {
+  constexpr std::size_t kLongestShown = 200;
+  name = name.substr(0, kLongestShown);
   const std::string message = fmt::format("unknown {} '{}'", kind, printable(name));
   if (valid.empty()) return message + "; there are none";
   const std::string nearest = nearest_name(name, valid);

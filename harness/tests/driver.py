@@ -8,11 +8,14 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
 TOY = BUILD / "tests/toy"
 TOY_IN_SHELL = shlex.quote(str(TOY))
 MIB = 1 << 20
+IS_SANITIZED = "PEAKGATE_SANITIZED" in os.environ
 SCENARIOS = re.findall(r"^\[scenarios\.(\w+)]", (ROOT / "peakgate.toml").read_text(), re.MULTILINE)
 # The tests' own failures are not for the CI service to annotate.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "GITHUB_ACTIONS"}
@@ -20,6 +23,13 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "GIT
 
 def program(name):
     return BUILD / "tests" / name
+
+
+def need(found, what):
+    """Skips the test without `what`, unless all must run."""
+    if not found:
+        stop = pytest.fail if os.environ.get("PEAKGATE_SKIP_NOTHING") else pytest.skip
+        stop(f"{what} is not installed; scripts/test-packages.txt has Debian's name for it")
 
 
 @dataclass

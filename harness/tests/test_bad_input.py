@@ -56,6 +56,8 @@ def test_a_bad_argument_is_named(peakgate, arguments, words):
         ("format = 1\n[scenarios.profiler_leak.settings]\nsteps = 1.5", [":3", "whole number"]),
         ("format = 2\nnovelty = true", ["newer format"]),
         ("format = 1\n[scenarios", ["suite.toml:2"]),
+        ("format = 1\n[\n", ["suite.toml:2"]),
+        ("format = 1\nrépète = 1", [":2", "'é', which is not ASCII"]),
         ("format = 1", ["no scenarios"]),
         ("", ["format = 1"]),
     ],

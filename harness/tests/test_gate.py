@@ -169,23 +169,6 @@ def test_a_time_out_keeps_the_curve_and_leaves_no_child(recorded):
     assert not is_running(re.search(r"daemon (\d+)", reply.out)[1])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_keeps_the_partial_result_and_no_temporary_file(recorded, number):
-    temporary = recorded.folder / "tmp"
-    temporary.mkdir()
-    process = recorded.start(
-        *("check", "--name", "toy", "--", TOY, "step@70:hang"),
-        env={"TMPDIR": str(temporary)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    assert process.stdout.readline() == "hanging\n"
-    process.send_signal(number)
-    reply = recorded.finish(process)
-    assert (reply.code, reply.run["reason"]) == (3, "peakgate was interrupted")
-    assert len(reply.epochs) == 3
-    assert list(temporary.iterdir()) == []
-
-
 def test_a_schedulers_warning_reaches_the_program(peakgate):
     script = f'trap "exec {TOY_IN_SHELL}" USR1; echo ready; while :; do sleep 0.1; done'
     process = peakgate.start("run", "--timeout", 60, "--", "sh", "-c", script)

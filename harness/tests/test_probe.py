@@ -2,10 +2,11 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
-from driver import BUILD, MIB, TOY_IN_SHELL, growth, peaks, program
+from driver import BUILD, MIB, ROOT, TOY_IN_SHELL, growth, peaks, program
 
 
 def test_a_healthy_run_has_exact_figures_for_each_epoch_and_phase(peakgate):
@@ -43,6 +44,26 @@ def test_the_probes_own_memory_is_in_no_pool(peakgate):
     start, end = reply.run["processes"][0]["start"], reply.epochs[3]["pools"]
     assert end["heap"]["end"] - start["heap"] == 24 * 63999
     assert end["private"]["end"] - start["private"] == pytest.approx(64000 * (32 + 8), abs=MIB)
+
+
+@pytest.mark.parametrize("freed", [0, 2_900_000])
+def test_the_probe_takes_under_32_mb_and_64_bytes_a_block(peakgate, freed):
+    script = f"""
+import peakgate
+with peakgate.step():
+    kept = [number + 0.5 for number in range(3_000_000)]
+with peakgate.step():
+    del kept[:{freed}]
+print(*(line.split()[1] for line in open("/proc/self/status") if "RssAnon" in line))
+"""
+    command = [sys.executable, "-c", script]
+    bare = 1024 * int(subprocess.check_output(command, cwd=ROOT / "harness/python"))
+    reply = peakgate("run", "--", *command)
+    pools = reply.run["processes"][0]["curve"]["pools"]
+    blocks = pools["heap"]["blocks"][-1]
+    assert 3_000_000 - freed < blocks < 3_200_000 - freed
+    assert 16 * blocks < 1024 * int(reply.out.split()[0]) - bare < 32e6 + 64 * blocks
+    assert pools["private"]["end"][-1] == pytest.approx(bare, abs=4 * MIB)
 
 
 def test_every_allocation_function_is_counted_and_released(peakgate):

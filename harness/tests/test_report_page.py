@@ -9,6 +9,7 @@ import pytest
 
 import made_up
 from browser import Browser, find_chromium
+from driver import need
 from made_up import HOSTILE, HOSTILE_SHOWN, MIB, leaking, passing, unjudged, write_result
 from peakgate.report.page.document import write_page
 from peakgate.report.results import read_results
@@ -30,12 +31,7 @@ PAGES = {
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    if not find_chromium():
-        is_needed = (
-            os.environ.get("CI") == "true" or os.environ.get("PEAKGATE_NEEDS_BROWSER") == "1"
-        )
-        stop = pytest.fail if is_needed else pytest.skip
-        stop("Chromium is not installed; on Debian, run: apt-get install chromium")
+    need(find_chromium(), "chromium")
     browser = Browser(tmp_path_factory.mktemp("profile"))
     yield browser
     browser.close()

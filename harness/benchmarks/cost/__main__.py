@@ -10,6 +10,7 @@ import shutil
 import sys
 from statistics import median
 
+from .growth import check_million_steps, compare_growth
 from .measures import instructions_a_step, loop_costs, seconds_added_at_the_ends
 from .rows import BARE, PEAKGATE, PEERS, ROWS, TOOLS, Programs, Row
 
@@ -66,20 +67,29 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3, help="of new processes [3]")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--instructions", action="store_true", help="count these instead; slow")
-    for program in ("peakgate", "loop", "python"):
+    parser.add_argument("--growth", action="store_true", help="measure long and wide runs instead")
+    for program in ("peakgate", "loop", "toy", "python"):
         parser.add_argument(f"--{program}", required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := set(options.rows) - set(names):
         parser.error(f"unknown row: {', '.join(sorted(unknown))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    needed = "valgrind" if options.instructions else "" if options.no_peers else "heaptrack"
+    needed = (
+        "valgrind"
+        if options.instructions
+        else ""
+        if options.no_peers or options.growth
+        else "heaptrack"
+    )
     if needed and not shutil.which(needed):
         parser.error(f"{needed} is not installed")
 
-    programs = Programs(options.peakgate, options.loop, options.python)
+    programs = Programs(options.peakgate, options.loop, options.toy, options.python)
     rows = [row for row in ROWS if row.name in (options.rows or names)]
-    if options.instructions:
+    if options.growth:
+        missed = check_million_steps(programs) + compare_growth(programs)
+    elif options.instructions:
         missed = compare_instructions(programs, rows)
     else:
         tools = [tool for tool in TOOLS if not (options.no_peers and tool in PEERS)]

@@ -44,6 +44,7 @@ ROWS = (
 class Programs:
     peakgate: str
     loop: str
+    toy: str
     python: str
 
     def work(self, row: Row) -> list[str]:

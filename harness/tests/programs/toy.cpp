@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@
 #include <vector>
 
 #include "peakgate/marks.h"
+#include "peakgate/sim_device.h"
 
 namespace {
 
@@ -32,8 +34,15 @@ constexpr std::size_t kMiB = 1 << 20;
 // Reserved at the start, so that keeping a block costs nothing but the block.
 std::vector<c10::DataPtr> kept_tensors;
 std::vector<void*> kept_blocks;
+std::vector<std::pair<void*, std::size_t>> kept_pages;
 
-c10::DataPtr tensor(std::size_t bytes) { return c10::GetDefaultCPUAllocator()->allocate(bytes); }
+c10::DataPtr tensor(std::size_t bytes) {
+#ifdef ON_DEVICE
+  return c10::GetAllocator(peakgate::sim::device().type())->allocate(bytes);
+#else
+  return c10::GetDefaultCPUAllocator()->allocate(bytes);
+#endif
+}
 
 void* pages(std::size_t bytes) {
   return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
@@ -44,6 +53,8 @@ void release() {
   kept_tensors.clear();
   for (void* block : kept_blocks) std::free(block);
   kept_blocks.clear();
+  for (const auto& [address, bytes] : kept_pages) munmap(address, bytes);
+  kept_pages.clear();
 }
 
 /// Keeps nine blocks of `bytes`, a multiple of 4096, each from another function.
@@ -112,7 +123,7 @@ Action action_named(const std::string& name) {
   const std::map<std::string, Action> actions{
       {"keep_tensor", [](auto n) { kept_tensors.push_back(tensor(n)); }},
       {"keep_heap", [](auto n) { kept_blocks.push_back(std::malloc(n)); }},
-      {"keep_pages", [](auto n) { pages(n); }},
+      {"keep_pages", [](auto n) { kept_pages.emplace_back(pages(n), n); }},
       {"keep_every_kind", keep_from_every_allocator},
       {"flash_tensor", [](auto n) { tensor(n); }},
       {"flash_heap", [](auto n) { std::vector<char>().reserve(n); }},
@@ -127,6 +138,11 @@ Action action_named(const std::string& name) {
       {"close_files",
        [](auto n) {
          for (int file = 3; std::cmp_less(file, n); ++file) close(file);
+       }},
+      {"most_files",
+       [](auto n) {
+         const rlimit limit{n, n};
+         setrlimit(RLIMIT_NOFILE, &limit);
        }},
       {"sleep_ms", [](auto n) { std::this_thread::sleep_for(std::chrono::milliseconds(n)); }},
       {"hang", [](auto) { std::cout << "hanging\n"
@@ -215,5 +231,6 @@ class Toy {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   kept_tensors.reserve(100'000);
   kept_blocks.reserve(100'000);
+  kept_pages.reserve(1000);
   Toy({argv + 1, argv + argc}).run();
 }

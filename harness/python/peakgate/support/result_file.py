@@ -9,7 +9,7 @@ from peakgate.support.json_file import Json, read_json
 
 RESULT_NAME = "result.json"
 NEWEST_FORMAT = 1
-MOST_PROCESSES = 4096
+MOST_PROCESSES = 65_536
 
 
 def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:

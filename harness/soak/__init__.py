@@ -1,0 +1,1 @@
+"""The long checks that the gate can be trusted. ci/soak runs them."""

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "storage/json_text.h"
+
+namespace peakgate {
+
+struct JsonFile {
+  std::string path;
+  Json document;
+};
+
+/// Throws InputError, naming the file and the cause. docs/limits.md has the limits.
+JsonFile read_json_file(const std::filesystem::path& path);
+
+}  // namespace peakgate
