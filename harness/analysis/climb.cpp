@@ -124,12 +124,14 @@ bool is_even(std::span<const Rise> rises) {
   return on_the_line * 10 >= std::ssize(rises) * 8;
 }
 
-Bytes recent_gain(std::span<const Rise> rises) {
-  Bytes gain = 0;
+Bytes steady_gain(std::span<const Rise> rises) {
+  Bytes all = 0;
+  Bytes later = 0;
   for (const Rise& rise : rises) {
-    if (rise.at.step * 2 > rises.front().at.step + rises.back().at.step) gain += rise.bytes;
+    all += rise.bytes;
+    if (rise.at.step * 2 > rises.front().at.step + rises.back().at.step) later += rise.bytes;
   }
-  return gain;
+  return std::min(2 * later, all - std::ranges::max(rises, {}, &Rise::bytes).bytes);
 }
 
 Slope recent_slope(std::span<const Rise> rises) {

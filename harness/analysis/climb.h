@@ -66,8 +66,8 @@ bool is_doubling(std::span<const Rise> rises);
 /// Whether there are many rises, and nearly all add the same bytes a step, as appending does.
 bool is_even(std::span<const Rise> rises);
 
-/// The bytes that came in the later half of the climb's time.
-Bytes recent_gain(std::span<const Rise> rises);
+/// The bytes of the climb that neither its largest rise nor its start accounts for.
+Bytes steady_gain(std::span<const Rise> rises);
 
 /// The growth a step over the later half of the climb, leaving out a one-off jump. Needs two rises.
 Slope recent_slope(std::span<const Rise> rises);

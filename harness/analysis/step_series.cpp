@@ -269,7 +269,7 @@ std::optional<Finding> StepSeries::leak_from(const std::vector<Rise>& rises) con
     if (!crosses_epochs || (is_tensor_pool(pool_) && own * 2 < rises.size())) return std::nullopt;
     // The floor under batches of any length creeps up at the end, and what came once does not make
     // that a climb.
-    if (is_tensor_pool(pool_) && !is_clear_of_noise(2 * recent_gain(rises))) return std::nullopt;
+    if (is_tensor_pool(pool_) && !is_clear_of_noise(steady_gain(rises))) return std::nullopt;
   }
   const Slope slope = recent_slope(rises);
   const std::int64_t steps = rises.back().at.step - rises[0].at.step + rises[1].gap;

@@ -52,7 +52,7 @@ def draw_conditions(chance: random.Random, locales: list[str]) -> Conditions:
 
 
 def count_false_alarms(tools: Tools, gates: int, seed: int) -> int:
-    """The scenarios answer to their committed baselines. More gates run at once than there are cores."""
+    """Scenarios answer to their committed baselines. More gates run at once than are cores."""
     chance = random.Random(seed)
     locales = subprocess.check_output(["locale", "-a"], text=True).split()
     cores = len(os.sched_getaffinity(0))
@@ -87,7 +87,6 @@ def count_false_alarms(tools: Tools, gates: int, seed: int) -> int:
         alarms = sum(reply.code != 0 for reply in own)
         again = sum(reply.ran_again for reply in own)
         warned = sum("\n  warning" in reply.text for reply in own)
-        print(
-            f"{language}: {alarms} false alarms in {count} gates; {again} ran again, {warned} had a warning"
-        )
+        print(f"{language}: {alarms} false alarms in {count} gates;", end=" ")
+        print(f"{again} ran again, and {warned} had a warning")
     return sum(reply.code != 0 for reply in replies)

@@ -14,7 +14,7 @@ FILL = "cat /dev/zero >disk/filler 2>/dev/null"
 
 @pytest.fixture
 def with_disk(recorded):
-    """Runs a script with a real file system of 1 MiB at disk/, which has a copy of the baselines."""
+    """Runs a script with a real file system of 1 MiB at disk/, with a copy of the baselines."""
     (recorded.folder / "disk").mkdir()
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = "mount -t tmpfs -o size=1m small disk"

@@ -1,4 +1,4 @@
-"""How the record, the runner and the report grow with a run's steps, epochs, sites and processes."""
+"""How the record, the runner and the report grow with steps, epochs, sites and processes."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ class Cost:
 
 
 def loop_costs(programs: Programs, row: Row, tools: list[str]) -> dict[str, Cost]:
-    """All the tools' loops are alive at once and take short turns, so that they meet the same noise."""
+    """The tools' loops take short turns, so that they meet the same noise."""
     with contextlib.ExitStack() as stack:
         work = programs.work(row)
         loops = {tool: stack.enter_context(started(programs.under(tool, work))) for tool in tools}
