@@ -4,6 +4,7 @@
 #include <functional>
 #include <ranges>
 #include <tuple>
+#include <unordered_map>
 
 #include "analysis/pools.h"
 #include "analysis/summary.h"
@@ -30,19 +31,20 @@ class Censuses {
       : trace_(trace), pool_(pool), readings_(trace.pools.at(pool)) {
     std::int64_t steps = 0;
     for (const Interval& interval : trace.intervals) steps_by_.push_back(steps += interval.steps);
+    number_places();
   }
 
   /// The sites that hold more in `later` than in `earlier`, by that gain.
   [[nodiscard]] Attribution gain(const View& later, const View& earlier) const {
     if (later.census == nullptr) return {};
-    std::map<const Origin*, Bytes> before;
+    std::unordered_map<const Origin*, Bytes> before;
     for (const SiteCount& count : counts(earlier))
       before[count.origin.get()] = count.*earlier.figure;
-    std::map<Place, Site> sites;
-    std::map<Place, Bytes> most;
+    std::vector<Site> sites(places_);
+    std::vector<Bytes> most(places_);
     for (const SiteCount& count : counts(later)) {
       const Bytes gained = count.*later.figure - before[count.origin.get()];
-      const Place place = place_of(*count.origin);
+      const std::size_t place = place_of_.at(count.origin.get());
       Site& site = sites[place];
       site.bytes += count.*later.figure;
       if (gained <= 0) continue;
@@ -58,10 +60,10 @@ class Censuses {
       site.life = count.life;
     }
     for (const SiteCount& count : counts(earlier)) {
-      sites[place_of(*count.origin)].bytes -= count.*earlier.figure;
+      sites[place_of_.at(count.origin.get())].bytes -= count.*earlier.figure;
     }
     Attribution gained{.when = instant_of(later)};
-    for (Site& site : sites | std::views::values) {
+    for (Site& site : sites) {
       if (site.bytes > 0 && site.origin) gained.sites.push_back(std::move(site));
     }
     std::ranges::stable_sort(gained.sites, std::greater(), &Site::bytes);
@@ -111,10 +113,21 @@ class Censuses {
   }
 
  private:
-  using Place = std::tuple<std::string_view, int, std::string_view, std::string_view>;
-
-  static Place place_of(const Origin& origin) {
-    return {origin.place.file, origin.place.line, origin.place.function, origin.place.module};
+  /// In the order of their files and lines. Several stacks may have one place.
+  void number_places() {
+    using Place = std::tuple<std::string_view, int, std::string_view, std::string_view>;
+    std::map<Place, std::vector<const Origin*>> places;
+    for (const Census& census : trace_.censuses) {
+      for (const SiteCount& count : counts({&census})) {
+        if (!place_of_.try_emplace(count.origin.get()).second) continue;
+        const Frame& at = count.origin->place;
+        places[{at.file, at.line, at.function, at.module}].push_back(count.origin.get());
+      }
+    }
+    for (const auto& origins : places | std::views::values) {
+      for (const Origin* origin : origins) place_of_[origin] = places_;
+      ++places_;
+    }
   }
 
   [[nodiscard]] std::span<const SiteCount> counts(const View& view) const {
@@ -135,6 +148,8 @@ class Censuses {
   const Trace& trace_;
   const std::string& pool_;
   const std::vector<Reading>& readings_;
+  std::unordered_map<const Origin*, std::size_t> place_of_;
+  std::size_t places_ = 0;
   std::vector<std::int64_t> steps_by_;  // The end of each interval.
 };
 

@@ -70,7 +70,7 @@ Json curve_to_json(const Curve& curve) {
   return {{"step", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.step; })},
           {"epoch", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.epoch; })},
           {"phase", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.phase; })},
-          {"pools", pools}};
+          {"pools", std::move(pools)}};
 }
 
 /// By role.
@@ -136,7 +136,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
   };
   std::vector<std::string> notes = run.warnings;
   notes.insert(notes.end(), run.notes.begin(), run.notes.end());
-  const std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
+  std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
     Json gated = profile_to_json(process.profile, /*with_places=*/true);
     gated["findings"] = array_of(process.shapes.growth, [](Finding growth) {
@@ -147,7 +147,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
                 {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
                 {"start", process.start},
                 {"epochs", epochs_to_json(process.epochs)},
-                {"epoch_peaks", epoch_peaks.at(process.role())},
+                {"epoch_peaks", std::move(epoch_peaks.at(process.role()))},
                 {"curve", curve_to_json(process.curve)},
                 {"gated", std::move(gated)}};
   };

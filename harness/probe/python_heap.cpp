@@ -13,6 +13,7 @@ namespace {
 constexpr std::array kDomains{1, 2};
 
 constinit std::array<Allocator, kDomains.size()> real_allocators{};
+constinit std::atomic<bool> is_counting = true;
 
 /// What the real allocator takes from malloc in turn is the same memory, and is not counted again.
 template <typename Function, typename... Arguments>
@@ -23,7 +24,7 @@ auto call_real(void* context, Function Allocator::* function, Arguments... argum
 }
 
 [[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
-  return ledger::add(record::kHeap, block, size);
+  return is_counting.load(kRelaxed) ? ledger::add(record::kHeap, block, size) : block;
 }
 
 void* allocate(void* context, std::size_t size) {
@@ -42,7 +43,7 @@ void* reallocate(void* context, void* block, std::size_t size) {
 }
 
 void release(void* context, void* block) {
-  ledger::remove(block);
+  if (is_counting.load(kRelaxed)) ledger::remove(block);
   call_real(context, &Allocator::release, block);
 }
 
@@ -55,5 +56,7 @@ void count_objects() {
     api.PyMem_SetAllocator(kDomains[i], &counting);
   }
 }
+
+void stop_counting_objects() { is_counting = false; }
 
 }  // namespace peakgate::probe::python

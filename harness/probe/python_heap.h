@@ -6,4 +6,7 @@ namespace peakgate::probe::python {
 /// The interpreter keeps its own allocator. Call it once, with the GIL.
 void count_objects();
 
+/// The heap is not judged once the program's work is over, and the interpreter then frees all.
+void stop_counting_objects();
+
 }  // namespace peakgate::probe::python

@@ -11,6 +11,7 @@
 #include "probe/python_explain.h"
 #include "probe/python_frames.h"
 #include "probe/python_garbage.h"
+#include "probe/python_heap.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
 #include "probe/shared_memory.h"
@@ -81,6 +82,7 @@ Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywor
   return in_session([](Timeline& timeline) {
     timeline.begin_teardown();
     free_tuples::lose_counters();
+    stop_counting_objects();
   });
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ctime>
 #include <optional>
+#include <utility>
 
 #include "probe/counters.h"
 #include "probe/sync.h"
@@ -29,7 +30,7 @@ constinit std::int64_t next_page_walk_ns = 0;
 std::int64_t faulted_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_minflt * sysconf(_SC_PAGESIZE);
+  return (usage.ru_minflt + usage.ru_majflt) * sysconf(_SC_PAGESIZE);
 }
 
 /// Only a walk of the page tables tells shared pages from private ones. It takes milliseconds, so
@@ -69,6 +70,12 @@ bool restart_high_water_mark() {
   const bool restarted = write(file, "5", 1) == 1;
   close(file);
   return restarted;
+}
+
+bool may_have_risen() {
+  static constinit std::int64_t before = 0;
+  const std::int64_t now = faulted_bytes();
+  return std::exchange(before, now) != now || now == 0;  // Some sandboxes count none.
 }
 
 void read() {

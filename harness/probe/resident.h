@@ -9,6 +9,10 @@ namespace peakgate::probe::resident {
 /// the mark cannot be read or restarted, the pools stay unmeasured.
 void read();
 
+/// Whether a page fault has come since the last call; without one, neither pool can have risen.
+/// A tenth of the cost of read().
+bool may_have_risen();
+
 /// Forgets the resident peak since the last read(). False if the kernel refuses.
 bool restart_high_water_mark();
 

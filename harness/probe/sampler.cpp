@@ -24,20 +24,24 @@ constinit std::array<record::Pool, record::kCountedSlots> pools_at_last_step{};
 constinit std::array<std::int64_t, record::kCountedSlots> highest_in_census{};
 constinit std::uint32_t stretches_ended = 0;
 constinit std::int64_t last_free_tuple_bytes = 0;
-constinit std::int64_t next_resident_reading_ns = 0;
+constinit std::int64_t last_resident_reading_ns = 0;
 
 record::SlotSet counted_slots() { return counters::header().active().counted(); }
 
-/// Asking the kernel takes some 30 microseconds, too much for every one of very short steps. No
-/// peak is lost by skipping: the high-water mark waits for the next reading.
+/// Asking the kernel takes up to 150 microseconds, too much for every one of short steps. No peak
+/// is lost by skipping: the high-water mark waits for the next reading.
 bool resident_reading_is_due(bool at_step_end) {
-  constexpr std::int64_t kStepsAlwaysRead = 512;
-  constexpr std::int64_t kPauseNs = 10'000'000;
-  if (!at_step_end || counters::header().steps <= kStepsAlwaysRead) return true;
+  constexpr std::int64_t kEarlySteps = 512;
+  constexpr std::int64_t kShortestLatePauseNs = 10'000'000;
+  constexpr std::int64_t kLongestPauseNs = 250'000'000;
+  const std::int64_t steps = counters::header().steps;
   const std::int64_t now = resident::monotonic_ns();
-  if (now < next_resident_reading_ns) return false;
-  next_resident_reading_ns = now + kPauseNs;
-  return true;
+  const std::int64_t pause = now - last_resident_reading_ns;
+  const bool is_due =
+      !at_step_end || steps == 1 || pause >= kLongestPauseNs ||
+      ((steps <= kEarlySteps || pause >= kShortestLatePauseNs) && resident::may_have_risen());
+  if (is_due) last_resident_reading_ns = now;
+  return is_due;
 }
 
 void leave_out_free_tuples(record::ReadingEntry& reading) {

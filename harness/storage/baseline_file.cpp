@@ -74,7 +74,7 @@ void write_baseline(const fs::path& path, const Baseline& baseline) {
                                                 {"simulated", simulated},
                                                 {"variant", baseline.variant},
                                                 {"environment", baseline.environment},
-                                                {"processes", processes}}));
+                                                {"processes", std::move(processes)}}));
 }
 
 }  // namespace peakgate

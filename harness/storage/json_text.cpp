@@ -5,7 +5,13 @@
 namespace peakgate {
 namespace {
 
+/// The library's dump() sets up a serialiser at each call, and most values need none.
 std::string plain(const Json& value) {
+  if (value.is_number_integer() && !value.is_number_unsigned())
+    return std::to_string(value.get<std::int64_t>());
+  const auto* text = value.get_ptr<const std::string*>();
+  const auto is_bare = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (text != nullptr && std::ranges::all_of(*text, is_bare)) return '"' + *text + '"';
   return value.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
@@ -22,11 +28,11 @@ void append(std::string& text, const Json& value, std::size_t depth) {
   text += value.is_object() ? '{' : '[';
   for (auto item = value.begin(); item != value.end(); ++item) {
     if (item != value.begin()) text += on_one_line ? ", " : ",";
-    if (!on_one_line) text += '\n' + std::string((depth + 1) * 2, ' ');
+    if (!on_one_line) text.append(1, '\n').append((depth + 1) * 2, ' ');
     if (value.is_object()) text += plain(item.key()) + ": ";
     append(text, *item, depth + 1);
   }
-  if (!on_one_line) text += '\n' + std::string(depth * 2, ' ');
+  if (!on_one_line) text.append(1, '\n').append(depth * 2, ' ');
   text += value.is_object() ? '}' : ']';
 }
 
@@ -35,7 +41,8 @@ void append(std::string& text, const Json& value, std::size_t depth) {
 std::string to_readable_text(const Json& value) {
   std::string text;
   append(text, value, 0);
-  return text + '\n';
+  text += '\n';
+  return text;
 }
 
 }  // namespace peakgate

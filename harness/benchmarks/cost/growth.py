@@ -38,10 +38,10 @@ def own_cost(command: list[str], folder: Path) -> tuple[float, float]:
         words = Path(f"/proc/{process.pid}/status").read_text().split()
         peak = int(words[words.index("VmHWM:") + 1]) if "VmHWM:" in words else peak
         time.sleep(0.005)
-    ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
     if process.wait() > 1:
         raise SystemExit(f"{shlex.join(command)} exited with {process.returncode}")
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), peak * 1024 / 1e6
+    return nanoseconds / 1e9, peak * 1024 / 1e6
 
 
 def gate(programs: Programs, verb: str, work: list[str], folder: Path) -> tuple[float, float]:
@@ -53,11 +53,11 @@ def gate(programs: Programs, verb: str, work: list[str], folder: Path) -> tuple[
 
 
 def cost_of_failure(programs: Programs, healthy: list[str], fault: str) -> Cost:
-    """A run that fails in every epoch and process is the costliest."""
+    """A run that fails in every epoch and process is the costliest. The best of three counts."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         gate(programs, "update", healthy, folder)
-        runner = gate(programs, "check", [*healthy, fault], folder)
+        runner = min(gate(programs, "check", [*healthy, fault], folder) for _ in range(3))
         report = own_cost([programs.peakgate, "report", "peakgate-out"], folder)
         return Cost(int((folder / "size").read_text()) / 1e6, *runner, *report)
 
@@ -106,7 +106,7 @@ def check_million_steps(programs: Programs) -> list[str]:
             (run,) = json.loads(Path(name, "peakgate-out/result.json").read_text())["runs"]
         peaks = [epoch["pools"]["cpu"]["peak"] for epoch in run["processes"][0]["epochs"]]
         is_exact = peaks == [2 * MIB + 4 * steps * (epoch + 1) for epoch in range(epochs)]
-        title = f"a million steps in {epochs:,} epochs of {language}"
+        title = f"a million steps of {language}, {steps:,} an epoch"
         print(
             f"{title}: {size / 1e6:.1f} MB; peaks are {'exact' if is_exact else 'WRONG'}",
             flush=True,

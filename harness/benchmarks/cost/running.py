@@ -10,6 +10,14 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+# Left to itself, glibc gives a large tensor's pages back in one heap layout and not in the next,
+# which moves a step's time by more than a tool does.
+SETTINGS = {
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+}
+
 
 class Loop:
     def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
@@ -56,7 +64,7 @@ def started(command: list[str]) -> Iterator[Loop]:
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, "OMP_NUM_THREADS": "1", "TMPDIR": folder},
+            env={**os.environ, **SETTINGS, "TMPDIR": folder},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,

@@ -78,7 +78,7 @@ class Observer:
         Observed.__call__ = probe.as_method(probe.call_observed)  # type: ignore[method-assign]
         Observed.__get__ = probe.as_method(probe.bind_observed)  # type: ignore[attr-defined]
         sys.meta_path.insert(0, self)
-        self.when_imported("torch._dynamo", self._hide_from_compiler)
+        self.when_imported("torch._dynamo", self._await_compiler)
 
     def watch(
         self, owner: Any, name: str, before: Before | None = None, after: After | None = None
@@ -129,8 +129,17 @@ class Observer:
             for hook in self._waiting.pop(name, ()):
                 guarded(self._probe, hook, sys.modules[name])
 
-    @staticmethod
-    def _hide_from_compiler(dynamo: Any) -> None:
-        """torch.compile would otherwise try the hooks that run under a compiled function."""
-        Observed.begin = dynamo.disable(Observed.begin)  # type: ignore[method-assign]
-        Observed.end = dynamo.disable(Observed.end)  # type: ignore[method-assign]
+    def _await_compiler(self, dynamo: Any) -> None:
+        """Every optimizer imports the compiler, and hiding from it slows each hook."""
+        context = getattr(dynamo.eval_frame, "OptimizeContext", None)
+
+        def hide(*_call: object) -> None:
+            """torch.compile would otherwise try the hooks that run under a compiled function."""
+            self.unwatch(context, "__init__")
+            Observed.begin = dynamo.disable(Observed.begin)  # type: ignore[method-assign]
+            Observed.end = dynamo.disable(Observed.end)  # type: ignore[method-assign]
+
+        if context is None:
+            hide()
+        else:
+            self.watch(context, "__init__", before=hide)
