@@ -100,3 +100,26 @@ jobs:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
       - run: ci/package --all
+
+  trust:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [soak, fuzz]
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ci/${{ matrix.script }}
+      - uses: actions/upload-artifact@v6
+        if: failure()
+        with:
+          name: ${{ matrix.script }}
+          path: |
+            peakgate-out
+            build/fuzz/*.log
+            build/fuzz/findings
+          overwrite: true

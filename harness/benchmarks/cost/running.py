@@ -50,7 +50,7 @@ class Loop:
     def _answer(self) -> str:
         for line in self._process.stdout or ():
             if line.startswith("loop "):
-                return line.split()[1]
+                return str(line.split()[1])
         raise self._failure()
 
     def _failure(self) -> SystemExit:
