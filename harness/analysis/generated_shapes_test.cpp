@@ -48,7 +48,7 @@ class Generator {
       memory.replace("window " + std::to_string(call % length), 512);
     });
     maybe([seed = seed_](Memory& memory, int call) {
-      memory.flash((4 * kMiB) + ((seed + call) * 7919 % kMiB));
+      memory.flash((4 * kMiB) + (Bytes{seed + call} * 7919 % kMiB));
     });
     return loop;
   }

@@ -43,8 +43,8 @@ int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     target(text_of(data, size));
-  } catch (
-      const peakgate::InputError&) {  // NOLINT(bugprone-empty-catch): a clear refusal is right.
+  } catch (const peakgate::InputError&) {
+    return 0;  // A clear refusal is right.
   }
   return 0;
 }

@@ -38,11 +38,14 @@ std::string mutate_json(std::string_view text, unsigned seed) {
   } else {
     const auto item =
         std::next(value.begin(), static_cast<std::ptrdiff_t>(random() % value.size()));
-    const Json copy = *item;
+    Json copy = *item;
     const bool erases = random() % 2 == 0;
     if (erases) value.erase(item);
-    if (value.is_object() && awkward.is_string()) value[awkward.get<std::string>()] = copy;
-    if (value.is_array() && !erases) value.push_back(copy);
+    if (value.is_object() && awkward.is_string()) {
+      value[awkward.get<std::string>()] = std::move(copy);
+    } else if (value.is_array() && !erases) {
+      value.push_back(std::move(copy));
+    }
   }
   return document.dump();
 }

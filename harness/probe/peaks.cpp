@@ -118,7 +118,7 @@ void settle(Lane& lane, record::Slot slot) {
 
 void restart(record::Slot slot) {
   const std::span<Lane> all = lanes::in_use();
-  Ceiling& ceiling = ceilings[slot];
+  const Ceiling& ceiling = ceilings[slot];
   const std::int64_t level = take_stock(slot, ceiling.awake);
   raise(slot, level);  // A call that has yet to settle may have made this a peak.
   for_each_of(ceiling.awake, [&](int i) { all[i].limits[slot] = all[i].bytes(slot); });

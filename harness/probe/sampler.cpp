@@ -98,7 +98,7 @@ void log_sample(bool at_step_end, std::int64_t later_steps, bool with_resident) 
     record::ReadingEntry reading = reading_of(slot);
     logged[slot] = reading.peak;
     if (slot == record::kHeap) leave_out_free_tuples(reading);
-    peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], std::int64_t{reading.peak});
+    peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], +reading.peak);
     record_writer::append(reading);
   }
   record_writer::append(record::SampleEntry{.at_step_end = at_step_end,

@@ -91,7 +91,7 @@ class Packing {
   static std::tuple<Entries...> one_of_each(const std::variant<Entries...>&);
 
   decltype(one_of_each(Entry())) last_;
-  std::array<ReadingEntry, kSlotCount> readings_{};
+  std::array<ReadingEntry, kSlotCount> readings_;
 };
 
 }  // namespace peakgate::record

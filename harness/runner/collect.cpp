@@ -54,7 +54,8 @@ std::string lost_record_in(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(record::kLostPrefix)) continue;
-    return unkept_record(std::strtol(&name[std::strlen(record::kLostPrefix)], nullptr, 10) & 0xff);
+    return unkept_record(
+        static_cast<int>(std::strtol(&name[std::strlen(record::kLostPrefix)], nullptr, 10)));
   }
   return "the probe's record was removed from the temporary folder during the run";
 }
