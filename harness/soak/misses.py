@@ -43,8 +43,8 @@ class Row:
 
 
 ROWS = (
-    Row("Python", "cpu", (1, 1, 4 * K, 4 * K, 4 * K)),
-    Row("Python", "heap", (256, 256, 256 * K, 256 * K, 256 * K)),
+    Row("Python", "cpu", (1, 1, 2 * K, 2 * K, 2 * K)),
+    Row("Python", "heap", (256, 512, 256 * K, 256 * K, 256 * K)),
     Row("Python", "rss", (256 * K, M, 32 * M, 32 * M, 32 * M)),
     Row("C++", "cpu", (1, 1, 16 * K, 16 * K, 16 * K)),
     Row("C++", "sim:0", (512, 512, 16 * K, 16 * K, 16 * K)),
