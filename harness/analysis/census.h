@@ -1,4 +1,4 @@
-// A trace's sites: at each phase's peak and end, and behind each finding.
+// A trace's sites at each phase's peak and end.
 #pragma once
 
 #include <vector>
@@ -19,9 +19,6 @@ struct SiteLevels {
 };
 
 std::vector<SiteLevels> site_levels(const Trace& trace);
-
-/// The sites that gained the finding's memory, with what they gained.
-Attribution sites_behind(const Finding& finding, const Trace& trace);
 
 /// Leaves the first few sites, and none that is small beside the first. They are in order of gain.
 void keep_telling_sites(std::vector<Site>& sites);

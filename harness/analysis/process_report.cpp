@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/finding_sites.h"
 #include "analysis/lazy_state.h"
 #include "analysis/site_growth.h"
 

@@ -16,26 +16,33 @@ function(_peakgate_preloaded_library name)
   target_link_libraries(${name} PUBLIC peakgate::marks PRIVATE -lc -ldl -lpthread -lgcc)
 endfunction()
 
-set(native_frames library_imports.cpp loaded_objects.cpp native_frames.cpp unwinder.cpp
-  unwinder_caches.cpp)
+set(native_frames
+  sites/library_imports.cpp sites/loaded_objects.cpp sites/native_frames.cpp sites/unwinder.cpp
+  sites/unwinder_caches.cpp)
 _peakgate_preloaded_library(peakgate_probe
-  ages.cpp alarm.cpp api.cpp autograd_hooks.cpp block_table.cpp free_tuples.cpp heap_hooks.cpp
-  lanes.cpp ledger.cpp libtorch.cpp loader_hooks.cpp new_hooks.cpp next_symbol.cpp old_blocks.cpp
-  optimizer_hooks.cpp peaks.cpp python_api.cpp python_attach.cpp python_explain.cpp
-  python_frames.cpp python_garbage.cpp python_heap.cpp python_lines.cpp python_module.cpp
-  python_text.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
-  shared_memory.cpp site_sampling.cpp sites.cpp stacks.cpp tensor_hooks.cpp timeline.cpp
-  watch.cpp watch_pools.cpp watch_sites.cpp watch_stacks.cpp watches.cpp
+  alarm.cpp api.cpp libtorch.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
+  timeline.cpp
+  hooks/autograd_hooks.cpp hooks/heap_hooks.cpp hooks/loader_hooks.cpp hooks/new_hooks.cpp
+  hooks/next_symbol.cpp hooks/optimizer_hooks.cpp hooks/shared_memory.cpp hooks/tensor_hooks.cpp
+  ledger/ages.cpp ledger/block_table.cpp ledger/lanes.cpp ledger/ledger.cpp ledger/old_blocks.cpp
+  ledger/peaks.cpp
+  sites/site_sampling.cpp sites/sites.cpp sites/stacks.cpp
+  python/free_tuples.cpp python/python_api.cpp python/python_attach.cpp python/python_explain.cpp
+  python/python_frames.cpp python/python_garbage.cpp python/python_heap.cpp python/python_lines.cpp
+  python/python_module.cpp python/python_text.cpp
+  watch/watch.cpp watch/watch_pools.cpp watch/watch_sites.cpp watch/watch_stacks.cpp
+  watch/watches.cpp
   ${native_frames})
 target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
-_peakgate_preloaded_library(peakgate_cuda_limit block_table.cpp cuda_limit.cpp next_symbol.cpp)
+_peakgate_preloaded_library(peakgate_cuda_limit
+  hooks/cuda_limit.cpp hooks/next_symbol.cpp ledger/block_table.cpp)
 
 add_library(peakgate_linked_probe INTERFACE)
 add_library(peakgate::probe ALIAS peakgate_linked_probe)
 _peakgate_link_first(peakgate_linked_probe peakgate_probe)
 
-peakgate_test(probe block_table.cpp block_table_test.cpp step_finding_test.cpp)
-peakgate_test(native_frames ${native_frames} native_frames_test.cpp
+peakgate_test(probe ledger/block_table.cpp ledger/block_table_test.cpp step_finding_test.cpp)
+peakgate_test(native_frames ${native_frames} sites/native_frames_test.cpp
   MEASURED LINK LibUnwind::Headers Threads::Threads ${CMAKE_DL_LIBS})
 if(PEAKGATE_TESTS)
   target_compile_definitions(native_frames_test PRIVATE PEAKGATE_LIBUNWIND="${LibUnwind_RUNTIME}")

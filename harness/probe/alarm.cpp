@@ -1,6 +1,6 @@
 #include "probe/alarm.h"
 
-#include "probe/lanes.h"
+#include "probe/ledger/lanes.h"
 
 namespace peakgate::probe::alarm {
 namespace {

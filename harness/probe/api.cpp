@@ -4,7 +4,7 @@
 #include "probe/resident.h"
 #include "probe/sampler.h"
 #include "probe/session.h"
-#include "probe/stacks.h"
+#include "probe/sites/stacks.h"
 
 using peakgate::probe::Session;
 

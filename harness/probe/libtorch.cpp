@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probe/counters.h"
-#include "probe/next_symbol.h"
+#include "probe/hooks/next_symbol.h"
+#include "probe/ledger/counters.h"
 #include "probe/sync.h"
 #include "record/cuda_driver.h"
 

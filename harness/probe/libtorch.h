@@ -1,7 +1,7 @@
 // What the probe learns about the LibTorch in the process, with no link to it.
 #pragma once
 
-#include "probe/counters.h"
+#include "probe/ledger/counters.h"
 
 namespace peakgate::probe::libtorch {
 

@@ -11,8 +11,8 @@
 #include <cstring>
 #include <utility>
 
-#include "probe/counters.h"
-#include "probe/lanes.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/lanes.h"
 #include "probe/resident.h"
 
 namespace peakgate::probe::record_writer {
@@ -100,7 +100,6 @@ void open() {
 
   record::Header& header = counters::header();
   header.pid = getpid();
-  header.parent_pid = getppid();
   header.started_ns = resident::monotonic_ns();
   unreported_error = map_live();
   if (live == nullptr) return;

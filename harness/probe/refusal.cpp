@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "probe/counters.h"
+#include "probe/ledger/counters.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
 #include "probe/session.h"

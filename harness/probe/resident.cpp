@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "probe/counters.h"
+#include "probe/ledger/counters.h"
 #include "probe/sync.h"
 #include "record/proc_file.h"
 

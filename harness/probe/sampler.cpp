@@ -5,15 +5,15 @@
 #include <bit>
 #include <utility>
 
-#include "probe/ages.h"
 #include "probe/alarm.h"
-#include "probe/counters.h"
-#include "probe/free_tuples.h"
-#include "probe/old_blocks.h"
-#include "probe/peaks.h"
+#include "probe/ledger/ages.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/old_blocks.h"
+#include "probe/ledger/peaks.h"
+#include "probe/python/free_tuples.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
-#include "probe/sites.h"
+#include "probe/sites/sites.h"
 #include "probe/sync.h"
 
 namespace peakgate::probe::sampler {

@@ -9,17 +9,17 @@
 #include <cstdlib>
 
 #include "probe/alarm.h"
-#include "probe/counters.h"
-#include "probe/free_tuples.h"
-#include "probe/ledger.h"
+#include "probe/hooks/shared_memory.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
-#include "probe/python_attach.h"
+#include "probe/python/free_tuples.h"
+#include "probe/python/python_attach.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
 #include "probe/sampler.h"
-#include "probe/shared_memory.h"
-#include "probe/stacks.h"
-#include "probe/watches.h"
+#include "probe/sites/stacks.h"
+#include "probe/watch/watches.h"
 
 namespace peakgate::probe {
 namespace {

@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probe/counters.h"
-#include "probe/lanes.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/lanes.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
-#include "probe/site_sampling.h"
+#include "probe/sites/site_sampling.h"
 
 namespace peakgate::probe {
 namespace {

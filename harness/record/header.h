@@ -55,7 +55,6 @@ struct Garbage {
 struct Header {
   std::uint64_t magic = kMagic;
   std::int32_t pid = 0;
-  std::int32_t parent_pid = 0;
   std::int64_t started_ns = 0;  // CLOCK_MONOTONIC.
   std::int64_t steps = 0;
   std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.

@@ -1,4 +1,4 @@
-"""The functions that the probe gives to the hooks. harness/probe/python_module.cpp defines them."""
+"""The functions that the probe gives to the hooks. harness/probe/python/python_module.cpp defines them."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Probe(Protocol):
     def call_with_blocks(self, slot: int, call: Callable[[Blocks], None], /) -> None:
         """What `call` allocates is not counted, and it cannot use the rest of the probe."""
 
-    # As in harness/probe/shared_memory.h. A mapping is an address and a size.
+    # As in harness/probe/hooks/shared_memory.h. A mapping is an address and a size.
     def become_worker(self) -> None: ...
     def begin_receiving(self) -> None: ...
     def end_receiving(self) -> list[tuple[int, int]]: ...

@@ -1,0 +1,48 @@
+// Autograd's engine, so that what its threads allocate leads to the line that called backward.
+#include "probe/hooks/next_symbol.h"
+#include "probe/libtorch.h"
+#include "probe/sites/stacks.h"
+#include "probe/watch/autograd_threads.h"
+#include "probe/watch/watches.h"
+
+#define PEAKGATE_EXECUTE                                                                         \
+  "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbb" \
+  "bS7_"
+#define PEAKGATE_THREAD_INIT \
+  "_ZN5torch8autograd6Engine11thread_initEiRKSt10shared_ptrINS0_10ReadyQueueEEb"
+
+namespace peakgate::probe {
+
+/// Stands for a std::vector. The destructor makes the ABI return it through a hidden pointer too.
+struct ReturnedTensors {  // NOLINT(misc-use-internal-linkage): an exported function returns it.
+  void* first;
+  void* last;
+  void* end;
+  ~ReturnedTensors() {}  // NOLINT(modernize-use-equals-default)
+};
+
+using Execute = ReturnedTensors(void* engine, void* roots, void* inputs, bool keep_graph,
+                                bool create_graph, bool accumulate, void* outputs);
+using ThreadInit = void(void* engine, int device, void* queue, bool should_count);
+
+// NOLINTBEGIN(misc-use-internal-linkage)
+[[gnu::visibility("default")]] Execute execute __asm__(PEAKGATE_EXECUTE);
+[[gnu::visibility("default")]] ThreadInit thread_init __asm__(PEAKGATE_THREAD_INIT);
+
+ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph, bool create_graph,
+                        bool accumulate, void* outputs) {
+  static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
+  stacks::note_backward();
+  watches::note_backward();
+  return next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
+}
+
+void thread_init(void* engine, int device, void* queue, bool should_count) {
+  static constinit NextFunction<ThreadInit> next(PEAKGATE_THREAD_INIT, libtorch::kCpuLibrary);
+  stacks::note_autograd_thread();
+  autograd_threads::add_this_one();
+  next.get()(engine, device, queue, should_count);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace peakgate::probe

@@ -1,0 +1,132 @@
+#include "probe/hooks/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "probe/hooks/next_symbol.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/ledger.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::shared_memory {
+namespace {
+
+constinit std::atomic<decltype(&mmap)> next_mmap = nullptr;
+constinit std::atomic<decltype(&munmap)> next_munmap = nullptr;
+constinit std::atomic<bool> has_seen_storage = false;
+constinit bool gives_away_own = false;
+constinit std::array<Mapping, 8192> received{};
+constinit std::size_t received_count = 0;
+[[gnu::tls_model("initial-exec")]] thread_local constinit bool is_receiving = false;
+
+/// The process that made the storage behind `file`, from LibTorch's name for it.
+std::optional<pid_t> maker_of(int file) {
+  constexpr const char* kPrefix = "/dev/shm/torch_";
+  const KeepErrno keep_errno;
+  std::array<char, 64> link{};
+  std::array<char, 64> target{};
+  std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", file);
+  if (readlink(link.data(), target.data(), target.size() - 1) < 0) return std::nullopt;
+  if (std::strncmp(target.data(), kPrefix, std::strlen(kPrefix)) != 0) return std::nullopt;
+  return static_cast<pid_t>(std::strtol(&target[std::strlen(kPrefix)], nullptr, 10));
+}
+
+void note_mapping(Mapping mapping, int file) {
+  const std::optional<pid_t> maker = maker_of(file);
+  if (!maker) return;
+  has_seen_storage = true;
+  const bool is_own = *maker == getpid();
+  if (is_receiving) {
+    if (!is_own && received_count < received.size()) received[received_count++] = mapping;
+  } else if (is_own && !gives_away_own) {
+    ledger::add(record::kCpu, mapping.address, mapping.bytes);
+  }
+}
+
+void* map(void* hint, std::size_t bytes, int protection, int flags, int file, off_t offset) {
+  const auto real = next_mmap.load(std::memory_order_relaxed);
+  void* address = real != nullptr ? real(hint, bytes, protection, flags, file, offset)
+                                  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                                  : reinterpret_cast<void*>(syscall(
+                                        SYS_mmap, hint, bytes, protection, flags, file, offset));
+  const bool may_be_storage = (flags & MAP_SHARED) != 0 && file >= 0 && address != MAP_FAILED;
+  if (may_be_storage && counters::header().follows_python) note_mapping({address, bytes}, file);
+  return address;
+}
+
+int unmap(void* address, std::size_t bytes) {
+  if (has_seen_storage.load(std::memory_order_relaxed)) ledger::remove(address);
+  const auto real = next_munmap.load(std::memory_order_relaxed);
+  return real != nullptr ? real(address, bytes)
+                         : static_cast<int>(syscall(SYS_munmap, address, bytes));
+}
+
+/// Where the record keeps a name of this kind; empty for one that is the program's own affair.
+std::span<char> place_for_name(const char* name) {
+  static constinit std::atomic<std::size_t> storages = 0;
+  auto& places = counters::header().shared_files;
+  if (std::strstr(name, record::kOpenMpFilePrefix) == name) return places[0];
+  if (std::strstr(name, record::kStorageFilePrefix) != name) return {};
+  return places[1 + (storages++ % (places.size() - 1))];
+}
+
+/// The name is noted first, so that the runner can remove the file whenever the process is killed.
+int open_file(const char* name, int flags, mode_t mode) {
+  static constinit NextFunction<decltype(shm_open)> next("shm_open", "librt.so.1");
+  const std::span<char> place = (flags & O_EXCL) != 0 ? place_for_name(name) : std::span<char>();
+  std::snprintf(place.data(), place.size(), "%s", name);
+  const int file = next.get()(name, flags, mode);
+  if (file < 0 && !place.empty()) place[0] = '\0';
+  return file;
+}
+
+}  // namespace
+
+void find_real_functions() {
+  next_mmap = reinterpret_cast<decltype(&mmap)>(find_next_symbol("mmap", "libc.so.6"));
+  next_munmap = reinterpret_cast<decltype(&munmap)>(find_next_symbol("munmap", "libc.so.6"));
+}
+
+void give_away_own() { gives_away_own = true; }
+
+void begin_receiving() {
+  is_receiving = true;
+  received_count = 0;
+}
+
+std::span<const Mapping> end_receiving() {
+  is_receiving = false;
+  return {received.data(), received_count};
+}
+
+}  // namespace peakgate::probe::shared_memory
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* mmap(void* hint, std::size_t bytes, int protection, int flags, int file,
+           off_t offset) noexcept {
+  return peakgate::probe::shared_memory::map(hint, bytes, protection, flags, file, offset);
+}
+
+[[gnu::alias("mmap")]] decltype(mmap64) mmap64;
+
+int munmap(void* address, std::size_t bytes) noexcept {
+  return peakgate::probe::shared_memory::unmap(address, bytes);
+}
+
+int shm_open(const char* name, int flags, mode_t mode) {
+  return peakgate::probe::shared_memory::open_file(name, flags, mode);
+}
+}
+#pragma GCC visibility pop
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,133 @@
+// LibTorch's allocation events, declared here so that the probe needs none of its headers.
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "probe/hooks/heap_hooks.h"
+#include "probe/hooks/next_symbol.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/ledger.h"
+#include "probe/libtorch.h"
+#include "probe/refusal.h"
+#include "probe/sync.h"
+
+namespace c10 {
+
+struct Device {  // NOLINT(misc-use-internal-linkage): its name is part of the hooks' names.
+  std::int8_t type;
+  std::int8_t index;
+};
+
+}  // namespace c10
+
+namespace peakgate::probe {
+namespace {
+
+/// Host tensors are left out: they are reported only while a profiler runs, and counted anyway.
+std::optional<record::Slot> slot_of(c10::Device device) {
+  constexpr std::int8_t kCudaType = 1;
+  constexpr std::int8_t kPrivateUse1Type = 20;
+  if (device.type == kPrivateUse1Type && libtorch::has_simulated_device()) return record::kSim;
+  if (device.type != kCudaType) return std::nullopt;
+  if (device.index >= 0 && device.index < record::kMaxCudaDevices) {
+    libtorch::note_gpu(device.index);
+    return record::kFirstCuda + device.index;
+  }
+  counters::fail(ENODEV);
+  return std::nullopt;
+}
+
+// Device allocators report under their own lock, so nothing here may call back into LibTorch.
+void count_device_event(record::Slot slot, void* block, std::int64_t change) {
+  if (change >= 0) {
+    ledger::add(slot, block, static_cast<std::size_t>(change));
+  } else {
+    ledger::remove(block);
+  }
+}
+
+void set_reserved(record::Slot slot, std::size_t reserved) {
+  if (slot == record::kSim) return;
+  const auto level = static_cast<std::int64_t>(reserved);
+  counters::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
+}
+
+/// `reserved` is missing before PyTorch 1.10. `function` is any of LibTorch's.
+void on_device_event(c10::Device device, void* block, std::int64_t change,
+                     std::optional<std::size_t> reserved, const void* function) {
+  const auto slot = slot_of(device);
+  if (!slot) return;
+  count_device_event(*slot, block, change);
+  if (reserved) set_reserved(*slot, *reserved);
+  libtorch::note_tensor(function);
+}
+
+void on_device_refusal(c10::Device device, std::int64_t requested, std::size_t reserved) {
+  const auto slot = slot_of(device);
+  if (!slot) return;
+  set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
+  log_refusal(*slot, static_cast<std::size_t>(requested));
+}
+
+}  // namespace
+}  // namespace peakgate::probe
+
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+namespace c10 {
+
+using namespace peakgate::probe;  // NOLINT(google-build-using-namespace)
+
+void* alloc_cpu(std::size_t bytes) {
+  static constinit NextFunction<decltype(alloc_cpu)> next("_ZN3c109alloc_cpuEm",
+                                                          libtorch::kC10Library);
+  auto* const allocate = next.get();
+  tensor_being_allocated = bytes;
+  void* block = allocate(bytes);
+  tensor_being_allocated = 0;
+  ledger::add(peakgate::record::kCpu, block, bytes);
+  libtorch::note_tensor(reinterpret_cast<void*>(allocate));
+  return block;
+}
+
+void free_cpu(void* block) {
+  static constinit NextFunction<decltype(free_cpu)> next("_ZN3c108free_cpuEPv",
+                                                         libtorch::kC10Library);
+  auto* const release = next.get();
+  ledger::remove(block);
+  const InProbe in_probe;  // Or the hook on free() would search every table for it.
+  release(block);
+}
+
+// The totals are unsigned since PyTorch 2.0, were signed from 1.10, and absent before.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define PEAKGATE_HOOK_REPORTS(Total, mangled)                                                     \
+  void reportMemoryUsageToProfiler(void* block, std::int64_t change, Total allocated,             \
+                                   Total reserved, Device device) {                               \
+    static constinit NextFunction<void(void*, std::int64_t, Total, Total, Device)> next(          \
+        "_ZN3c1027reportMemoryUsageToProfilerEPvl" mangled "NS_6DeviceE", libtorch::kC10Library); \
+    on_device_event(device, block, change, reserved, reinterpret_cast<void*>(next.get()));        \
+    next.get()(block, change, allocated, reserved, device);                                       \
+  }                                                                                               \
+  void reportOutOfMemoryToProfiler(std::int64_t requested, Total allocated, Total reserved,       \
+                                   Device device) {                                               \
+    static constinit NextFunction<void(std::int64_t, Total, Total, Device)> next(                 \
+        "_ZN3c1027reportOutOfMemoryToProfilerEl" mangled "NS_6DeviceE", libtorch::kC10Library);   \
+    on_device_refusal(device, requested, reserved);                                               \
+    next.get()(requested, allocated, reserved, device);                                           \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+PEAKGATE_HOOK_REPORTS(std::size_t, "mm")
+PEAKGATE_HOOK_REPORTS(std::int64_t, "ll")
+
+void reportMemoryUsageToProfiler(void* block, std::int64_t change, Device device) {
+  static constinit NextFunction<void(void*, std::int64_t, Device)> next(
+      "_ZN3c1027reportMemoryUsageToProfilerEPvlNS_6DeviceE", libtorch::kC10Library);
+  on_device_event(device, block, change, std::nullopt, reinterpret_cast<void*>(next.get()));
+  next.get()(block, change, device);
+}
+
+}  // namespace c10
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
+#pragma GCC visibility pop

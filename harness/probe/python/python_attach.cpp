@@ -1,0 +1,92 @@
+#include "probe/python/python_attach.h"
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "probe/ledger/counters.h"
+#include "probe/python/free_tuples.h"
+#include "probe/python/python_api.h"
+#include "probe/python/python_heap.h"
+#include "probe/python/python_module.h"
+#include "probe/record_writer.h"
+#include "probe/session.h"
+#include "probe/sites/site_sampling.h"
+
+namespace peakgate::probe::python {
+namespace {
+
+constexpr int kFileInput = 257;  // Py_file_input
+constexpr const char* kBootstrap = R"(
+path = package + "/attach/bootstrap.py"
+with open(path, "rb") as file:
+    exec(compile(file.read(), path, "exec"))
+attach(package, functions)
+)";
+
+constinit std::array<char, PATH_MAX> package{};  // Kept: the program may change its environment.
+constinit bool counts_objects = false;
+
+void note(const char* key, const char* value) {
+  if (const Session session; session) record_writer::append_fact(key, value);
+}
+
+bool is_in_package(const char* module, const char* name) {
+  const std::size_t length = std::strlen(name);
+  return std::strncmp(module, name, length) == 0 &&
+         (module[length] == '\0' || module[length] == '.');
+}
+
+/// importlib.import_module raises no event, so the first sign may be one of torch's own imports.
+bool calls_for_hooks(const char* event, Object* arguments) {
+  if (std::strcmp(event, "import") != 0) return std::strcmp(event, "peakgate.import") == 0;
+  const char* module = api.PyUnicode_AsUTF8(api.PyTuple_GetItem(arguments, 0));
+  if (module == nullptr) api.PyErr_Clear();
+  return module != nullptr && (is_in_package(module, "torch") || is_in_package(module, "peakgate"));
+}
+
+void load_hooks() {
+  const Reference globals(api.Py_BuildValue("{sNsN}", "package",
+                                            api.PyUnicode_DecodeFSDefault(package.data()),
+                                            "functions", new_function_table()));
+  const Reference done(
+      globals ? api.PyRun_StringFlags(kBootstrap, kFileInput, globals.get(), globals.get(), nullptr)
+              : nullptr);
+  if (done) return;
+  api.PyErr_Clear();
+  note("failure", "peakgate/attach/bootstrap.py could not be run");
+}
+
+int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
+  record::Header& header = counters::header();
+  if (header.follows_python) return 0;
+  if (!counts_objects) {
+    counts_objects = true;
+    count_objects();
+    std::array<char, 32> version{};
+    std::sscanf(api.Py_GetVersion(), "%31s", version.data());
+    note("version python", version.data());
+  }
+  if (calls_for_hooks(event, arguments)) {
+    header.follows_python = true;
+    site_sampling::sample_every_tensor();
+    free_tuples::find_counters();
+    load_hooks();
+  }
+  return 0;
+}
+
+}  // namespace
+
+void watch_for_start() {
+  if (!find_api()) return;
+  counters::header().has_python = true;
+  const char* folder = std::getenv(record::kPythonVariable);
+  if (folder == nullptr) return;
+  std::snprintf(package.data(), package.size(), "%s", folder);
+  api.PySys_AddAuditHook(on_audit_event, nullptr);
+}
+
+}  // namespace peakgate::probe::python

@@ -1,0 +1,226 @@
+#include "probe/python/python_frames.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "probe/python/python_frames_api.h"
+#include "probe/python/python_layout.h"
+#include "probe/python/python_text.h"
+#include "probe/sites/readable.h"
+#include "probe/sites/turnstile.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::python_frames {
+namespace {
+
+using Address = std::uintptr_t;
+using Walk = std::size_t(Thread, std::span<Frame>);
+
+constinit PythonApi api;
+constinit const Layout* layout = nullptr;
+constinit Walk* walk_frames = nullptr;
+constinit Turnstile readers;  // Opening it publishes the three above.
+
+Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+const void* pointer_to(Address address) {
+  return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+struct TrustedMemory {
+  template <typename T>
+  static T read(Address object, int offset) {
+    T value;
+    std::memcpy(&value, pointer_to(object + offset), sizeof value);
+    return value;
+  }
+};
+
+/// For offsets that are not yet known to be right: what cannot be read is zero.
+struct DoubtedMemory {
+  template <typename T>
+  static T read(Address object, int offset) {
+    return is_readable(object + offset) ? TrustedMemory::read<T>(object, offset) : T{};
+  }
+};
+
+/// False for a frame that a traceback would not show.
+template <typename Memory>
+[[gnu::always_inline]] inline bool read_frame(const Layout& at, Address frame, Frame& result) {
+  const auto pointer = Memory::template read<Address>;
+  const auto integer = Memory::template read<std::int32_t>;
+  const int owner =
+      at.frame.owner == kAbsent ? 0 : Memory::template read<std::uint8_t>(frame, at.frame.owner);
+  if (owner >= kFirstShimOwner) return false;
+
+  const Address code = pointer(frame, at.frame.code) & ~Address{kReferenceTags};
+  if (code == 0 || pointer(code, kType) != address_of(api.code_type)) return false;
+  // 3.11.0 destroys a frame's code, which can run callbacks, before it unlinks the frame.
+  if (at.minor_version == 11 && integer(code, kReferenceCount) == 0) return false;
+
+  std::int64_t instruction = 0;
+  if (at.code.bytecode == kAbsent) {
+    instruction = std::int64_t{integer(frame, at.frame.instruction)} * at.bytes_per_index;
+  } else {
+    instruction =
+        static_cast<std::int64_t>(pointer(frame, at.frame.instruction) - code - at.code.bytecode);
+    const auto set_up = std::int64_t{integer(code, at.code.first_traceable)} * at.bytes_per_index;
+    if (instruction < set_up && owner != kOwnedByGenerator) return false;
+  }
+
+  const Address identity = pointer(code, at.code.file) + (3 * pointer(code, at.code.name)) +
+                           (9 * pointer(code, at.code.line_table));
+  const auto first_line = static_cast<std::uint32_t>(integer(code, at.code.first_line));
+  result = {pointer_to(code), static_cast<std::int32_t>(instruction),
+            static_cast<std::uint32_t>(identity) + (first_line * 0x9e3779b1U)};
+  return true;
+}
+
+template <typename Memory>
+[[gnu::always_inline]] inline std::size_t walk(const Layout& at, Thread thread,
+                                               std::span<Frame> frames) {
+  const auto pointer = Memory::template read<Address>;
+  Address holder = address_of(thread);
+  if (at.thread.cframe != kAbsent) holder = pointer(holder, at.thread.cframe);
+  if (holder == 0) return 0;
+
+  std::size_t count = 0;
+  // Far more hidden frames than a real stack has; it ends a walk that wrong offsets led in a
+  // circle.
+  std::size_t skips_left = (4 * frames.size()) + 16;
+  for (Address frame = pointer(holder, at.thread.current_frame);
+       frame != 0 && count < frames.size(); frame = pointer(frame, at.frame.previous)) {
+    if (read_frame<Memory>(at, frame, frames[count])) {
+      ++count;
+    } else if (--skips_left == 0) {
+      break;
+    }
+  }
+  return count;
+}
+
+/// A walk for each release, with its offsets compiled in.
+constexpr auto kWalks = []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+  return std::array<Walk*, kLayouts.size()>{[](Thread thread, std::span<Frame> frames) {
+    return walk<TrustedMemory>(kLayouts[kIndex], thread, frames);
+  }...};
+}(std::make_index_sequence<kLayouts.size()>());
+
+void read_description(const Layout& at, const Frame& frame, Description& description) {
+  const auto pointer = TrustedMemory::read<Address>;
+  const Address code = address_of(frame.code);
+  copy_as_utf8(at, pointer_to(pointer(code, at.code.file)), description.file);
+  copy_as_utf8(at, pointer_to(pointer(code, at.code.name)), description.function);
+  const Address table = pointer(code, at.code.line_table);
+  const std::span bytes(static_cast<const std::uint8_t*>(pointer_to(table + kBytesData)),
+                        TrustedMemory::read<std::size_t>(table, kLength));
+  const auto first_line = TrustedMemory::read<std::int32_t>(code, at.code.first_line);
+  description.line = line_at(at.line_format, bytes, first_line, frame.instruction);
+}
+
+/// An attribute that `object` itself keeps alive, or null.
+void* borrow_attribute(void* object, const char* name) {
+  void* value = object == nullptr ? nullptr : api.get_attribute(object, name);
+  if (value == nullptr) api.clear_error();
+  api.release(value);
+  return value;
+}
+
+bool has_text(void* str, std::span<const char> text) {
+  const char* expected = api.as_utf8(str);
+  if (expected == nullptr) api.clear_error();
+  // Text with surrogates, or too much of it, is not meant to come out the same.
+  return expected == nullptr || std::strlen(expected) >= text.size() ||
+         std::strcmp(expected, text.data()) == 0;
+}
+
+/// Goes by f_lasti, because before 3.10 a tracer can leave f_lineno stale.
+bool is_at(void* frame_object, void* code, int instruction, int line) {
+  void* last_instruction = api.get_attribute(frame_object, "f_lasti");
+  if (last_instruction == nullptr) api.clear_error();
+  const bool same = last_instruction != nullptr && api.as_long(last_instruction) == instruction;
+  api.release(last_instruction);
+  if (!same) return false;
+  const int expected = api.line_of(code, instruction);
+  return expected < 0 || expected == line;
+}
+
+bool is_same_frame(const Layout& at, const Frame& frame, void* frame_object) {
+  void* code = borrow_attribute(frame_object, "f_code");
+  void* file = borrow_attribute(code, "co_filename");
+  void* name = borrow_attribute(code, "co_name");
+  if (code != frame.code || file == nullptr || name == nullptr) return false;
+
+  // Every pointer that read_description follows is proved first.
+  const auto pointer = DoubtedMemory::read<Address>;
+  const Address table = pointer(address_of(code), at.code.line_table);
+  if (pointer(address_of(code), at.code.file) != address_of(file) ||
+      pointer(address_of(code), at.code.name) != address_of(name) ||
+      pointer(table, kType) != address_of(api.bytes_type)) {
+    return false;
+  }
+  Description description;
+  read_description(at, frame, description);
+  return has_text(file, description.file) && has_text(name, description.function) &&
+         is_at(frame_object, code, frame.instruction, description.line);
+}
+
+bool agrees_with_python(const Layout& at) {
+  std::array<Frame, 16> frames{};
+  const std::size_t count = walk<DoubtedMemory>(at, api.this_thread_state(), frames);
+  void* frame_object = api.current_frame();
+  for (const Frame& frame : std::span(frames).first(count)) {
+    if (frame_object == api.none || !is_same_frame(at, frame, frame_object)) return false;
+    frame_object = borrow_attribute(frame_object, "f_back");
+  }
+  return count > 0 && (count == frames.size() || frame_object == api.none);
+}
+
+const Layout* layout_of_release(const char* version) {
+  if (std::strncmp(version, "3.", 2) != 0) return nullptr;
+  const long minor_version = std::strtol(version + 2, nullptr, 10);
+  for (const Layout& known : kLayouts) {
+    if (known.minor_version == minor_version) return &known;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool start() {
+  if (layout != nullptr) return readers.is_open();
+  const KeepErrno keep_errno;
+  if (!api.load() || api.holds_gil() == 0) return false;
+  const Layout* candidate = layout_of_release(api.version());
+  if (candidate == nullptr || !agrees_with_python(*candidate)) return false;
+  layout = candidate;
+  walk_frames = kWalks[candidate - kLayouts.data()];
+  pthread_atfork(nullptr, nullptr, [] { readers.reset(readers.is_open()); });
+  readers.open();
+  return true;
+}
+
+void stop() {
+  if (readers.is_open()) readers.close();
+}
+
+Thread this_thread() { return readers.is_open() ? api.this_thread_state() : nullptr; }
+
+std::size_t capture(Thread thread, std::span<Frame> frames) {
+  if (thread == nullptr) return 0;
+  const Turnstile::Visit visit(readers);
+  // The program may have kept stop() from being called.
+  return visit && api.is_finalizing() == 0 ? walk_frames(thread, frames) : 0;
+}
+
+void describe(const Frame& frame, Description& description) {
+  description.file[0] = description.function[0] = '\0';
+  description.line = 0;
+  const Turnstile::Visit visit(readers);
+  if (visit && api.is_finalizing() == 0) read_description(*layout, frame, description);
+}
+
+}  // namespace peakgate::probe::python_frames

@@ -1,0 +1,62 @@
+#include "probe/python/python_heap.h"
+
+#include <array>
+
+#include "probe/ledger/ledger.h"
+#include "probe/python/python_api.h"
+#include "probe/sync.h"
+
+namespace peakgate::probe::python {
+namespace {
+
+// PYMEM_DOMAIN_MEM and PYMEM_DOMAIN_OBJ. The raw domain is malloc.
+constexpr std::array kDomains{1, 2};
+
+constinit std::array<Allocator, kDomains.size()> real_allocators{};
+constinit std::atomic<bool> is_counting = true;
+
+/// What the real allocator takes from malloc in turn is the same memory, and is not counted again.
+template <typename Function, typename... Arguments>
+auto call_real(void* context, Function Allocator::* function, Arguments... arguments) {
+  const Allocator& real = *static_cast<Allocator*>(context);
+  const InProbe in_probe;
+  return (real.*function)(real.context, arguments...);
+}
+
+[[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
+  return is_counting.load(kRelaxed) ? ledger::add(record::kHeap, block, size) : block;
+}
+
+void* allocate(void* context, std::size_t size) {
+  return counted(call_real(context, &Allocator::allocate, size), size);
+}
+
+void* allocate_zeroed(void* context, std::size_t count, std::size_t size) {
+  return counted(call_real(context, &Allocator::allocate_zeroed, count, size), count * size);
+}
+
+void* reallocate(void* context, void* block, std::size_t size) {
+  const Block old = ledger::take(block);
+  void* moved = call_real(context, &Allocator::reallocate, block, size);
+  if (moved == nullptr) ledger::restore(old);
+  return counted(moved, size);
+}
+
+void release(void* context, void* block) {
+  if (is_counting.load(kRelaxed)) ledger::remove(block);
+  call_real(context, &Allocator::release, block);
+}
+
+}  // namespace
+
+void count_objects() {
+  for (std::size_t i = 0; i < kDomains.size(); ++i) {
+    api.PyMem_GetAllocator(kDomains[i], &real_allocators[i]);
+    Allocator counting{&real_allocators[i], allocate, allocate_zeroed, reallocate, release};
+    api.PyMem_SetAllocator(kDomains[i], &counting);
+  }
+}
+
+void stop_counting_objects() { is_counting = false; }
+
+}  // namespace peakgate::probe::python

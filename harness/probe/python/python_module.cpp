@@ -1,0 +1,217 @@
+#include "probe/python/python_module.h"
+
+#include <array>
+#include <cstdint>
+
+#include "probe/hooks/shared_memory.h"
+#include "probe/lead.h"
+#include "probe/ledger/counters.h"
+#include "probe/ledger/ledger.h"
+#include "probe/libtorch.h"
+#include "probe/python/free_tuples.h"
+#include "probe/python/python_explain.h"
+#include "probe/python/python_frames.h"
+#include "probe/python/python_garbage.h"
+#include "probe/python/python_heap.h"
+#include "probe/record_writer.h"
+#include "probe/session.h"
+#include "probe/sites/stacks.h"
+
+namespace peakgate::probe::python {
+namespace {
+
+constinit std::array<Lead, 2> leads;  // Of optimizers and of models. The GIL guards them.
+
+// Python's method cache would keep each new string, which would then look like a leak.
+constinit Object* wrapped_name = nullptr;
+constinit Object* begin_name = nullptr;
+constinit Object* end_name = nullptr;
+
+/// Python must not be called inside a Session: what it allocated or freed there would be missed.
+template <typename Change>
+Object* in_session(Change change) {
+  if (const Session session; session) change(Session::timeline());
+  return new_none();
+}
+
+template <typename Change>
+Object* end_step(Change change) {
+  libtorch::note_runtime();
+  if (const Session session; session) change(Session::timeline());
+  return api.Py_BuildValue("i", static_cast<int>(counters::header().reached_step_limit));
+}
+
+Object* mark(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  int kind = 0;
+  const char* name = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "iz", &kind, &name) == 0) return nullptr;
+  const auto known = static_cast<detail::Mark>(kind);
+  const auto change = [&](Timeline& timeline) { timeline.mark(known, name); };
+  return known == detail::Mark::kStepEnd ? end_step(change) : in_session(change);
+}
+
+Object* found_step(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  int kind = 0;
+  if (api.PyArg_ParseTuple(arguments, "i", &kind) == 0) return nullptr;
+  return end_step([&](Timeline& timeline) { timeline.found_step(static_cast<StepKind>(kind)); });
+}
+
+template <void (Timeline::*kChange)(const char*, EpochChange)>
+Object* set_phase(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  const char* name = nullptr;
+  int epoch = 0;
+  if (api.PyArg_ParseTuple(arguments, "si", &name, &epoch) == 0) return nullptr;
+  return in_session(
+      [&](Timeline& timeline) { (timeline.*kChange)(name, static_cast<EpochChange>(epoch)); });
+}
+
+Object* revise_to_start(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  const char* name = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "z", &name) == 0) return nullptr;
+  return in_session([&](Timeline& timeline) { timeline.revise_to_start(name); });
+}
+
+template <void (Timeline::*kChange)()>
+Object* notify(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return in_session([](Timeline& timeline) { (timeline.*kChange)(); });
+}
+
+Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  python_frames::stop();
+  stacks::stop();
+  return in_session([](Timeline& timeline) {
+    timeline.begin_teardown();
+    free_tuples::lose_counters();
+    stop_counting_objects();
+  });
+}
+
+Object* start_sites(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return api.Py_BuildValue("i", static_cast<int>(stacks::start_python()));
+}
+
+Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  const char* key = nullptr;
+  const char* value = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "ss", &key, &value) == 0) return nullptr;
+  return in_session([&](Timeline& /*timeline*/) { record_writer::append_fact(key, value); });
+}
+
+Object* ends_iteration(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  int is_model = 0;
+  const Object* member = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "Op", &member, &is_model) == 0) return nullptr;
+  return api.Py_BuildValue("i", static_cast<int>(leads[is_model].ends_iteration(member)));
+}
+
+Object* become_worker(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  shared_memory::give_away_own();
+  return new_none();
+}
+
+Object* begin_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  shared_memory::begin_receiving();
+  return new_none();
+}
+
+Object* end_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  const Reference list(api.Py_BuildValue("[]"));
+  for (const auto& [address, bytes] : shared_memory::end_receiving()) {
+    const Reference pair(api.Py_BuildValue("kk", address, bytes));
+    if (!list || !pair || api.PyList_Append(list.get(), pair.get()) != 0) return nullptr;
+  }
+  return api.Py_BuildValue("O", list.get());
+}
+
+Object* count_received(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  void* address = nullptr;
+  std::size_t bytes = 0;
+  if (api.PyArg_ParseTuple(arguments, "kk", &address, &bytes) == 0) return nullptr;
+  ledger::add(record::kCpu, address, bytes);
+  return new_none();
+}
+
+/// Observed.__call__. In C, so that no frame of ours is in a traceback or takes a warning's blame.
+Object* call_observed(Object* /*self*/, Object* arguments, Object* keywords) {
+  Object* observer = api.PyTuple_GetItem(arguments, 0);
+  if (observer == nullptr) return nullptr;
+  const Reference function(api.PyObject_GetAttr(observer, wrapped_name));
+  const Reference own(function ? api.PyTuple_GetSlice(arguments, 1, PTRDIFF_MAX) : nullptr);
+  if (!own ||
+      !Reference(api.PyObject_CallMethodObjArgs(
+          observer, begin_name, own.get(), keywords != nullptr ? keywords : api.none, nullptr))) {
+    return nullptr;
+  }
+  const Reference result(api.PyObject_Call(function.get(), own.get(), keywords));
+  Object* type = nullptr;
+  Object* value = nullptr;
+  Object* traceback = nullptr;
+  api.PyErr_Fetch(&type, &value, &traceback);
+  if (!Reference(api.PyObject_CallMethodObjArgs(observer, end_name, own.get(),
+                                                result ? result.get() : api.none,
+                                                type != nullptr ? type : api.none, nullptr))) {
+    for (Object* part : {type, value, traceback}) api.Py_DecRef(part);
+    return nullptr;
+  }
+  api.PyErr_Restore(type, value, traceback);
+  return result ? api.Py_BuildValue("O", result.get()) : nullptr;
+}
+
+/// Observed.__get__.
+Object* bind_observed(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  Object* observer = nullptr;
+  Object* instance = nullptr;
+  const Object* owner = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "OO|O", &observer, &instance, &owner) == 0) return nullptr;
+  return instance == api.none ? api.Py_BuildValue("O", observer)
+                              : api.PyMethod_New(observer, instance);
+}
+
+Object* as_method(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  Object* function = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "O", &function) == 0) return nullptr;
+  return api.PyInstanceMethod_New(function);
+}
+
+constinit auto methods = std::to_array<Method>({
+    {"mark", mark},
+    {"found_step", found_step},
+    {"found_phase", set_phase<&Timeline::found_phase>},
+    {"revise_phase", set_phase<&Timeline::revise_phase>},
+    {"revise_to_start", revise_to_start},
+    {"expect_training", notify<&Timeline::expect_training>},
+    {"end_loading", notify<&Timeline::end_loading>},
+    {"begin_teardown", begin_teardown},
+    {"start_sites", start_sites},
+    {"set_alarm", set_alarm},
+    {"call_with_blocks", call_with_blocks},
+    {"note", note},
+    {"note_collection", note_collection},
+    {"ends_iteration", ends_iteration},
+    {"become_worker", become_worker},
+    {"begin_receiving", begin_receiving},
+    {"end_receiving", end_receiving},
+    {"count_received", count_received},
+    {"call_observed", call_observed},
+    {"bind_observed", bind_observed},
+    {"as_method", as_method},
+});
+
+}  // namespace
+
+Object* new_function_table() {
+  const Reference table(api.Py_BuildValue("{}"));
+  wrapped_name = api.PyUnicode_InternFromString("__wrapped__");
+  begin_name = api.PyUnicode_InternFromString("begin");
+  end_name = api.PyUnicode_InternFromString("end");
+  if (!table || end_name == nullptr) return nullptr;
+  for (Method& method : methods) {
+    const Reference function(api.PyCFunction_NewEx(&method, nullptr, nullptr));
+    if (!function || api.PyDict_SetItemString(table.get(), method.name, function.get()) != 0) {
+      return nullptr;
+    }
+  }
+  return api.Py_BuildValue("O", table.get());
+}
+
+}  // namespace peakgate::probe::python

@@ -1,0 +1,77 @@
+#include "probe/sites/library_imports.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace peakgate::probe {
+namespace {
+
+template <typename T>
+T* at(std::uintptr_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+LibraryImports::LibraryImports(void* handle) {
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map_));
+}
+
+const Elf64_Phdr* LibraryImports::segment(std::uint32_t type) const {
+  // A shared library is linked at address 0, with its headers first.
+  const auto* header = at<const Elf64_Ehdr>(map_->l_addr);
+  const std::span segments(at<const Elf64_Phdr>(map_->l_addr + header->e_phoff), header->e_phnum);
+  for (const Elf64_Phdr& candidate : segments) {
+    if (candidate.p_type == type) return &candidate;
+  }
+  return nullptr;
+}
+
+std::uintptr_t LibraryImports::dynamic_value(std::int64_t tag) const {
+  // The loader has made the addresses among these absolute.
+  for (const Elf64_Dyn* entry = map_->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+std::span<const Elf64_Rela> LibraryImports::relocations(std::int64_t table,
+                                                        std::int64_t size) const {
+  return {at<const Elf64_Rela>(dynamic_value(table)), dynamic_value(size) / sizeof(Elf64_Rela)};
+}
+
+bool LibraryImports::write_slot(std::uintptr_t slot, std::uintptr_t value) const {
+  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
+  const auto page_of = [&](std::uintptr_t address) { return address & ~(page_size - 1); };
+  bool is_protected = false;
+  if (const Elf64_Phdr* read_only = segment(PT_GNU_RELRO)) {
+    const std::uintptr_t begin = map_->l_addr + read_only->p_vaddr;
+    is_protected = slot >= page_of(begin) && slot < page_of(begin + read_only->p_memsz);
+  }
+  void* page = at<void>(page_of(slot));
+  if (is_protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+  *at<std::uintptr_t>(slot) = value;
+  if (is_protected) mprotect(page, page_size, PROT_READ);
+  return true;
+}
+
+bool LibraryImports::redirect_to(const char* name, std::uintptr_t replacement) const {
+  const auto* symbols = at<const Elf64_Sym>(dynamic_value(DT_SYMTAB));
+  const auto* names = at<const char>(dynamic_value(DT_STRTAB));
+  bool redirected = false;
+  for (const auto table : {relocations(DT_JMPREL, DT_PLTRELSZ), relocations(DT_RELA, DT_RELASZ)}) {
+    for (const Elf64_Rela& relocation : table) {
+      const auto type = ELF64_R_TYPE(relocation.r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
+      if (std::strcmp(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, name) != 0) continue;
+      if (!write_slot(map_->l_addr + relocation.r_offset, replacement)) return false;
+      redirected = true;
+    }
+  }
+  return redirected;
+}
+
+}  // namespace peakgate::probe

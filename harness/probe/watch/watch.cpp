@@ -1,0 +1,130 @@
+#include "probe/watch/watch.h"
+
+namespace peakgate::probe {
+namespace {
+
+// An import has stacks without number, and must leave room for those of the large blocks.
+constexpr WatchStacks::Id kMostStacks = 1 << 16;
+constexpr WatchStacks::Id kMostStacksOfSmallHeap = kMostStacks / 2;
+constexpr std::uint64_t kLargeBlock = 64 << 10;
+
+}  // namespace
+
+void Watch::Level::change(std::int64_t bytes) {
+  now += bytes;
+  if (now <= peak) return;
+  peak = now;
+  ++peaks_reached;
+}
+
+void Watch::add(Block block, const CallStack* stack) {
+  const bool is_small_heap = block.slot == record::kHeap && block.bytes < kLargeBlock;
+  const WatchStacks::Id most = is_small_heap ? kMostStacksOfSmallHeap : kMostStacks;
+  block.birth = 0;
+  if (takes_sites()) {
+    const WatchStacks::Id id = stack != nullptr ? stacks_.intern(*stack, most) : latest_backward_;
+    block.birth = site_of(id, block.slot);
+  }
+  is_whole_ &= kept_.reserve_one();
+  if (!is_whole_) return;
+  kept_.insert(block);
+  count_kept(block, 1);
+  const auto bytes = static_cast<std::int64_t>(block.bytes);
+  Pool& pool = pools_[block.slot];
+  pool.allocated = {.bytes = pool.allocated.bytes + bytes, .blocks = pool.allocated.blocks + 1};
+  pool.level.change(bytes);
+  together_.change(bytes);
+}
+
+void Watch::remove(Block block) {
+  if (const Block own = kept_.erase(block.address)) count_kept(own, -1);
+  const auto bytes = static_cast<std::int64_t>(block.bytes);
+  pools_[block.slot].level.change(-bytes);
+  together_.change(-bytes);
+}
+
+void Watch::note_backward(const CallStack& stack) {
+  if (takes_sites()) latest_backward_ = stacks_.intern(stack, kMostStacks);
+}
+
+void Watch::end_repetition() {
+  const std::int64_t warm_up = repetitions_ / 2;
+  const bool is_warm_up = ++done_ <= warm_up;
+  for (Pool& pool : pools_) {
+    is_warm_up ? pool.repetitions.add_warm_up(pool.kept, pool.level.now)
+               : pool.repetitions.add(pool.kept, pool.level.now);
+  }
+  if (done_ != warm_up && done_ != repetitions_) return;
+  for (Site& site : sites_.all()) site.growth += is_warm_up ? -site.live : site.live;
+}
+
+std::uint32_t Watch::site_of(WatchStacks::Id stack, record::Slot slot) {
+  if (stack == 0) return 0;
+  const std::uint64_t key = (std::uint64_t{stack} << 16) | (std::uint64_t{slot} << 8);
+  if (const Block known = site_numbers_.at(key)) return known.birth;
+  if (!site_numbers_.reserve_one() || !sites_.append({.stack = stack, .slot = slot})) return 0;
+  site_numbers_.insert({.address = key, .birth = sites_.size()});
+  return sites_.size();
+}
+
+void Watch::count_kept(Block block, int sign) {
+  const std::int64_t bytes = sign * static_cast<std::int64_t>(block.bytes);
+  Pool& pool = pools_[block.slot];
+  pool.kept = {.bytes = pool.kept.bytes + bytes, .blocks = pool.kept.blocks + sign};
+  if (block.birth == 0) return;
+  Site& site = sites_[block.birth - 1];
+  if (site.peaks_seen != pool.level.peaks_reached) site.at_peak = site.live;
+  site.peaks_seen = pool.level.peaks_reached;
+  site.live += bytes;
+}
+
+peakgate_watch_figures_v1 Watch::figures_of(record::Slot slot) const {
+  const Pool& pool = pools_[slot];
+  peakgate_watch_figures_v1 figures{.peak = pool.level.peak,
+                                    .end = pool.level.now,
+                                    .retained = pool.kept.bytes,
+                                    .retained_blocks = pool.kept.blocks,
+                                    .allocated = pool.allocated.bytes,
+                                    .allocated_blocks = pool.allocated.blocks,
+                                    .growth = pool.repetitions.growth()};
+  record::write_pool_name(slot, figures.pool, sizeof figures.pool);
+  return figures;
+}
+
+peakgate_watch_figures_v1 Watch::figures_together() const {
+  peakgate_watch_figures_v1 figures{.peak = together_.peak, .end = together_.now};
+  for (const Pool& pool : pools_) {
+    figures.retained += pool.kept.bytes;
+    figures.retained_blocks += pool.kept.blocks;
+    figures.allocated += pool.allocated.bytes;
+    figures.allocated_blocks += pool.allocated.blocks;
+    figures.growth += pool.repetitions.growth();
+  }
+  return figures;
+}
+
+PageVector<Watch::Share> Watch::shares_of(record::Slot slot, Figure figure) const {
+  PageVector<Share> shares;
+  for (const Site& site : sites_.all()) {
+    const bool has_changed_since_peak = site.peaks_seen == pools_[slot].level.peaks_reached;
+    std::int64_t bytes = site.live;
+    if (figure == Figure::kPeak && has_changed_since_peak) bytes = site.at_peak;
+    if (figure == Figure::kGrowth) bytes = site.growth;
+    if (site.slot == slot && bytes != 0) shares.append({site.stack, bytes});
+  }
+  return shares;
+}
+
+std::size_t Watch::mapped_bytes() const {
+  return kept_.mapped_bytes() + site_numbers_.mapped_bytes() + sites_.mapped_bytes() +
+         stacks_.mapped_bytes();
+}
+
+void Watch::clear() {
+  kept_.clear();
+  site_numbers_.clear();
+  sites_.clear();
+  stacks_.clear();
+}
+
+}  // namespace peakgate::probe
