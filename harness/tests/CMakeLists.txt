@@ -52,7 +52,7 @@ endfunction()
 linked_three_ways(assertions GTest::gtest_main)
 linked_three_ways(benchmarks benchmark::benchmark)
 
-set(environment "PEAKGATE_BUILD=${PROJECT_BINARY_DIR}")
+set(environment "PEAKGATE_BUILD=${PROJECT_BINARY_DIR}" "PEAKGATE_CONFIGURATION=$<CONFIG>")
 if(PEAKGATE_SANITIZE)
   list(APPEND environment PEAKGATE_SANITIZED=1)
 endif()

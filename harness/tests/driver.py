@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("PEAKGATE_BUILD", ROOT / "build/release"))
 TOY = BUILD / "tests/toy"
 TOY_IN_SHELL = shlex.quote(str(TOY))
 MIB = 1 << 20
+IS_OPTIMISED = os.environ.get("PEAKGATE_CONFIGURATION") != "Debug"
 IS_SANITIZED = "PEAKGATE_SANITIZED" in os.environ
 SCENARIOS = re.findall(r"^\[scenarios\.(\w+)]", (ROOT / "peakgate.toml").read_text(), re.MULTILINE)
 # The tests' own failures are not for the CI service to annotate.

@@ -10,19 +10,27 @@ SOURCE = ROOT / "harness/tests/programs/hard_host.cpp"
 HARDSHIPS = ["fork", "exec", "dlopen", "exceptions", "threads", "descriptors"]
 
 
-def preloaded(allocator):
-    if allocator == "glibc":
-        return {}
+def preload(peakgate, allocator):
+    """Through the suite, since a sanitized peakgate could not run on that allocator itself."""
     library = ctypes.util.find_library(allocator)
     need(library, allocator)
-    return {"LD_PRELOAD": library}
+    suite = f'format = 1\ncommands.host.environment.LD_PRELOAD = "{library}"'
+    (peakgate.folder / "peakgate.toml").write_text(suite)
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc_minimal"])
 @pytest.mark.parametrize("hardship", HARDSHIPS)
 def test_the_counts_stay_right(peakgate, hardship, allocator):
     command = [program("hard_host"), hardship, program("libloaded_library.so")]
-    reply = peakgate("run", "--timeout", 200, "--", *command, env=preloaded(allocator))
+    if allocator != "glibc":
+        preload(peakgate, allocator)
+    checked = [
+        "sh",
+        "-c",
+        f'grep -q lib{allocator.replace("glibc", "c.so")} /proc/$$/maps && exec "$@"',
+        "sh",
+    ]
+    reply = peakgate("run", "--name", "host", "--timeout", 200, "--", *checked, *command)
     assert (reply.code, reply.run["outcome"]) == (0, "completed"), reply
     assert [e["pools"]["cpu"]["end"] for e in reply.epochs] == [40960, 81920, 122880, 163840]
     heap = [epoch["pools"]["heap"]["end"] for epoch in reply.epochs]

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from driver import BUILD, MIB, ROOT, SCENARIOS, Driver, growth, peaks
+from driver import BUILD, IS_OPTIMISED, MIB, ROOT, SCENARIOS, Driver, growth, peaks
 
 KIB = 1024
 TENSORS = {"cpu": "cpu", "sim": "sim:0"}
@@ -173,7 +173,10 @@ def test_recording_again_leaves_the_committed_baselines_as_they_are(peakgate):
     copy = shutil.copytree(ROOT / "baselines", peakgate.folder / "copy")
     assert peakgate("update", "--device", "cpu,sim", "--baselines", copy, "--repeat", 1).code == 0
     for file in copy.glob("*/*.json"):
-        assert file.read_text() == (ROOT / "baselines" / file.relative_to(copy)).read_text()
+        texts = [path.read_text() for path in (file, ROOT / "baselines" / file.relative_to(copy))]
+        if not IS_OPTIMISED:  # A function that is not inlined has a longer name.
+            texts = [text.partition('"sites"')[0] for text in texts]
+        assert texts[0] == texts[1]
 
 
 def test_a_canary_that_passes_leaves_the_check_unjudged(peakgate):

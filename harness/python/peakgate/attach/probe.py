@@ -1,4 +1,4 @@
-"""The functions that the probe gives to the hooks. harness/probe/python/python_module.cpp defines them."""
+"""The functions that the probe gives to the hooks. python_module.cpp defines them."""
 
 from __future__ import annotations
 
