@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Callable
 
 from .rows import Programs
+from .running import bytes_in
 
 GOAL_RECORD_BYTES = 20_000_000
 MIB = 1 << 20
@@ -35,13 +36,12 @@ def own_cost(command: list[str], folder: Path) -> tuple[float, float]:
     )
     peak = 0
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-        words = Path(f"/proc/{process.pid}/status").read_text().split()
-        peak = int(words[words.index("VmHWM:") + 1]) if "VmHWM:" in words else peak
+        peak = bytes_in(f"/proc/{process.pid}/status", "VmHWM") or peak
         time.sleep(0.005)
     nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
     if process.wait() > 1:
         raise SystemExit(f"{shlex.join(command)} exited with {process.returncode}")
-    return nanoseconds / 1e9, peak * 1024 / 1e6
+    return nanoseconds / 1e9, peak / 1e6
 
 
 def gate(programs: Programs, verb: str, work: list[str], folder: Path) -> tuple[float, float]:

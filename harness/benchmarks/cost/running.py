@@ -17,6 +17,14 @@ SETTINGS = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
 }
+# A row's loops are alive together, and a large model's first step takes gigabytes.
+SPARE_BYTES = 3 << 30
+
+
+def bytes_in(file: str, key: str) -> int:
+    """From a file of /proc that has lines such as `RssAnon: 4 kB`."""
+    words = Path(file).read_text().split()
+    return int(words[words.index(f"{key}:") + 1]) * 1024 if f"{key}:" in words else 0
 
 
 class Loop:
@@ -29,6 +37,8 @@ class Loop:
         self.pid = int(self._answer())
 
     def seconds_for(self, steps: int) -> float:
+        if bytes_in("/proc/meminfo", "MemAvailable") < SPARE_BYTES:
+            raise SystemExit(f"under {SPARE_BYTES >> 30} GiB of memory is left; try --no-peers")
         print(steps, file=self._process.stdin, flush=True)
         return float(self._answer())
 
@@ -38,8 +48,7 @@ class Loop:
         for pid in pids:
             for children in Path(f"/proc/{pid}/task").glob("*/children"):
                 pids += children.read_text().split()
-            words = Path(f"/proc/{pid}/status").read_text().split()
-            total += int(words[words.index("RssAnon:") + 1]) * 1024 if "RssAnon:" in words else 0
+            total += bytes_in(f"/proc/{pid}/status", "RssAnon")
         return total
 
     def finish(self) -> None:
