@@ -26,13 +26,13 @@ find_conda() {
     command -v "${MAMBA_EXE:-${CONDA_EXE:-conda}}"
 }
 
-# install_debian_packages LOG [LIST]: those that are missing, of a list in scripts/.
+# install_debian_packages LOG [LIST]: those that are missing, of a file with one on each line.
 install_debian_packages() {
   local log=$1 package missing=() as_root=()
   while read -r package; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
       missing+=("$package")
-  done <"$root/scripts/${2-apt-packages.txt}"
+  done <"${2-$root/scripts/apt-packages.txt}"
   [ ${#missing[@]} -gt 0 ] || return 0
   if [ "$(id -u)" != 0 ]; then
     sudo -n true 2>/dev/null || fail "packages are missing; run: sudo apt-get install ${missing[*]}"

@@ -113,7 +113,15 @@ jobs:
         with:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
-      - run: ci/${{ matrix.script }}
+      - uses: actions/cache@v5
+        if: matrix.script == 'fuzz'
+        with:
+          path: build/fuzz-corpus
+          key: fuzz-corpus-${{ github.run_id }}
+          restore-keys: fuzz-corpus-
+      - run: ci/"$SCRIPT"
+        env:
+          SCRIPT: ${{ matrix.script }}
       - uses: actions/upload-artifact@v6
         if: failure()
         with:

@@ -19,12 +19,12 @@ namespace {
 /// Each run of a result as the baseline that it would make, or the one baseline.
 std::vector<Baseline> read_side(const std::string& input) {
   const fs::path file = fs::is_directory(input) ? result_path(input) : fs::path(input);
-  const Json json = read_json_file(file).document;
-  if (json.contains("processes")) return {read_baseline(file).value_or(Baseline{})};
-  if (!json.contains("runs"))
+  const JsonFile json = read_json_file(file);
+  if (json.document.contains("processes")) return {baseline_in(json)};
+  if (!json.document.contains("runs"))
     throw InputError(file.string() + ": is neither a result nor a baseline");
   std::vector<Baseline> side;
-  for (const RunResult& run : read_result(file).runs) {
+  for (const RunResult& run : result_in(json).runs) {
     if (run.processes.empty()) continue;
     side.push_back({run.name, run.device, run.variant, run.environment});
     for (const ProcessReport& process : run.processes)

@@ -25,6 +25,7 @@ std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files
     const std::optional<record::Header> header = record::read_header(file);
     if (!header) continue;
     remove_shared_files(*header);
+    if (files.size() > kMostProcesses) continue;
     const Bytes resident = header->pools[record::kRss].live.bytes;
     if (header->used_tensors || header->has_own_marks || header->has_trained ||
         header->follows_python) {
@@ -112,17 +113,17 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
                     const fs::path& program_folder) {
-  std::vector<fs::path> files = header_files_in(folder);
+  const std::vector<fs::path> files = header_files_in(folder);
   const std::size_t started = files.size();
-  if (started > kMostProcesses) files.clear();
   std::vector<ProcessRecord> records = records_that_count(files);
   Measurement measurement;
   set_outcome(measurement, ending, limits, records);
   measurement.blind_spot = lost_record_in(folder);
   if (started > kMostProcesses) {
-    measurement.blind_spot =
-        fmt::format("the command started {} processes, and {} is the most that can be judged",
-                    started, kMostProcesses);
+    measurement.blind_spot = fmt::format(
+        "the command started {} processes, and {} is the most that can be judged; "
+        "an exec counts as one more",
+        started, kMostProcesses);
   }
   if (records.empty() && measurement.blind_spot.empty()) {
     measurement.blind_spot =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "record/reader.h"
+#include "runner/process_status.h"
 #include "runner/process_tree.h"
 #include "runner/record_folder.h"
 #include "support/text.h"

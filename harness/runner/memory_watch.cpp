@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runner/process_status.h"
 #include "runner/process_tree.h"
 
 namespace peakgate {

@@ -5,17 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
-#include <sstream>
 #include <thread>
 
-#include "record/proc_file.h"
+#include "runner/process_status.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -60,29 +58,6 @@ bool clears_up_after_others(pid_t pid) {
 
 }  // namespace
 
-std::string proc_text(pid_t pid, const char* name) {
-  std::ostringstream text;
-  text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
-  return std::move(text).str();
-}
-
-ProcessStatus status_of(pid_t pid) {
-  constexpr int kFieldsBeforeTimes = 9;
-  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-  const std::string line = proc_text(pid, "stat");
-  const std::size_t name = line.find('(') + 1;
-  const std::size_t name_end = line.rfind(')');
-  ProcessStatus status{.name = line.substr(name, name_end - name)};
-  std::istringstream fields(line.substr(name_end + 1));
-  std::string skipped;
-  fields >> skipped >> status.parent;
-  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
-  std::int64_t system = 0;
-  fields >> status.cpu_ticks >> system;
-  status.cpu_ticks += system;
-  return status;
-}
-
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<pid_t> descendants() {
@@ -97,18 +72,6 @@ std::vector<pid_t> descendants() {
   }
   tree.erase(tree.begin());
   return tree;
-}
-
-Bytes resident_bytes(pid_t pid) {
-  const record::ProcFile status(fmt::format("/proc/{}/status", pid).c_str());
-  return std::max<Bytes>(0, status.bytes("\nVmRSS:"));
-}
-
-Residency walk_pages(pid_t pid) {
-  const record::ProcFile rollup(fmt::format("/proc/{}/smaps_rollup", pid).c_str());
-  const Bytes resident = rollup.bytes("\nRss:");
-  if (resident < 0) return {.resident = resident_bytes(pid)};
-  return {.resident = resident, .others_share = resident - rollup.bytes("\nPss:")};
 }
 
 int kill_descendants() {

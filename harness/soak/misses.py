@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from .gates import Tools
 
 K, M = 1 << 10, 1 << 20
+UNITS = {"B": 1, "KiB": K, "MiB": M}
+MANUAL = Path(__file__).parents[2] / "docs/trust.md"
 # In the words of tests/programs/toy.cpp, which training.py takes too.
 SHAPES = {
     "leak": "step:keep_{}",
@@ -24,12 +28,18 @@ SHAPES = {
 class Row:
     language: str
     pool: str
-    published: tuple[int, ...]  # For each shape, as docs/trust.md has them.
 
     @property
     def least(self) -> int:
         """No smaller block can be made."""
         return {"sim:0": 512, "rss": 4 * K}.get(self.pool, 1)
+
+    @property
+    def published(self) -> list[int]:
+        """For each shape, from the table in the manual."""
+        line = rf"^\| (?:{re.escape(self.language)}|both) \| `{self.pool}`[^|]*(.*)"
+        (cells,) = re.findall(line, MANUAL.read_text(), re.MULTILINE)
+        return [int(count) * UNITS[unit] for count, unit in re.findall(r"(\d+) (\w+)", cells)]
 
     def command(self, tools: Tools, script: str = "") -> list[str]:
         if self.language == "Python":
@@ -43,13 +53,8 @@ class Row:
 
 
 ROWS = (
-    Row("Python", "cpu", (1, 1, 2 * K, 2 * K, 2 * K)),
-    Row("Python", "heap", (256, 512, 256 * K, 256 * K, 256 * K)),
-    Row("Python", "rss", (256 * K, M, 32 * M, 32 * M, 32 * M)),
-    Row("C++", "cpu", (1, 1, 16 * K, 16 * K, 16 * K)),
-    Row("C++", "sim:0", (512, 512, 16 * K, 16 * K, 16 * K)),
-    Row("C++", "heap", (256, 256, 256 * K, 256 * K, 256 * K)),
-    Row("C++", "rss", (256 * K, M, 32 * M, 32 * M, 32 * M)),
+    *(Row("Python", pool) for pool in ("cpu", "heap", "rss")),
+    *(Row("C++", pool) for pool in ("cpu", "sim:0", "heap", "rss")),
 )
 
 

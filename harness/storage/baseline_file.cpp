@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "storage/profile_json.h"
+#include "support/error.h"
 #include "support/files.h"
 
 namespace peakgate {
@@ -42,10 +43,7 @@ fs::path baseline_path(const fs::path& folder, const std::string& device, const 
   return folder / subfolder / (name + ".json");
 }
 
-std::optional<Baseline> read_baseline(const fs::path& path) {
-  std::error_code error;
-  if (fs::status(path, error).type() == fs::file_type::not_found) return std::nullopt;
-  const JsonFile file = read_json_file(path);
+Baseline baseline_in(const JsonFile& file) {
   const JsonField root(file);
   require_format(root, "baseline", kFormat);
   Baseline baseline{.name = root["name"].text(),
@@ -61,6 +59,12 @@ std::optional<Baseline> read_baseline(const fs::path& path) {
   return baseline;
 }
 
+std::optional<Baseline> read_baseline(const fs::path& path) {
+  std::error_code error;
+  if (fs::status(path, error).type() == fs::file_type::not_found) return std::nullopt;
+  return baseline_in(read_json_file(path));
+}
+
 void write_baseline(const fs::path& path, const Baseline& baseline) {
   Json processes = Json::array();
   bool simulated = false;
@@ -68,13 +72,18 @@ void write_baseline(const fs::path& path, const Baseline& baseline) {
     processes.push_back(profile_to_json(profile, /*with_places=*/false));
     simulated |= std::ranges::any_of(profile.pools(), is_simulated);
   }
-  write_file_atomically(path, to_readable_text({{"format", kFormat},
-                                                {"name", baseline.name},
-                                                {"device", baseline.device},
-                                                {"simulated", simulated},
-                                                {"variant", baseline.variant},
-                                                {"environment", baseline.environment},
-                                                {"processes", std::move(processes)}}));
+  const std::string text = to_readable_text({{"format", kFormat},
+                                             {"name", baseline.name},
+                                             {"device", baseline.device},
+                                             {"simulated", simulated},
+                                             {"variant", baseline.variant},
+                                             {"environment", baseline.environment},
+                                             {"processes", std::move(processes)}});
+  if (text.size() > kMostJsonMiB << 20) {
+    throw InputError(fmt::format("{}: cannot be written: past {} MiB it could not be read again",
+                                 path.string(), kMostJsonMiB));
+  }
+  write_file_atomically(path, text);
 }
 
 }  // namespace peakgate

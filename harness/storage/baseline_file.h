@@ -6,6 +6,7 @@
 #include <string>
 
 #include "analysis/baseline.h"
+#include "storage/json_file.h"
 
 namespace peakgate {
 
@@ -13,7 +14,10 @@ namespace peakgate {
 std::filesystem::path baseline_path(const std::filesystem::path& folder, const std::string& device,
                                     const std::string& name);
 
-/// Empty if there is no such file. Throws InputError, naming the file and the cause, for a bad one.
+/// Throws InputError, naming the file and the cause.
+Baseline baseline_in(const JsonFile& file);
+
+/// The same, but empty if there is no such file.
 std::optional<Baseline> read_baseline(const std::filesystem::path& path);
 
 /// Replaces the file whole or not at all.

@@ -11,7 +11,6 @@
 namespace peakgate {
 namespace {
 
-constexpr std::size_t kMostMiB = 256;
 constexpr std::size_t kMostDepth = 64;
 constexpr std::size_t kMostKeys = 10'000;
 constexpr std::size_t kMostValues = 32'000'000;
@@ -80,7 +79,7 @@ class Inspection : public nlohmann::json_sax<Json> {
 }  // namespace
 
 JsonFile read_json_file(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, kMostMiB);
+  const std::string text = read_text_file(path, kMostJsonMiB);
   Inspection inspection(path.native(), text.size());
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) inspection.refuse("is empty");
   // The parser would take it for the end, and pass over whatever follows.

@@ -7,6 +7,8 @@
 
 namespace peakgate {
 
+inline constexpr std::size_t kMostJsonMiB = 256;
+
 struct JsonFile {
   std::string path;
   Json document;

@@ -194,12 +194,13 @@ fs::path result_path(const fs::path& path) {
   return path.extension() == ".json" && !fs::is_directory(path) ? path : path / kResultName;
 }
 
-Result read_result(const fs::path& path) {
-  const JsonFile file = read_json_file(path);
+Result result_in(const JsonFile& file) {
   const JsonField root(file);
   require_format(root, "result", kResultFormat);
   return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
           .runs = root["runs"].each(read_run)};
 }
+
+Result read_result(const fs::path& path) { return result_in(read_json_file(path)); }
 
 }  // namespace peakgate

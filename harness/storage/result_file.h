@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "analysis/result.h"
+#include "storage/json_file.h"
 
 namespace peakgate {
 
@@ -15,6 +16,7 @@ std::filesystem::path result_path(const std::filesystem::path& path);
 
 /// What was measured, and each run's verdict and reason; not its comparisons with the baseline.
 /// Throws InputError, naming the file and the cause.
+Result result_in(const JsonFile& file);
 Result read_result(const std::filesystem::path& path);
 
 }  // namespace peakgate

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from made_up import HOSTILE, HOSTILE_SHOWN, passing, with_text, write_result
-from peakgate.report.text import shell_line
+from peakgate.support.text import shell_line
 from reporting import annotations_in, report
 
 CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)")

@@ -15,9 +15,9 @@ import pytest
 from .. import _installation
 from ..report.faults import warnings_of
 from ..report.results import read_result
-from ..report.text import shell_line
 from ..support.errors import InputError
 from ..support.result_file import RESULT_NAME
+from ..support.text import shell_line
 
 LONGEST_NAME = 100  # As for --name.
 DIGEST_LENGTH = 12

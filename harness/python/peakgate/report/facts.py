@@ -8,8 +8,7 @@ from peakgate.report import phrases
 from peakgate.report.faults import Fault, faults_of, warnings_of
 from peakgate.report.model import Forecast, Run, Site
 from peakgate.report.status import Status, status_of
-from peakgate.report.text import shell_line
-from peakgate.support.text import count_of, format_size
+from peakgate.support.text import count_of, format_size, shell_line
 
 MOST_OF_A_KIND = 8
 

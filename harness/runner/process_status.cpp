@@ -1,0 +1,48 @@
+#include "runner/process_status.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "record/proc_file.h"
+
+namespace peakgate {
+
+std::string proc_text(pid_t pid, const char* name) {
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
+  return std::move(text).str();
+}
+
+ProcessStatus status_of(pid_t pid) {
+  constexpr int kFieldsBeforeTimes = 9;
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+  const std::string line = proc_text(pid, "stat");
+  const std::size_t name = line.find('(') + 1;
+  const std::size_t name_end = line.rfind(')');
+  ProcessStatus status{.name = line.substr(name, name_end - name)};
+  std::istringstream fields(line.substr(name_end + 1));
+  std::string skipped;
+  fields >> skipped >> status.parent;
+  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
+  std::int64_t system = 0;
+  fields >> status.cpu_ticks >> system;
+  status.cpu_ticks += system;
+  return status;
+}
+
+Bytes resident_bytes(pid_t pid) {
+  const record::ProcFile status(fmt::format("/proc/{}/status", pid).c_str());
+  return std::max<Bytes>(0, status.bytes("\nVmRSS:"));
+}
+
+Residency walk_pages(pid_t pid) {
+  const record::ProcFile rollup(fmt::format("/proc/{}/smaps_rollup", pid).c_str());
+  const Bytes resident = rollup.bytes("\nRss:");
+  if (resident < 0) return {.resident = resident_bytes(pid)};
+  return {.resident = resident, .others_share = resident - rollup.bytes("\nPss:")};
+}
+
+}  // namespace peakgate
