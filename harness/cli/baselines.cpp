@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "analysis/cuda_numbering.h"
@@ -80,6 +81,14 @@ void judge_against_baseline(RunResult& run, const Job& job) {
     run.judgement.reason = fmt::format("no baseline: {} is missing",
                                        baseline_path(job.baselines, run.device, run.name).string());
   }
+}
+
+bool may_be_noise(const RunResult& run) {
+  return run.was_measured && run.judgement.verdict == Verdict::kRegression &&
+         std::ranges::none_of(run.judgement.regressions, [&](const Comparison& regression) {
+           return is_tensor_pool(regression.pool) &&
+                  (!run.ranks || regression.measure == Measure::kGrowth);
+         });
 }
 
 void refuse_newer_baseline(const Job& job) {

@@ -14,6 +14,10 @@ std::optional<Baseline> baseline_on(const std::string& device, const Job& job);
 
 void judge_against_baseline(RunResult& run, const Job& job);
 
+/// Tensor pools repeat to the byte, so a failure there needs no second opinion. A rank's levels may
+/// not, since its communication threads free tensors too.
+bool may_be_noise(const RunResult& run);
+
 /// Throws InputError if the job's baseline is one that must not be replaced.
 void refuse_newer_baseline(const Job& job);
 

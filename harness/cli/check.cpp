@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
@@ -25,16 +23,6 @@ RunResult measure_and_judge(Session& session, const Job& job, const std::string&
   }
   judge_against_baseline(run, job);
   return run;
-}
-
-/// Tensor pools repeat to the byte, so a failure there needs no second opinion. A rank's levels may
-/// not, since its communication threads free tensors too.
-bool may_be_noise(const RunResult& run) {
-  return run.was_measured && run.judgement.verdict == Verdict::kRegression &&
-         std::ranges::none_of(run.judgement.regressions, [&](const Comparison& regression) {
-           return is_tensor_pool(regression.pool) &&
-                  (!run.ranks || regression.measure == Measure::kGrowth);
-         });
 }
 
 RunResult judge_once(Session& session, const Job& job, const Options& options,

@@ -50,6 +50,9 @@ int join(const Options& options) {
   return session.run([&](const Job& job) {
     if (options.update) return record_baseline({whole}, job);
     judge_against_baseline(whole, job);
+    if (may_be_noise(whole)) {
+      whole.notes.emplace_back("such a failure can be chance; to confirm it, run the nodes again");
+    }
     return whole;
   });
 }

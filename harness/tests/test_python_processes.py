@@ -99,13 +99,18 @@ def test_a_leak_in_one_rank_names_it_and_nodes_join_into_one_verdict(peakgate):
     assert "rank 0, which another node has too" in peakgate("join", "node0", "node0").err
     assert "would replace a result" in peakgate("join", "--out", "node0", "node0", "node1").err
 
-    # As if the second node had leaked.
+    # As if a buffer had been freed late on the second node, and then as if it had leaked.
     file = peakgate.folder / "node1/result.json"
     node = json.loads(file.read_text())
+    node["runs"][0]["processes"][0]["gated"]["epochs"][0]["pools"]["cpu"]["peak"] += MIB
+    file.write_text(json.dumps(node))
+    late = peakgate("join", "--no-report", "node0", "node1")
+    assert (late.code, "run the nodes again" in late.out) == (1, True)
     node["runs"][0].update({key: leaking.run[key] for key in ("findings", "processes")})
     del node["runs"][0]["processes"][0]
     file.write_text(json.dumps(node))
-    assert regressed(peakgate("join", "--no-report", "node0", "node1")) == {"rank:1"}
+    leaked = peakgate("join", "--no-report", "node0", "node1")
+    assert (regressed(leaked), "run the nodes again" in leaked.out) == ({"rank:1"}, False)
     assert peakgate("join", "--no-report", "--update", "node0", "node1").code == 0
     assert peakgate("join", "--no-report", "node0", "node1").code == 0
 

@@ -1,6 +1,7 @@
 """Data-parallel training with gloo, under torchrun, or with `spawn` through its own launcher."""
 
 import tempfile
+import time
 
 import small
 import torch
@@ -9,6 +10,7 @@ from small import WORDS, kept, loader, train_on
 
 def train():
     small.model = torch.nn.parallel.DistributedDataParallel(small.model)
+    time.sleep(0.5)  # For gloo's thread to free the broadcast, as these tests allow no second run.
     optimizer = small.sgd()
     for _ in range(3):
         for (inputs,) in loader(20):
