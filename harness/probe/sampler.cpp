@@ -11,6 +11,7 @@
 #include "probe/ledger/old_blocks.h"
 #include "probe/ledger/peaks.h"
 #include "probe/python/free_tuples.h"
+#include "probe/python/method_cache.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
 #include "probe/sites/sites.h"
@@ -139,6 +140,7 @@ template <typename Then>
 void sample_and(bool at_step_end, std::int64_t later_steps, Then then) {
   const bool with_resident = resident_reading_is_due(at_step_end);
   if (with_resident) resident::read();
+  method_cache::leave_out_names();
   {
     const lanes::Pause pause;
     log_sample(at_step_end, later_steps, with_resident);

@@ -30,6 +30,19 @@ with peakgate.epoch(), peakgate.phase("build"):
     kept = [(index, index + 1, None) for index in range(1000, 51000)]
 """
 
+NEW_NAMES = """
+import peakgate, sys
+kinds, kept = [type("Kind", (), {"attribute": 1}) for _ in range(10)], []
+for _ in range(3):
+    with peakgate.epoch():
+        for _ in range(100):
+            with peakgate.step():
+                for kind in kinds:
+                    name = "".join(("attri", "bute"))
+                    getattr(kind(), name)
+                    kept += [name] if "keep" in sys.argv else []
+"""
+
 
 def test_the_program_cannot_tell(peakgate, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.was_customized = True")
@@ -62,6 +75,16 @@ def test_objects_are_counted_however_python_is_started(peakgate, tmp_path, way):
     idle, built = (epoch["pools"]["heap"]["end"] for epoch in peakgate("run", "--", *words).epochs)
     # A tuple of three is 64 bytes, two numbers are 28 to 32 each, and a place in the list is 8.
     assert 50_000 * 128 <= built - idle <= 50_000 * 148
+
+
+@pytest.mark.parametrize("python", [PYTHON, sys.executable], ids=["PyTorch's", "the tests'"])
+def test_names_are_counted_unless_only_the_cache_of_attributes_holds_them(peakgate, python):
+    def gain(*words):
+        first, _, last = peakgate("run", "--", python, "-c", NEW_NAMES, *words).epochs
+        return last["pools"]["heap"]["end"] - first["pools"]["heap"]["end"]
+
+    assert abs(gain()) < 512
+    assert gain("keep") > 2000 * 50
 
 
 def test_marks_do_nothing_unmeasured():

@@ -141,7 +141,11 @@ void detail::remove_and_leave(std::uint64_t key) {
 
 Block take(const void* address) {
   const InProbe in_probe;
-  Lane* lane = address == nullptr || in_probe.reentered() ? nullptr : lanes::join();
+  return address == nullptr || in_probe.reentered() ? Block{} : take_in_probe(address);
+}
+
+Block take_in_probe(const void* address) {
+  Lane* lane = lanes::join();
   if (lane == nullptr) return {};
   const std::scoped_lock hold(lane->lock);
   return remove_anywhere(*lane, key_of(address));

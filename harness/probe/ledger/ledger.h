@@ -26,6 +26,9 @@ void remove(const void* address);
 /// The same, and returns the block; an empty one for an address that is not counted.
 Block take(const void* address);
 
+/// The same, for the probe's own use. Needs InProbe.
+Block take_in_probe(const void* address);
+
 /// Undoes take(), but for the site.
 void restore(Block block);
 

@@ -1,13 +1,11 @@
 #include "probe/python/free_tuples.h"
 
-#include <link.h>
-#include <malloc.h>
-
 #include <algorithm>
 #include <array>
 #include <span>
 #include <utility>
 
+#include "probe/python/interpreter_memory.h"
 #include "probe/python/python_api.h"
 #include "probe/sync.h"
 
@@ -15,31 +13,13 @@ namespace peakgate::probe::free_tuples {
 namespace {
 
 using python::api;
-using Memory = std::span<int>;
+using python::Memory;
 
 constexpr int kLongest = 19;  // These and the next shorter are so rare that their lists are empty.
 constexpr std::int64_t kEmptyTupleBytes = 40;
 
 constinit int* count_of_longest = nullptr;
 constinit record::Amount forgotten;
-
-/// The variables of the program or library that has the interpreter.
-Memory static_data() {
-  Memory found;
-  const auto look = [](dl_phdr_info* module, std::size_t /*size*/, void* result) {
-    const auto none = reinterpret_cast<std::uintptr_t>(api.none);
-    for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-      const std::uintptr_t first = (module->dlpi_addr + segment.p_vaddr) & ~(sizeof(int) - 1);
-      if (segment.p_type != PT_LOAD || none - first >= segment.p_memsz) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      *static_cast<Memory*>(result) = {reinterpret_cast<int*>(first),
-                                       segment.p_memsz / sizeof(int)};
-    }
-    return 0;
-  };
-  dl_iterate_phdr(look, &found);
-  return found;
-}
 
 /// Leaves `shorter` and `longest` tuples in the last two lists while it calls `look`.
 template <typename Look>
@@ -76,14 +56,9 @@ int* search(Memory memory) {
 }  // namespace
 
 void find_counters() {
-  const Memory data = static_data();
-  int* found = search(data);
-  // Only in 3.10 are they in an interpreter that is not static.
-  auto* interpreter = static_cast<int*>(api.PyInterpreterState_Main());
-  if (found == nullptr && (interpreter < data.data() || interpreter >= data.data() + data.size())) {
-    found = search({interpreter, malloc_usable_size(interpreter) / sizeof(int)});
+  for (const Memory memory : python::interpreter_memory()) {
+    if (count_of_longest == nullptr) count_of_longest = search(memory);
   }
-  count_of_longest = found;
 }
 
 record::Amount held() {

@@ -33,6 +33,7 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
   X(Py_GetVersion, const char*())                                          \
   X(Py_BuildValue, Object*(const char*, ...))                              \
   X(Py_DecRef, void(Object*))                                              \
+  X(Py_IncRef, void(Object*))                                              \
   X(PyArg_ParseTuple, int(Object*, const char*, ...))                      \
   X(PyCFunction_NewEx, Object*(Method*, Object*, Object*))                 \
   X(PyDict_SetItemString, int(Object*, const char*, Object*))              \

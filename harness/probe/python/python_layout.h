@@ -62,6 +62,7 @@ inline constexpr int kReferenceCount = 0;
 inline constexpr int kType = 8;
 inline constexpr int kLength = 16;  ///< Of a str or a bytes.
 inline constexpr int kBytesData = 32;
+inline constexpr int kStrHash = 24;
 inline constexpr int kStrState = 32;
 inline constexpr int kOwnedByGenerator = 1;
 inline constexpr int kFirstShimOwner = 3;      ///< From here on, a frame only marks a call from C.

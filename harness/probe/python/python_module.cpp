@@ -9,6 +9,7 @@
 #include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
 #include "probe/python/free_tuples.h"
+#include "probe/python/method_cache.h"
 #include "probe/python/python_explain.h"
 #include "probe/python/python_frames.h"
 #include "probe/python/python_garbage.h"
@@ -22,22 +23,29 @@ namespace {
 
 constinit std::array<Lead, 2> leads;  // Of optimizers and of models. The GIL guards them.
 
-// Python's method cache would keep each new string, which would then look like a leak.
+// Made once, so that an observed call makes no new string.
 constinit Object* wrapped_name = nullptr;
 constinit Object* begin_name = nullptr;
 constinit Object* end_name = nullptr;
 
 /// Python must not be called inside a Session: what it allocated or freed there would be missed.
 template <typename Change>
-Object* in_session(Change change) {
+void change_timeline(Change change) {
+  method_cache::thread_has_gil = true;
   if (const Session session; session) change(Session::timeline());
+  method_cache::thread_has_gil = false;
+}
+
+template <typename Change>
+Object* in_session(Change change) {
+  change_timeline(change);
   return new_none();
 }
 
 template <typename Change>
 Object* end_step(Change change) {
   libtorch::note_runtime();
-  if (const Session session; session) change(Session::timeline());
+  change_timeline(change);
   return api.Py_BuildValue("i", static_cast<int>(counters::header().reached_step_limit));
 }
 
@@ -87,7 +95,9 @@ Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywor
 }
 
 Object* start_sites(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  return api.Py_BuildValue("i", static_cast<int>(stacks::start_python()));
+  const bool is_known_release = stacks::start_python();
+  if (is_known_release) method_cache::find();
+  return api.Py_BuildValue("i", static_cast<int>(is_known_release));
 }
 
 Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
