@@ -75,14 +75,9 @@ def main() -> int:
         parser.error(f"unknown row: {', '.join(sorted(unknown))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    needed = (
-        "valgrind"
-        if options.instructions
-        else ""
-        if options.no_peers or options.growth
-        else "heaptrack"
-    )
-    if needed and not shutil.which(needed):
+    needed = "valgrind" if options.instructions else "heaptrack"
+    is_needed = options.instructions or not (options.no_peers or options.growth)
+    if is_needed and not shutil.which(needed):
         parser.error(f"{needed} is not installed")
 
     programs = Programs(options.peakgate, options.loop, options.toy, options.python)
