@@ -39,7 +39,7 @@ for _ in range(3):
             with peakgate.step():
                 for kind in kinds:
                     name = "".join(("attri", "bute"))
-                    getattr(kind(), name)
+                    getattr(kind(), name), getattr(kind, name)
                     kept += [name] if "keep" in sys.argv else []
 """
 
@@ -83,7 +83,7 @@ def test_names_are_counted_unless_only_the_cache_of_attributes_holds_them(peakga
         first, _, last = peakgate("run", "--", python, "-c", NEW_NAMES, *words).epochs
         return last["pools"]["heap"]["end"] - first["pools"]["heap"]["end"]
 
-    assert abs(gain()) < 512
+    assert gain() == 0
     assert gain("keep") > 2000 * 50
 
 

@@ -1,9 +1,11 @@
 #include "probe/python/method_cache.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "probe/ledger/ledger.h"
 #include "probe/python/interpreter_memory.h"
@@ -36,11 +38,30 @@ T field_of(const Object* object, int offset) {
   return value;
 }
 
+std::int32_t references_to(const Object* name) {
+  return field_of<std::int32_t>(name, python_frames::kReferenceCount);
+}
+
 /// Any other name may yet be dropped by all but the cache, so it is looked at in every sample.
 bool is_lasting(const Object* name) {
   constexpr std::uint8_t kInterned = 0b11;
   return name == nullptr || name == api.none ||
-         (field_of<std::uint8_t>(name, python_frames::kStrState) & kInterned) != 0;
+         ((field_of<std::uint8_t>(name, python_frames::kStrState) & kInterned) != 0 &&
+          references_to(name) > 1);
+}
+
+/// Lets go of the names that have lost their places, and lists the places to look at.
+std::span<std::uint16_t> undecided_places() {
+  static constinit std::array<std::uint16_t, kEntries> places{};
+  std::size_t count = 0;
+  for (std::size_t place = 0; place < kEntries; ++place) {
+    Object* name = cache[place].name;
+    if (name == names_seen[place]) continue;
+    if (std::exchange(is_left_out[place], false)) api.Py_DecRef(names_seen[place]);
+    names_seen[place] = is_lasting(name) ? name : nullptr;
+    if (names_seen[place] != name) places[count++] = static_cast<std::uint16_t>(place);
+  }
+  return {places.data(), count};
 }
 
 /// Looks up a new name, and says where in `memory` the cache must begin to have it where it is.
@@ -82,16 +103,20 @@ void find() {
 
 void leave_out_names() {
   if (cache == nullptr || !thread_has_gil) return;
-  for (std::size_t i = 0; i < kEntries; ++i) {
-    Object* name = cache[i].name;
-    if (name == names_seen[i]) continue;
-    if (is_left_out[i]) api.Py_DecRef(names_seen[i]);
-    is_left_out[i] =
-        name != nullptr && field_of<std::int32_t>(name, python_frames::kReferenceCount) == 1;
-    names_seen[i] = is_left_out[i] || is_lasting(name) ? name : nullptr;
-    if (!is_left_out[i]) continue;
-    api.Py_IncRef(name);
+  const std::span places = undecided_places();
+  const auto name_at = [](std::uint16_t place) { return cache[place].name; };
+  std::ranges::sort(places, {}, name_at);
+  // A name that was looked up on a class has a second place, for the class's own type.
+  for (auto first = places.begin(), last = first; first != places.end(); first = last) {
+    Object* name = name_at(*first);
+    while (last != places.end() && name_at(*last) == name) ++last;
+    if (references_to(name) != last - first) continue;
     ledger::take_in_probe(name);
+    for (const std::uint16_t place : std::span(first, last)) {
+      api.Py_IncRef(name);
+      names_seen[place] = name;
+      is_left_out[place] = true;
+    }
   }
 }
 
