@@ -17,7 +17,7 @@ class Row:
     name: str
     is_python: bool
     words: str
-    steps_a_turn: int  # Some 50 ms of work, or one step.
+    steps_a_turn: int  # Few, so that the noise changes little between two tools' turns.
     turns: int
     counted_steps: int = 0  # For instruction counts; none where there are several threads.
     goal: float | None = None
