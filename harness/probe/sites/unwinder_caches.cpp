@@ -22,9 +22,11 @@ struct alignas(64) Cache {
   SpinLock lock;
 };
 
+using Destructor = void (*)(void*);  // GCC 12 takes constinit on a function pointer only by a name.
+
 constinit std::array<Cache, 32> caches;
 constinit std::atomic<std::uint64_t> generation = 0;
-constinit void (*destroy_key_value)(void*) = nullptr;
+constinit Destructor destroy_key_value = nullptr;
 constinit Account* account_pages = nullptr;
 [[gnu::tls_model("initial-exec")]] thread_local constinit std::uint8_t last_borrowed = 0;
 
@@ -38,7 +40,7 @@ void* find_thread_variable(const ThreadVariable* variable) {
   return &caches[last_borrowed].variables[variable->offset];
 }
 
-int create_key(pthread_key_t* /*key*/, void (*destroy)(void*)) {
+int create_key(pthread_key_t* /*key*/, Destructor destroy) {
   destroy_key_value = destroy;
   return 0;
 }
