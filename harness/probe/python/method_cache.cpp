@@ -38,8 +38,9 @@ T field_of(const Object* object, int offset) {
   return value;
 }
 
-std::int32_t references_to(const Object* name) {
-  return field_of<std::int32_t>(name, python_frames::kReferenceCount);
+/// Unsigned, since an immortal object's count has its top bit set.
+std::int64_t references_to(const Object* name) {
+  return field_of<std::uint32_t>(name, python_frames::kReferenceCount);
 }
 
 /// Any other name may yet be dropped by all but the cache, so it is looked at in every sample.
