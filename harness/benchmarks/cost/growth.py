@@ -47,9 +47,13 @@ def own_cost(command: list[str], folder: Path) -> tuple[float, float]:
 def gate(programs: Programs, verb: str, work: list[str], folder: Path) -> tuple[float, float]:
     then_size = '"$@" && cat "$PEAKGATE_RECORD"/[0-9]* | wc -c >size'
     options = ["--name", "job", "--repeat", "1", "--no-rerun", "--no-report"]
-    return own_cost(
+    (folder / "size").unlink(missing_ok=True)
+    cost = own_cost(
         [programs.peakgate, verb, *options, "--", "sh", "-c", then_size, "sh", *work], folder
     )
+    if not (folder / "size").exists():
+        raise SystemExit(f"{shlex.join(work)} did not finish")
+    return cost
 
 
 def cost_of_failure(programs: Programs, healthy: list[str], fault: str) -> Cost:
@@ -99,7 +103,9 @@ def check_million_steps(programs: Programs) -> list[str]:
         steps = 1_000_000 // epochs
         work = [programs.toy, f"epochs={epochs}", f"steps={steps}", "step:keep_tensor=4"]
         if language == "Python":
-            work = [programs.python, LONG_RUN, "steps", str(epochs), str(steps)]
+            # Or glibc puts each kept tensor in the hole of a dropped MiB, and takes a terabyte.
+            own_pages = ["env", f"MALLOC_MMAP_THRESHOLD_={MIB // 2}"]
+            work = [*own_pages, programs.python, LONG_RUN, "steps", str(epochs), str(steps)]
         with tempfile.TemporaryDirectory() as name:
             gate(programs, "run", work, Path(name))
             size = int(Path(name, "size").read_text())
