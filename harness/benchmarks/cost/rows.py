@@ -30,13 +30,13 @@ class Row:
 ROWS = (
     Row("cpp-mlp-32", False, "mlp 1 32 16", 400, 50, 2000, goal=1.15),
     Row("cpp-mlp-32-x4", False, "mlp 4 32 16", 200, 50, no_worse_than="cpp-mlp-32"),
-    Row("cpp-allocate", False, "allocate 1", 1000, 30, 200),
+    Row("cpp-allocate", False, "allocate 1", 1000, 30, 1000),
     Row("cpp-allocate-x4", False, "allocate 4", 500, 30, no_worse_than="cpp-allocate"),
     Row("cpp-mlp-512", False, "mlp 1 512 128", 8, 50, 2, goal=1.03),
     Row("python-mlp-32", True, "mlp 32 16", 100, 40, 1000, goal=1.15),
     Row("python-mlp-512", True, "mlp 512 128", 8, 50, 2, goal=1.03),
     Row("resnet18", True, "resnet18", 1, 25, 1, goal=1.03),
-    Row("distilgpt2", True, "distilgpt2", 1, 8, 1, goal=1.03),
+    Row("distilgpt2", True, "distilgpt2", 1, 16, 1, goal=1.03),
 )
 
 

@@ -14,7 +14,7 @@ from typing import Iterator
 # which moves a step's time by more than a tool does.
 SETTINGS = {
     "OMP_NUM_THREADS": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
 }
 # A row's loops are alive together, and a large model's first step takes gigabytes.
