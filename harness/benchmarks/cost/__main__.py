@@ -21,21 +21,30 @@ def spread(values: list[float]) -> str:
     return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
+def time_lineup(programs: Programs, row: Row, lineup: list[str], rounds: int) -> dict[str, float]:
+    """Prints each tool's cost, and returns its median multiple of the bare loop's time."""
+    costs = [loop_costs(programs, row, lineup) for _ in range(rounds)]
+    step = median(cost[BARE].seconds for cost in costs) / row.turns / row.steps_a_turn
+    bare_memory = median(cost[BARE].memory for cost in costs)
+    print(f"{row.name}: bare, {step * 1e3:.4g} ms a step and {bare_memory / 1e6:.0f} MB")
+    medians = {}
+    for tool in lineup[1:]:
+        ratios = [cost[tool].seconds / cost[BARE].seconds for cost in costs]
+        more = median(cost[tool].memory for cost in costs) - bare_memory
+        print(f"  {tool:<15} time x {spread(ratios)}   memory {more / 1e6:+.0f} MB", flush=True)
+        medians[tool] = median(ratios)
+    return medians
+
+
 def compare_loops(programs: Programs, rows: list[Row], tools: list[str], rounds: int) -> list[str]:
     missed, own = [], {}
     for row in rows:
-        present = [tool for tool in tools if row.has(tool)]
-        costs = [loop_costs(programs, row, present) for _ in range(rounds)]
-        step = median(cost[BARE].seconds for cost in costs) / row.turns / row.steps_a_turn
-        bare_memory = median(cost[BARE].memory for cost in costs)
-        print(f"{row.name}: bare, {step * 1e3:.3g} ms a step and {bare_memory / 1e6:.0f} MB")
-        for tool in present[1:]:
-            ratios = [cost[tool].seconds / cost[BARE].seconds for cost in costs]
-            more = median(cost[tool].memory for cost in costs) - bare_memory
-            print(f"  {tool:<15} time x {spread(ratios)}   memory {more / 1e6:+.0f} MB", flush=True)
-            if tool == PEAKGATE:
-                own[row.name] = median(ratios)
-            elif tool in PEERS and median(ratios) <= own[row.name]:
+        ratios: dict[str, float] = {}
+        for lineup in row.lineups(tools):
+            ratios.update(time_lineup(programs, row, lineup, rounds))
+        own[row.name] = ratios[PEAKGATE]
+        for tool, ratio in ratios.items():
+            if tool in PEERS and ratio <= own[row.name]:
                 missed.append(f"{row.name}: not ahead of {tool}")
         goal = row.goal or own.get(row.no_worse_than)
         if goal and own[row.name] > goal:

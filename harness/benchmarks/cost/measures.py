@@ -36,7 +36,8 @@ def loop_costs(programs: Programs, row: Row, tools: list[str]) -> dict[str, Cost
             for tool in random.sample(tools, len(tools)):
                 costs[tool].seconds += loops[tool].seconds_for(row.steps_a_turn)
                 costs[tool].memory = max(costs[tool].memory, loops[tool].anonymous_bytes())
-        loops[PEAKGATE].finish()  # It fails if the run was not measured whole.
+        if PEAKGATE in loops:
+            loops[PEAKGATE].finish()  # It fails if the run was not measured whole.
     return costs
 
 

@@ -22,9 +22,14 @@ class Row:
     counted_steps: int = 0  # For instruction counts; none where there are several threads.
     goal: float | None = None
     no_worse_than: str = ""
+    beside_bare: int = len(TOOLS)  # How many tools' loops fit in memory with the bare one.
 
-    def has(self, tool: str) -> bool:
-        return self.is_python or tool in (BARE, CONTROL, PEAKGATE, "heaptrack")
+    def lineups(self, tools: list[str]) -> list[list[str]]:
+        """The loops that are alive together, each lineup with a bare one first."""
+        usable = TOOLS if self.is_python else (CONTROL, PEAKGATE, "heaptrack")
+        others = [tool for tool in tools if tool != BARE and tool in usable]
+        starts = range(0, len(others), self.beside_bare)
+        return [[BARE, *others[start : start + self.beside_bare]] for start in starts]
 
 
 ROWS = (
@@ -36,7 +41,7 @@ ROWS = (
     Row("python-mlp-32", True, "mlp 32 16", 100, 40, 1000, goal=1.15),
     Row("python-mlp-512", True, "mlp 512 128", 8, 50, 2, goal=1.03),
     Row("resnet18", True, "resnet18", 1, 25, 1, goal=1.03),
-    Row("distilgpt2", True, "distilgpt2", 1, 16, 1, goal=1.03),
+    Row("distilgpt2", True, "distilgpt2", 1, 16, 1, goal=1.03, beside_bare=3),
 )
 
 
