@@ -61,15 +61,13 @@ def cost_of_failure(programs: Programs, healthy: list[str], fault: str) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         gate(programs, "update", healthy, folder)
-        runner = min(gate(programs, "check", [*healthy, *fault.split()], folder) for _ in range(3))
+        runner = min(gate(programs, "check", [*healthy, fault], folder) for _ in range(3))
         report = own_cost([programs.peakgate, "report", "peakgate-out"], folder)
         return Cost(int((folder / "size").read_text()) / 1e6, *runner, *report)
 
 
 def compare_growth(programs: Programs) -> list[str]:
     leak = "step:keep_tensor=4096"
-    # The leak alone would fail `rss` and `private` only in the longer run.
-    plateau = f"setup:keep_tensor={64 * MIB}"
     kinds: list[tuple[str, int, Callable[[int], list[str]], str]] = [
         (
             "steps",
@@ -77,7 +75,7 @@ def compare_growth(programs: Programs) -> list[str]:
             lambda n: [programs.toy, "epochs=10", f"steps={n // 10}"],
             "step:keep_tensor=4",
         ),
-        ("epochs", 500, lambda n: [programs.toy, f"epochs={n}", "steps=10"], f"{leak} {plateau}"),
+        ("epochs", 500, lambda n: [programs.toy, f"epochs={n}", "steps=10"], leak),
         ("sites", 1000, lambda n: [programs.python, LONG_RUN, "sites", str(n)], "leak"),
         (
             "processes",
