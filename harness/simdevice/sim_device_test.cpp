@@ -1,8 +1,12 @@
 #include "peakgate/sim_device.h"
 
 #include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
 #include <gtest/gtest.h>
 #include <torch/csrc/autograd/autograd.h>
+
+#include <chrono>
+#include <thread>
 
 namespace peakgate::sim {
 namespace {
@@ -11,13 +15,18 @@ class SimDevice : public ::testing::Test {
  protected:
   void TearDown() override {
     set_capacity(0);
+    // Autograd's thread lets go of the gradients only after grad() has returned.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    while (allocated_bytes() != 0 && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
     EXPECT_EQ(allocated_bytes(), 0);
   }
 
   /// Results and gradients must be the CPU's.
   static void expect_same_as_cpu(const std::function<at::Tensor(const at::Tensor&)>& function,
                                  at::IntArrayRef shape) {
-    const at::Tensor input = at::randn(shape);
+    const at::Tensor input = at::randn(shape, at::detail::createCPUGenerator(/*seed_val=*/1));
     std::vector<at::Tensor> results;
     for (const at::Device where : {at::Device(at::kCPU), device()}) {
       const at::Tensor leaf = input.to(where).detach().requires_grad_();

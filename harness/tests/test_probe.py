@@ -80,6 +80,14 @@ def test_counts_return_to_their_level_after_threads_and_failed_requests(peakgate
     assert len({e["pools"]["heap"]["end"] for e in reply.epochs}) == 1
 
 
+@pytest.mark.parametrize("call", ["grad", "backward"])
+def test_figures_do_not_depend_on_when_autograds_thread_runs(peakgate, call):
+    epochs = peakgate("run", "--", program("late_autograd_thread"), call).epochs
+    # The weight, its gradient or the other tensor, and while backward runs, two scalars.
+    assert peaks(epochs, "sim:0") == [2 * MIB + 1024] * 3
+    assert [epoch["pools"]["sim:0"]["end"] for epoch in epochs] == [MIB] * 3
+
+
 def test_a_long_run_is_thinned_and_keeps_its_peaks_and_its_leak(peakgate):
     script = f"steps=20000 step:keep_tensor=4 step@54321:flash_tensor={7 * MIB}"
     reply = peakgate.toy("run", script)

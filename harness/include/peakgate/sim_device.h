@@ -12,6 +12,7 @@ namespace peakgate::sim {
 c10::Device device();
 
 /// Bytes in the device's tensors, each rounded up to 512, and the most that there have been.
+/// Without the probe, the gradients of torch::autograd::grad may count for a moment after they go.
 std::int64_t allocated_bytes();
 std::int64_t peak_bytes();
 void reset_peak();

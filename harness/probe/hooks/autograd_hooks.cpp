@@ -1,8 +1,9 @@
-// Autograd's engine, so that what its threads allocate leads to the line that called backward.
+// Autograd's engine, so that what its threads allocate leads to the line that called backward, and
+// what they hold does not depend on the scheduler.
+#include "probe/autograd_threads.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/libtorch.h"
 #include "probe/sites/stacks.h"
-#include "probe/watch/autograd_threads.h"
 #include "probe/watch/watches.h"
 
 #define PEAKGATE_EXECUTE                                                                         \
@@ -34,7 +35,12 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
   static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
   stacks::note_backward();
   watches::note_backward();
-  return next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
+  ReturnedTensors gradients =
+      next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
+  // A device's thread shares the gradients that grad() returns, and could keep them into the
+  // program's next peak. It holds no tensor after backward(), which need not pay for the wait.
+  if (!accumulate && !stacks::is_on_autograd_thread()) autograd_threads::wait_until_idle();
+  return gradients;
 }
 
 void thread_init(void* engine, int device, void* queue, bool should_count) {

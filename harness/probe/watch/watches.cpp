@@ -5,11 +5,11 @@
 #include <new>
 #include <utility>
 
+#include "probe/autograd_threads.h"
 #include "probe/ledger/counters.h"
 #include "probe/resident.h"
 #include "probe/session.h"
 #include "probe/sites/stacks.h"
-#include "probe/watch/autograd_threads.h"
 #include "probe/watch/watch.h"
 #include "probe/watch/watch_pools.h"
 #include "probe/watch/watch_sites.h"
