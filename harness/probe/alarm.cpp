@@ -1,6 +1,9 @@
 #include "probe/alarm.h"
 
+#include <algorithm>
+
 #include "probe/ledger/lanes.h"
+#include "probe/python/free_tuples.h"
 
 namespace peakgate::probe::alarm {
 namespace {
@@ -10,9 +13,14 @@ constinit record::Slot watched = 0;
 constinit std::int64_t due_samples = 0;
 constinit std::int64_t due_level = 0;
 
+/// As the record has it, which is where the due level comes from.
+std::int64_t level() {
+  const std::int64_t left_out = watched == record::kHeap ? free_tuples::held().bytes : 0;
+  return std::max<std::int64_t>(0, lanes::level(watched) - left_out);
+}
+
 void ring_if_due() {
-  const std::int64_t level = lanes::level(watched);
-  if (samples_taken < due_samples || (samples_taken == due_samples && level < due_level)) return;
+  if (samples_taken < due_samples || (samples_taken == due_samples && level() < due_level)) return;
   if (auto* const ring = bell.exchange(nullptr)) ring();
 }
 

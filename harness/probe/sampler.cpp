@@ -141,6 +141,7 @@ void sample_and(bool at_step_end, std::int64_t later_steps, Then then) {
   const bool with_resident = resident_reading_is_due(at_step_end);
   if (with_resident) resident::read();
   method_cache::leave_out_names();
+  free_tuples::drop_sites_of_temporaries();
   {
     const lanes::Pause pause;
     log_sample(at_step_end, later_steps, with_resident);
@@ -157,6 +158,7 @@ void sample(std::int64_t later_steps) {
 
 void end_step(bool with_sample) {
   if (with_sample) return sample_and(/*at_step_end=*/true, 0, begin_step);
+  free_tuples::drop_sites_of_temporaries();
   const lanes::Pause pause;
   begin_step();
 }

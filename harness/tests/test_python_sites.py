@@ -10,15 +10,25 @@ from python_driver import OUTPUT_BYTES, PROGRAMS, PYTHON, check, first_regressio
 OUTPUT = ("small.py", line_of(PROGRAMS / "small.py", "OUTPUT"))
 
 
+def all_pythons():
+    return sys.executable, PYTHON, *sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))
+
+
 def test_threads_and_allocations_without_the_gil_have_their_lines(peakgate):
-    old_pythons = sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))
-    for python in (sys.executable, PYTHON, *old_pythons):
+    for python in all_pythons():
         leak = peakgate("run", "--", python, PROGRAMS / "threads.py").run["findings"][0]
         objects, without_gil = leak["sites"]
         assert objects["line"] == line_of(PROGRAMS / "threads.py", "OBJECTS")
         assert without_gil["line"] == line_of(PROGRAMS / "threads.py", "NO GIL")
         assert without_gil["function"] == "keep_without_gil"
         assert 11 * MIB <= without_gil["bytes"] < 11.1 * MIB
+
+
+def test_dead_tuples_that_python_keeps_for_reuse_are_no_site(peakgate):
+    for python in all_pythons():
+        pile = peakgate("run", "--", python, PROGRAMS / "tuples.py").run["findings"][0]
+        assert (pile["pool"], pile["shape"]) == ("heap", "accumulation")
+        assert [site["line"] for site in pile["sites"]] == [line_of(PROGRAMS / "tuples.py", "PILE")]
 
 
 def test_a_peak_is_explained_while_it_lasts_and_the_figures_stay(peakgate):
@@ -40,6 +50,7 @@ def test_a_peak_is_explained_while_it_lasts_and_the_figures_stay(peakgate):
 def test_a_sawtooths_holder_is_read_before_it_is_freed(peakgate):
     pile = measure(peakgate, "loops running_graph", "--explain").run["findings"][0]
     assert (pile["pool"], pile["shape"]) == ("heap", "accumulation")
+    assert place(pile["sites"][0]) == OUTPUT
     assert "autograd graph of total" in pile["holder"]
     assert ".item()" in pile["advice"]
 

@@ -107,6 +107,13 @@ Block remove_anywhere(Lane& lane, std::uint64_t key) {
   return block ? block : remove_old(lane, key);  // It may just have left its nursery.
 }
 
+Tracked without_site_if_newborn(Tracked tracked) {
+  if (!tracked.share || tracked.block.birth != ages::now) return tracked;
+  sites::remove(tracked.share.birth, static_cast<std::int64_t>(tracked.share.bytes));
+  tracked.block.has_site = 0;
+  return {tracked.block};
+}
+
 }  // namespace
 
 void* detail::add_in_full(record::Slot slot, void* address, std::size_t bytes, bool may_have_site) {
@@ -164,6 +171,19 @@ void restore(Block block) {
     count(lane, block, 1);
   }
   if (watches::follow(block)) watches::add(block);
+}
+
+void drop_site_if_newborn(const void* address) {
+  const std::uint64_t key = key_of(address);
+  for (const Lane& lane : lanes::in_use()) {
+    for (const std::size_t place : {Nursery::place_of(key), Nursery::kDoor}) {
+      if (lane.nursery->blocks[place].address != key) continue;
+      return lane.nursery->put(place, without_site_if_newborn(lane.nursery->take(place)));
+    }
+  }
+  if (const Tracked old = old_blocks::erase(key); old.block) {
+    old_blocks::insert(without_site_if_newborn(old));
+  }
 }
 
 PageVector<Block> shares_of(record::Slot slot) {

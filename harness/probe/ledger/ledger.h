@@ -32,6 +32,9 @@ Block take_in_probe(const void* address);
 /// Undoes take(), but for the site.
 void restore(Block block);
 
+/// Takes a block that was born in this step off its site; it stays counted. Needs a Pause.
+void drop_site_if_newborn(const void* address);
+
 /// The shares, as in Tracked, of a pool's live blocks. The caller clears them. Needs InProbe.
 PageVector<Block> shares_of(record::Slot slot);
 

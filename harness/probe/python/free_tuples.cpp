@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 #include <utility>
 
+#include "probe/ledger/ledger.h"
 #include "probe/python/interpreter_memory.h"
 #include "probe/python/python_api.h"
 #include "probe/sync.h"
@@ -17,9 +19,31 @@ using python::Memory;
 
 constexpr int kLongest = 19;  // These and the next shorter are so rare that their lists are empty.
 constexpr std::int64_t kEmptyTupleBytes = 40;
+constexpr int kCollectorHeaderBytes = 16;
+constexpr int kMostInAList = 2000;
 
 constinit int* count_of_longest = nullptr;
 constinit record::Amount forgotten;
+constinit std::array<int, kLongest + 1> counts_seen{};
+
+int count_of(int length) {
+  if (count_of_longest == nullptr) return 0;
+  return std::max(0, shared(count_of_longest[length - kLongest]).load(std::memory_order_relaxed));
+}
+
+/// Takes them from their list and puts them back, which allocates nothing and needs no layout.
+void drop_sites_of_latest(int length, int count) {
+  static constinit std::array<python::Object*, kMostInAList> room{};
+  const std::span tuples = std::span(room).first(std::min(count, kMostInAList));
+  for (python::Object*& tuple : tuples) tuple = api.PyTuple_New(length);
+  {
+    const lanes::Pause pause;
+    for (const python::Object* tuple : tuples) {
+      ledger::drop_site_if_newborn(reinterpret_cast<const char*>(tuple) - kCollectorHeaderBytes);
+    }
+  }
+  for (python::Object* tuple : tuples | std::views::reverse) api.Py_DecRef(tuple);
+}
 
 /// Leaves `shorter` and `longest` tuples in the last two lists while it calls `look`.
 template <typename Look>
@@ -63,13 +87,22 @@ void find_counters() {
 
 record::Amount held() {
   record::Amount amount{.bytes = -forgotten.bytes, .blocks = -forgotten.blocks};
-  for (int length = 1; length <= kLongest && count_of_longest != nullptr; ++length) {
-    const int count =
-        std::max(0, shared(count_of_longest[length - kLongest]).load(std::memory_order_relaxed));
+  for (int length = 1; length <= kLongest; ++length) {
+    const int count = count_of(length);
     amount.bytes += count * (kEmptyTupleBytes + (length * std::int64_t{sizeof(void*)}));
     amount.blocks += count;
   }
   return amount;
+}
+
+void drop_sites_of_temporaries() {
+  if (!python::thread_has_gil) return;
+  for (int length = 1; length <= kLongest; ++length) {
+    const int count = count_of(length);
+    const int rise = count - std::exchange(counts_seen[length], count);
+    // Older tuples that were used again may lie among the new ones.
+    if (rise > 0) drop_sites_of_latest(length, std::min(count, 2 * rise));
+  }
 }
 
 void lose_counters() {

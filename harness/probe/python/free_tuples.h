@@ -14,6 +14,11 @@ void find_counters();
 /// What the lists hold beyond what the ledger has never counted. Needs no GIL.
 record::Amount held();
 
+/// If the thread has the GIL, takes the tuples that this step made and left in the lists off their
+/// sites. Older ones keep theirs, since the same line is likely to reuse them. Needs InProbe, and
+/// no lane.
+void drop_sites_of_temporaries();
+
 /// Call before the interpreter is finalized, which may free the counters.
 void lose_counters();
 

@@ -103,7 +103,7 @@ void find() {
 }
 
 void leave_out_names() {
-  if (cache == nullptr || !thread_has_gil) return;
+  if (cache == nullptr || !python::thread_has_gil) return;
   const std::span places = undecided_places();
   const auto name_at = [](std::uint16_t place) { return cache[place].name; };
   std::ranges::sort(places, {}, name_at);

@@ -5,9 +5,6 @@
 
 namespace peakgate::probe::method_cache {
 
-/// Set by a caller that knows; Python cannot be asked at every point of its life.
-[[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_has_gil = false;
-
 /// Needs the GIL, and a release in python_layout.h. If it is not found, nothing is left out.
 void find();
 

@@ -71,6 +71,9 @@ struct Api {
 /// Usable once find_api() has succeeded.
 inline constinit Api api;
 
+/// Set by a caller that knows; Python cannot be asked at every point of its life.
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_has_gil = false;
+
 /// False if the program is no CPython, or one before 3.8.
 bool find_api();
 

@@ -31,9 +31,9 @@ constinit Object* end_name = nullptr;
 /// Python must not be called inside a Session: what it allocated or freed there would be missed.
 template <typename Change>
 void change_timeline(Change change) {
-  method_cache::thread_has_gil = true;
+  thread_has_gil = true;
   if (const Session session; session) change(Session::timeline());
-  method_cache::thread_has_gil = false;
+  thread_has_gil = false;
 }
 
 template <typename Change>
