@@ -1,11 +1,14 @@
 """The Python programs that the tests measure, and the interpreter that has PyTorch."""
 
 import os
+import sys
 from pathlib import Path
 
 from driver import ROOT
 
 PYTHON = os.environ.get("PEAKGATE_TEST_PYTHON", ROOT / ".deps/pythons/2.6.6/bin/python")
+# For programs that need no PyTorch. The old ones are there once ci/lightning has run.
+ALL_PYTHONS = [sys.executable, PYTHON, *sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))]
 PROGRAMS = Path(__file__).resolve().parent / "programs/python"
 OUTPUT_BYTES = 64 << 10
 

@@ -11,6 +11,7 @@ import pytest
 
 from driver import MIB, ROOT, growth, peaks
 from python_driver import (
+    ALL_PYTHONS,
     OUTPUT_BYTES,
     PROGRAMS,
     PYTHON,
@@ -85,6 +86,15 @@ def test_names_are_counted_unless_only_the_cache_of_attributes_holds_them(peakga
 
     assert gain() == 0
     assert gain("keep") > 2000 * 50
+
+
+@pytest.mark.parametrize("python", ALL_PYTHONS)
+@pytest.mark.parametrize("allocator", ["debug", "malloc_debug", "malloc"])
+def test_python_may_choose_another_allocator(peakgate, python, allocator):
+    reply = peakgate("run", "--", python, "-c", MARKED_TUPLES, env={"PYTHONMALLOC": allocator})
+    assert reply.code == 0, reply
+    idle, built = (epoch["pools"]["heap"]["end"] for epoch in reply.epochs)
+    assert 50_000 * 128 <= built - idle <= 50_000 * 148
 
 
 def test_marks_do_nothing_unmeasured():

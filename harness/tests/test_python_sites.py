@@ -2,20 +2,24 @@
 
 import json
 import shutil
-import sys
 
-from driver import MIB, ROOT, line_of, peaks, place
-from python_driver import OUTPUT_BYTES, PROGRAMS, PYTHON, check, first_regression, measure, record
+from driver import MIB, line_of, peaks, place
+from python_driver import (
+    ALL_PYTHONS,
+    OUTPUT_BYTES,
+    PROGRAMS,
+    PYTHON,
+    check,
+    first_regression,
+    measure,
+    record,
+)
 
 OUTPUT = ("small.py", line_of(PROGRAMS / "small.py", "OUTPUT"))
 
 
-def all_pythons():
-    return sys.executable, PYTHON, *sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))
-
-
 def test_threads_and_allocations_without_the_gil_have_their_lines(peakgate):
-    for python in all_pythons():
+    for python in ALL_PYTHONS:
         leak = peakgate("run", "--", python, PROGRAMS / "threads.py").run["findings"][0]
         objects, without_gil = leak["sites"]
         assert objects["line"] == line_of(PROGRAMS / "threads.py", "OBJECTS")
@@ -25,7 +29,7 @@ def test_threads_and_allocations_without_the_gil_have_their_lines(peakgate):
 
 
 def test_dead_tuples_that_python_keeps_for_reuse_are_no_site(peakgate):
-    for python in all_pythons():
+    for python in ALL_PYTHONS:
         pile = peakgate("run", "--", python, PROGRAMS / "tuples.py").run["findings"][0]
         assert (pile["pool"], pile["shape"]) == ("heap", "accumulation")
         assert [site["line"] for site in pile["sites"]] == [line_of(PROGRAMS / "tuples.py", "PILE")]

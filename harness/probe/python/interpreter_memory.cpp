@@ -4,8 +4,10 @@
 #include <malloc.h>
 
 #include <cstdint>
+#include <string_view>
 
 #include "probe/python/python_api.h"
+#include "probe/sites/readable.h"
 
 namespace peakgate::probe::python {
 namespace {
@@ -28,6 +30,19 @@ Memory static_data() {
   return found;
 }
 
+/// The checking allocator of `-X dev` puts a header between the start of malloc's block and its
+/// own.
+std::size_t usable_bytes_of_raw_block(void* block) {
+  constexpr std::size_t kHeaderBytes = 16;
+  constexpr std::string_view kEndOfHeader = "r\xfd\xfd\xfd\xfd\xfd\xfd\xfd";
+  char* const start = static_cast<char*>(block);
+  const char* const before = start - kEndOfHeader.size();
+  const bool has_header = is_readable(reinterpret_cast<std::uintptr_t>(before)) &&
+                          std::string_view(before, kEndOfHeader.size()) == kEndOfHeader;
+  const std::size_t header = has_header ? kHeaderBytes : 0;
+  return malloc_usable_size(start - header) - header;
+}
+
 }  // namespace
 
 std::array<Memory, 2> interpreter_memory() {
@@ -35,7 +50,7 @@ std::array<Memory, 2> interpreter_memory() {
   // Before 3.11 the interpreter is not static.
   auto* interpreter = static_cast<int*>(api.PyInterpreterState_Main());
   if (interpreter >= data.data() && interpreter < data.data() + data.size()) return {data};
-  return {data, {interpreter, malloc_usable_size(interpreter) / sizeof(int)}};
+  return {data, {interpreter, usable_bytes_of_raw_block(interpreter) / sizeof(int)}};
 }
 
 }  // namespace peakgate::probe::python

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "probe/ledger/counters.h"
+#include "probe/python/audit_hook.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/python_api.h"
 #include "probe/python/python_heap.h"
@@ -86,7 +87,7 @@ void watch_for_start() {
   const char* folder = std::getenv(record::kPythonVariable);
   if (folder == nullptr) return;
   std::snprintf(package.data(), package.size(), "%s", folder);
-  api.PySys_AddAuditHook(on_audit_event, nullptr);
+  add_audit_hook(on_audit_event);
 }
 
 }  // namespace peakgate::probe::python
