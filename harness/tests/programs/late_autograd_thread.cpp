@@ -6,6 +6,8 @@
 #include <sched.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <exception>
+#include <iostream>
 #include <string_view>
 
 #include "peakgate/marks.h"
@@ -24,10 +26,7 @@ void give_way_to_other_threads() {
   TORCH_CHECK(sched_setscheduler(0, SCHED_IDLE, &none) == 0);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  const bool accumulates = argc > 1 && std::string_view(argv[1]) == "backward";
+void run(bool accumulates) {
   stay_on_one_core();
   const at::Tensor weight = at::ones({1 << 18}, peakgate::sim::device()).requires_grad_();
   weight.register_hook([](const at::Tensor& /*gradient*/) { give_way_to_other_threads(); });
@@ -43,5 +42,17 @@ int main(int argc, char** argv) {
       }
       const at::Tensor other = weight.detach().clone();
     }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    run(argc > 1 && std::string_view(argv[1]) == "backward");
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
   }
 }
