@@ -35,7 +35,7 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
   static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
   stacks::note_backward();
   watches::note_backward();
-  ReturnedTensors gradients =
+  const ReturnedTensors gradients =
       next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
   // A device's thread shares the gradients that grad() returns, and could keep them into the
   // program's next peak. It holds no tensor after backward(), which need not pay for the wait.
