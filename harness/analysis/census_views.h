@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "analysis/measurement.h"
+#include "analysis/stack_gains.h"
 
 namespace peakgate::census_views {
 
@@ -37,30 +38,27 @@ class Censuses {
   /// The sites that hold more in `later` than in `earlier`, by that gain.
   [[nodiscard]] Attribution gain(const View& later, const View& earlier) const {
     if (later.census == nullptr) return {};
-    std::unordered_map<const Origin*, Bytes> before;
-    for (const SiteCount& count : counts(earlier))
-      before[count.origin.get()] = count.*earlier.figure;
+    const Bytes exact = level_of(later) - (earlier.census == nullptr ? 0 : level_of(earlier));
+    const StackGains gains =
+        stack_gains({counts(later), later.figure}, {counts(earlier), earlier.figure}, exact);
     std::vector<Site> sites(places_);
     std::vector<Bytes> most(places_);
+    for (const auto& [origin, gain] : gains) sites[place_of_.at(origin)].bytes += gain.bytes();
     for (const SiteCount& count : counts(later)) {
-      const Bytes gained = count.*later.figure - before[count.origin.get()];
+      const StackGain& gain = gains.at(count.origin.get());
+      if (gain.bytes() <= 0) continue;
       const std::size_t place = place_of_.at(count.origin.get());
       Site& site = sites[place];
-      site.bytes += count.*later.figure;
-      if (gained <= 0) continue;
-      site.is_estimate |= count.is_estimate;
-      site.digests.push_back(count.origin->digest);
-      if (later.is_peak() && count.*later.figure > count.last_step) {
+      site.is_estimate |= gain.is_estimate;
+      if ((count.is_early ? gain.early : gain.other) > 0) site.digests.push_back(count.digest);
+      if (later.is_peak() && gain.passing > 0) {
         site.passing_bytes += count.*later.figure - count.last_step;
-        site.passing_digests.push_back(count.origin->digest);
+        if (count.*later.figure > 0) site.passing_digests.push_back(count.digest);
       }
-      if (gained <= most[place]) continue;
-      most[place] = gained;
+      if (gain.bytes() <= most[place]) continue;
+      most[place] = gain.bytes();
       site.origin = count.origin;
       site.life = count.life;
-    }
-    for (const SiteCount& count : counts(earlier)) {
-      sites[place_of_.at(count.origin.get())].bytes -= count.*earlier.figure;
     }
     Attribution gained{.when = instant_of(later)};
     for (Site& site : sites) {

@@ -105,6 +105,8 @@ struct Stretch {
 /// What one stack held at the moments of a stretch, as record::SiteEntry has them.
 struct SiteCount {
   std::shared_ptr<const Origin> origin;
+  std::uint64_t digest = 0;  // Finds these blocks of a Python stack again in another run.
+  bool is_early = false;
   bool is_estimate = false;
   std::optional<Life> life;
   Bytes step_peak = 0;

@@ -24,7 +24,6 @@ struct Origin {
   std::string source;  // That line's text, if the file could be read.
   /// Innermost first. Few are ever wanted, and a large library's symbols are slow to read.
   std::function<std::vector<Frame>()> stack = [] { return std::vector<Frame>(); };
-  std::uint64_t digest = 0;  // Finds a Python stack again in another run.
 };
 
 /// The longest that a site's blocks lived, by the names of phases.

@@ -125,10 +125,13 @@ struct [[gnu::packed]] CensusEntry {
   EntryKind kind = EntryKind::kCensus;
 };
 
-/// What one stack held in one pool at the moments of a stretch.
+/// What one stack held in one pool at the moments of a stretch. Its early blocks, born before the
+/// first step ended, have an entry of their own: they are seldom part of a growth, and in the heap
+/// they are sampled thinly.
 struct [[gnu::packed]] SiteEntry {
   EntryKind kind = EntryKind::kSite;
   Slot slot = 0;
+  bool is_early = false;
   bool is_estimate = false;
   bool has_life = false;  // Some block has outlived its step, and been freed since.
   std::uint32_t stack = 0;
@@ -140,6 +143,11 @@ struct [[gnu::packed]] SiteEntry {
   std::int64_t later_peak = 0;  // At the peak since the last step.
   std::int64_t now = 0;
 };
+
+/// Finds the early or the other blocks of a Python stack again in another run.
+constexpr std::uint64_t site_digest(std::uint64_t stack_digest, bool is_early) {
+  return is_early ? ~stack_digest : stack_digest;
+}
 
 using Entry =
     std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry,

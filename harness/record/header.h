@@ -9,7 +9,7 @@
 
 namespace peakgate::record {
 
-inline constexpr std::uint64_t kMagic = 0x3230'6574'6167'6b70;  // "pkgate02"
+inline constexpr std::uint64_t kMagic = 0x3330'6574'6167'6b70;  // "pkgate03"
 
 /// A stretch is the time between two epoch or phase marks. Live blocks are totalled by the stretch
 /// of their birth, this many stretches back.

@@ -77,7 +77,7 @@ bool is_sound(const OutOfMemoryEntry& e) {
 }
 bool is_sound(const FrameEntry& e) { return are_flags(e.is_native); }
 bool is_sound(const SiteEntry& e) {
-  return counts_blocks(e.slot) && are_flags(e.is_estimate, e.has_life) &&
+  return counts_blocks(e.slot) && are_flags(e.is_early, e.is_estimate, e.has_life) &&
          are_within(kMostBytes, +e.step_peak, +e.fullest_step, +e.last_step, +e.later_peak, +e.now);
 }
 template <typename AnyOther>

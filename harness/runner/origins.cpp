@@ -88,8 +88,8 @@ Origins::Origins(fs::path folder) : code_(std::make_shared<Code>(std::move(folde
 
 Origins::Call* Origins::call_at(RawFrame frame) { return code_->call_at(std::move(frame)); }
 
-std::shared_ptr<const Origin> Origins::origin_of(std::vector<Call*> calls, std::uint64_t digest) {
-  Origin origin{.digest = digest};
+std::shared_ptr<const Origin> Origins::origin_of(std::vector<Call*> calls) {
+  Origin origin;
   const std::vector<Frame> likely = code_->frames_of(calls, /*with_bare_libraries=*/false);
   find_place(likely, origin);
   if (likely.empty() || !outranks_libraries(origin.place)) {

@@ -33,7 +33,7 @@ class Origins {
   Call* call_at(RawFrame frame);
 
   /// `calls` is innermost first, and not empty. The result may outlive this.
-  std::shared_ptr<const Origin> origin_of(std::vector<Call*> calls, std::uint64_t digest);
+  std::shared_ptr<const Origin> origin_of(std::vector<Call*> calls);
 
  private:
   class Code;

@@ -8,7 +8,11 @@
 namespace peakgate {
 namespace {
 
-Life life_in(const Trace& trace, std::size_t born, std::size_t released) {
+/// The stretches in which a life began and ended.
+using Span = std::pair<std::uint32_t, std::uint32_t>;
+
+Life life_in(const Trace& trace, Span span) {
+  const auto [born, released] = span;
   const Stretch& last = trace.stretches[released];
   const bool is_at_exit =
       trace.intervals[last.last - 1].place == Interval::Place::kTeardown && last.steps == 0;
@@ -52,13 +56,14 @@ void SiteRecord::end_census(std::size_t sample) {
 
 std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch,
                                          Origins& source) const {
-  std::map<std::pair<std::uint32_t, record::Slot>, Life> lives;  // The latest is the longest.
+  std::map<std::pair<std::uint32_t, record::Slot>, Span> lives;  // The longest.
   for (const Count& count : counts_) {
     for (const record::SiteEntry& site : count.sites) {
       const std::uint32_t born = site.born - first_stretch;
       const std::uint32_t released = site.released - first_stretch;
       if (!site.has_life || born > released || released >= trace.stretches.size()) continue;
-      lives[{+site.stack, site.slot}] = life_in(trace, born, released);
+      auto& longest = lives.try_emplace({+site.stack, site.slot}, born, released).first->second;
+      if (released - born > longest.second - longest.first) longest = {born, released};
     }
   }
   std::vector<std::shared_ptr<const Origin>> origins(stacks_.size());
@@ -74,7 +79,7 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
       }
       own.push_back(call);
     }
-    return source.origin_of(std::move(own), stack.digest);
+    return source.origin_of(std::move(own));
   };
   std::vector<Census> censuses;
   for (const Count& count : counts_) {
@@ -82,12 +87,15 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
     Census& census = censuses.emplace_back(Census{.interval = count.sample});
     for (const record::SiteEntry& site : count.sites) {
       std::shared_ptr<const Origin>& origin = origins[site.stack - 1];
-      if (!origin) origin = origin_of(stacks_[site.stack - 1]);
+      const Stack& stack = stacks_[site.stack - 1];
+      if (!origin) origin = origin_of(stack);
       const auto life = lives.find({+site.stack, site.slot});
       census.pools[pool_name(site.slot)].push_back(
           {.origin = origin,
+           .digest = record::site_digest(stack.digest, site.is_early),
+           .is_early = site.is_early,
            .is_estimate = site.is_estimate,
-           .life = life == lives.end() ? std::nullopt : std::optional(life->second),
+           .life = life == lives.end() ? std::nullopt : std::optional(life_in(trace, life->second)),
            .step_peak = site.step_peak,
            .fullest_step = site.fullest_step,
            .last_step = site.last_step,

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from driver import MIB, line_of, peaks, place
 from python_driver import (
     ALL_PYTHONS,
@@ -57,6 +59,22 @@ def test_a_sawtooths_holder_is_read_before_it_is_freed(peakgate):
     assert place(pile["sites"][0]) == OUTPUT
     assert "autograd graph of total" in pile["holder"]
     assert ".item()" in pile["advice"]
+
+
+@pytest.mark.parametrize("pool", ["heap", "cpu"])
+def test_a_workspace_from_the_leaks_own_stack_is_not_its_holder(peakgate, pool):
+    program = [PYTHON, PROGRAMS / "workspace.py", pool]
+    leak = peakgate("run", "--explain", "--", *program).run["findings"][0]
+    assert (leak["pool"], leak["shape"], leak["holder"]) == (pool, "leak", "kept[*]")
+
+
+def test_buffers_from_set_up_that_later_steps_replace_are_no_site(peakgate):
+    for python in ALL_PYTHONS:
+        pile = peakgate("run", "--", python, PROGRAMS / "buffers.py").run["findings"][0]
+        assert (pile["pool"], pile["shape"]) == ("heap", "accumulation")
+        assert list(map(place, pile["sites"])) == [
+            ("buffers.py", line_of(PROGRAMS / "buffers.py", "PILE"))
+        ]
 
 
 def test_sites_are_matched_after_the_code_has_moved(peakgate, tmp_path):

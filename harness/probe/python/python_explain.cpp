@@ -26,8 +26,7 @@ void ring() {
 
 bool add_block(Object* list, Block block) {
   const Reference row(api.Py_BuildValue("KKK", std::uint64_t{block.address},
-                                        std::uint64_t{block.bytes},
-                                        stacks::digest_of(sites::stack_of(block.birth))));
+                                        std::uint64_t{block.bytes}, sites::digest_of(block.birth)));
   return row && api.PyList_Append(list, row.get()) == 0;
 }
 

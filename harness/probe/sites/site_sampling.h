@@ -17,7 +17,8 @@ bool passes_over(record::Slot slot, std::size_t bytes);
 /// For a block that was not passed over; it may still get no site. Call it outside the probe.
 sites::Share share_of(record::Slot slot, std::size_t bytes);
 
-/// Starts again from the densest rate. Until the first call, the heap has the sparsest.
+/// Starts again from the densest rate. Until the first call, the heap has the sparsest, and
+/// only its large blocks surely get a stack.
 void sample_densely();
 
 /// From now on every tensor gets a stack.
@@ -38,8 +39,9 @@ struct Countdown {
 };
 
 inline constexpr std::int64_t kWidestHeapGap = 1 << 20;
-inline constinit Pace heap_pace{kWidestHeapGap, kWidestHeapGap};
-inline constinit Pace tensor_pace{1, 64 << 10};
+inline constexpr std::size_t kLargeBlock = 64 << 10;
+inline constinit Pace heap_pace{kWidestHeapGap, kLargeBlock};
+inline constinit Pace tensor_pace{1, kLargeBlock};
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit Countdown heap_countdown;
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit Countdown tensor_countdown;
 

@@ -26,6 +26,7 @@ struct Site {
   std::uint32_t born;
   std::uint32_t released;
   record::Slot slot;
+  bool is_early;
   bool is_estimate;
   bool has_life;
 };
@@ -43,9 +44,11 @@ constinit Id count = 0;
 constinit std::array<Id, stacks::kMost> first_of_stack{};
 constinit std::array<Moments, record::kCountedSlots> pools{};
 
-Id look_up(stacks::Id stack, record::Slot slot) {
+Id look_up(stacks::Id stack, record::Slot slot, bool is_early) {
   Id id = shared(first_of_stack[stack]).load(std::memory_order_acquire);
-  while (id != 0 && table[id].slot != slot) id = table[id].next_of_stack;
+  while (id != 0 && (table[id].slot != slot || table[id].is_early != is_early)) {
+    id = table[id].next_of_stack;
+  }
   return id;
 }
 
@@ -68,10 +71,11 @@ std::int64_t held_at(const Site& site, int channel) {
 
 Id find(stacks::Id stack, record::Slot slot) {
   if (stack == 0) return 0;
-  if (const Id known = look_up(stack, slot); known != 0) return known;
+  const bool is_early = shared(counters::header().steps).load(kRelaxed) == 0;
+  if (const Id known = look_up(stack, slot, is_early); known != 0) return known;
   const Session session;
   if (!session || count + 1 == kMost) return 0;
-  if (const Id known = look_up(stack, slot); known != 0) return known;
+  if (const Id known = look_up(stack, slot, is_early); known != 0) return known;
   if (table == nullptr) {
     void* pages = mmap(nullptr, kMost * sizeof(Site), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -80,12 +84,15 @@ Id find(stacks::Id stack, record::Slot slot) {
     table = static_cast<Site*>(pages);
   }
   counters::leave_out(sizeof(Site));
-  table[++count] = {.stack = stack, .next_of_stack = first_of_stack[stack], .slot = slot};
+  table[++count] = {
+      .stack = stack, .next_of_stack = first_of_stack[stack], .slot = slot, .is_early = is_early};
   shared(first_of_stack[stack]).store(count, std::memory_order_release);
   return count;
 }
 
-stacks::Id stack_of(Id site) { return table[site].stack; }
+std::uint64_t digest_of(Id site) {
+  return record::site_digest(stacks::digest_of(table[site].stack), table[site].is_early);
+}
 
 void add(const Share& share) {
   change(table[share.site], share.bytes);
@@ -142,6 +149,7 @@ void log_census() {
     const Site& site = table[id];
     const Channel open = pools[site.slot].open;
     const record::SiteEntry entry{.slot = site.slot,
+                                  .is_early = site.is_early,
                                   .is_estimate = site.is_estimate,
                                   .has_life = site.has_life,
                                   .stack = site.stack,

@@ -20,10 +20,10 @@ struct Share {
   bool is_estimate = false;
 };
 
-/// Call it outside the probe. 0 if there is no stack or no more room.
+/// For a block that is born now. Call it outside the probe. 0 if there is no stack or no more room.
 Id find(stacks::Id stack, record::Slot slot);
 
-[[nodiscard]] stacks::Id stack_of(Id site);
+[[nodiscard]] std::uint64_t digest_of(Id site);
 
 // The ledger calls these, with a lane locked.
 
