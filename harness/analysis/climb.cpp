@@ -17,6 +17,17 @@ std::span<const Rise> later_half(std::span<const Rise> rises) {
   return rises.last(std::min(std::max<std::size_t>(later, 2), rises.size() - 1));
 }
 
+/// Among rises in blocks, the shadow of a one-off release is a single short run that adds no bytes,
+/// and the rise that ends it.
+void drop_shadow(std::vector<Rise>& rises) {
+  const auto is_flat = [](const Rise& rise) { return rise.bytes == 0; };
+  const auto first = std::ranges::find_if(rises, is_flat);
+  const auto after = std::find_if_not(first, rises.end(), is_flat);
+  const bool is_short = rises.size() > kManyRises && (after - first) * 4 <= std::ssize(rises);
+  if (!is_short || std::any_of(after, rises.end(), is_flat)) return;
+  rises.erase(first, after == rises.end() ? after : after + 1);
+}
+
 /// The points that are lower than the one before.
 std::vector<std::size_t> dips_in(Points points) {
   std::vector<std::size_t> dips;
@@ -137,6 +148,7 @@ Bytes steady_gain(std::span<const Rise> rises) {
 Slope recent_slope(std::span<const Rise> rises) {
   const auto later = later_half(rises);
   std::vector<Rise> recent(later.begin(), later.end());
+  drop_shadow(recent);
   // Among many rises, the largest may be jitter on top of a step's share, and the longest wait may
   // be the shadow of a one-off release.
   const auto drop_outlier = [&](std::int64_t Rise::* measure) {

@@ -74,6 +74,19 @@ TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {
   }
 }
 
+TEST(Gate, OneReleaseDoesNotHideASmallHeapLeak) {
+  for (int release_at = 1; release_at < 120; ++release_at) {
+    const Loop leaking{.pool = "heap",
+                       .setup = [](Memory& memory, int /*call*/) { memory.keep("table", 1544); },
+                       .train_step =
+                           [=](Memory& memory, int step) {
+                             memory.keep("leak", 256);
+                             if (step == release_at) memory.replace("table", 8);
+                           }};
+    EXPECT_EQ(gate({.pool = "heap"}, leaking).verdict, Verdict::kRegression) << release_at;
+  }
+}
+
 TEST(Gate, SetUpIsGatedForTensorsOnly) {
   EXPECT_EQ(gate({.pool = "heap"}, {.pool = "heap", .setup = keeps(500 * kMiB)}).verdict,
             Verdict::kPass);
