@@ -21,6 +21,24 @@ quietly() {
   fail "$1 failed; all its output is in $log"
 }
 
+# remove_if_signed PATTERN FILE...: a file of the user's own may have the same name.
+remove_if_signed() {
+  local file
+  for file in "${@:2}"; do
+    if [ -f "$file" ] && grep -qaE -e "$1" < <(head -c 512 "$file"); then rm -f "$file"; fi
+  done
+}
+
+# remove_earlier_output DIR: as peakgate does, for when it cannot be built.
+remove_earlier_output() {
+  remove_if_signed '"verb":' "$1/result.json"
+  remove_if_signed 'content="peakgate report"' "$1/report.html"
+  remove_if_signed ' name="peakgate" tests=' "$1/junit.xml"
+  remove_if_signed '^## (\S+ )?peakgate: ' "$1/summary.md"
+  remove_if_signed '^result,name,variant,device,status,' "$1/epochs.csv"
+  remove_if_signed 'peakgate plots' "$1"/plots/*.{png,svg}
+}
+
 find_conda() {
   command -v micromamba || command -v mamba || command -v conda ||
     command -v "${MAMBA_EXE:-${CONDA_EXE:-conda}}"

@@ -70,6 +70,16 @@ jobs:
         env:
           ARTIFACT: ${{ steps.upload.outputs.artifact-url }}
 
+  newest-python:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ci/newest-python
+
   models:
     runs-on: ubuntu-24.04
     timeout-minutes: 180

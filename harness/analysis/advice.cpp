@@ -77,7 +77,7 @@ void advise(RunResult& run) {
     advise_on(process.shapes.findings, [](const Finding& finding) { return finding.bytes; });
   }
   advise_on(run.judgement.regressions, [](const Comparison& regression) {
-    return regression.measure == Measure::kGrowth ? 0 : regression.measured - regression.baseline;
+    return regression.measure == Measure::kGrowth ? 0 : regression.rise();
   });
 }
 

@@ -1,131 +1,151 @@
 #include "analysis/baseline.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
-#include <limits>
-#include <tuple>
 
+#include "analysis/allowances.h"
 #include "analysis/by_role.h"
+#include "analysis/roles.h"
 
 namespace peakgate {
 namespace {
 
-/// Calls `visit(pools, other_pools)` for each epoch and phase that both profiles have.
-template <typename ProfileT, typename Visit>
-void for_each_pair(ProfileT& profile, const Profile& other, Visit visit) {
-  for (std::size_t i = 0; i < std::min(profile.epochs.size(), other.epochs.size()); ++i) {
-    visit(profile.epochs[i].pools, other.epochs[i].pools);
-    for (auto& phase : profile.epochs[i].phases) {
-      if (const PhaseSummary* twin = other.epochs[i].find_phase(phase.name)) {
+constexpr Bytes kMiB = 1 << 20;
+
+/// Calls `visit(pools, other_pools)` for each epoch and phase that both have.
+template <typename SomeEpochs, typename Visit>
+void for_each_pair(SomeEpochs& epochs, const Epochs& others, Visit visit) {
+  for (std::size_t i = 0; i < std::min(epochs.size(), others.size()); ++i) {
+    visit(epochs[i].pools, others[i].pools);
+    for (auto& phase : epochs[i].phases) {
+      if (const PhaseSummary* twin = others[i].find_phase(phase.name))
         visit(phase.pools, twin->pools);
-      }
     }
   }
-}
-
-void keep_what_both_have(Profile& profile, const Profile& other) {
-  profile.epochs.resize(std::min(profile.epochs.size(), other.epochs.size()));
-  for (std::size_t i = 0; i < profile.epochs.size(); ++i) {
-    EpochSummary& epoch = profile.epochs[i];
-    const EpochSummary& twin = other.epochs[i];
-    epoch.steps = std::min(epoch.steps, twin.steps);
-    std::erase_if(epoch.phases, [&](const auto& phase) { return !twin.find_phase(phase.name); });
-    for (PhaseSummary& phase : epoch.phases) {
-      phase.steps = std::min(phase.steps, twin.find_phase(phase.name)->steps);
-    }
-  }
-  for_each_pair(profile, other, [](ByPool<Levels>& pools, const ByPool<Levels>& others) {
-    std::erase_if(pools, [&](const auto& entry) { return !others.contains(entry.first); });
-  });
-}
-
-void raise_to(Profile& profile, const Profile& other) {
-  for_each_pair(profile, other, [](ByPool<Levels>& pools, const ByPool<Levels>& others) {
-    for (auto& [pool, levels] : pools) {
-      levels.peak = std::max(levels.peak, others.at(pool).peak);
-      levels.end = std::max(levels.end, others.at(pool).end);
-    }
-  });
-  profile.growth.insert(profile.growth.end(), other.growth.begin(), other.growth.end());
-  keep_steepest(profile.growth);
-}
-
-Bytes distance(const Levels& a, const Levels& b) {
-  return std::max(std::abs(a.peak - b.peak), std::abs(a.end - b.end));
 }
 
 Bytes rounded_up(const std::string& pool, Bytes bytes) {
   if (!is_judged_above_start(pool)) return bytes;
-  const Bytes unit = pool == "heap" ? 4096 : 1 << 20;
+  const Bytes unit = pool == "heap" ? 4096 : kMiB;
   return (bytes + unit - 1) / unit * unit;
+}
+
+void note_spread(Epochs& merged, const Epochs& run) {
+  for_each_pair(merged, run, [](ByPool<Levels>& pools, const ByPool<Levels>& others) {
+    for (const auto& [pool, levels] : others) {
+      for (const Measure measure : kLevelMeasures) {
+        Figure& figure = pools[pool][measure];
+        const Bytes spread =
+            bounded_spread(pool, figure.bytes, figure.bytes - levels[measure].bytes);
+        figure.spread = std::max(figure.spread, spread);
+      }
+    }
+  });
+}
+
+void round_up(ByPool<Levels>& pools) {
+  for (auto& [pool, levels] : pools) {
+    for (const Measure measure : kLevelMeasures) {
+      const auto [bytes, real, spread] = levels[measure];
+      levels[measure] = {rounded_up(pool, bytes), rounded_up(pool, real), rounded_up(pool, spread)};
+    }
+  }
+}
+
+void mark_optional_phases(Epochs& merged, const Epochs& run) {
+  std::set<std::string> names;
+  for (const EpochSummary& epoch : run) {
+    for (const PhaseSummary& phase : epoch.phases) names.insert(phase.name);
+  }
+  for (EpochSummary& epoch : merged) {
+    for (PhaseSummary& phase : epoch.phases) phase.is_optional |= !names.contains(phase.name);
+  }
 }
 
 Profile merge_profiles(const std::vector<const Profile*>& runs) {
   Profile merged = *runs.front();
-  for (const Profile* run : runs) keep_what_both_have(merged, *run);
-  for (const Profile* run : runs) raise_to(merged, *run);
+  for (const Profile* run : runs) merged.raise_to(*run);
   for (const Profile* run : runs) {
-    for_each_pair(merged, *run, [&](const ByPool<Levels>& pools, const ByPool<Levels>& others) {
-      for (const auto& [pool, levels] : pools) {
-        merged.spread[pool] = rounded_up(pool, std::max({merged.spread[pool], run->spread_of(pool),
-                                                         distance(levels, others.at(pool))}));
-      }
-    });
+    note_spread(merged.epochs, run->epochs);
+    note_spread(merged.whole, run->whole);
+    mark_optional_phases(merged.epochs, run->epochs);
   }
-  for_each_pair(merged, merged, [](ByPool<Levels>& pools, const ByPool<Levels>& /*same*/) {
-    for (auto& [pool, levels] : pools) {
-      levels = {.peak = rounded_up(pool, levels.peak), .end = rounded_up(pool, levels.end)};
-    }
-  });
+  for_each_place(merged.epochs, round_up);
+  for_each_place(merged.whole, round_up);
+  for (auto& [pool, leeway] : merged.leeway) {
+    for (const auto& [name, part] : kLeewayParts) leeway.*part = rounded_up(pool, leeway.*part);
+  }
   return merged;
 }
 
-bool have_same_structure(const Profile& a, const Profile& b) {
-  Profile common_a = a;
-  Profile common_b = b;
-  keep_what_both_have(common_a, b);
-  keep_what_both_have(common_b, a);
-  return common_a == a && common_b == b;
+/// All but the figures. How far a worker gets before it is ended is chance.
+Profile outline_of(const Profile& profile) {
+  Profile outline{.epochs = profile.epochs, .whole = profile.whole, .order = profile.order};
+  for (Epochs* epochs : {&outline.epochs, &outline.whole}) {
+    for_each_place(*epochs, [](ByPool<Levels>& pools) {
+      for (auto& [pool, levels] : pools) levels = {};
+    });
+    if (is_needed_role(profile.role)) continue;
+    for (EpochSummary& epoch : *epochs) {
+      epoch.steps = 0;
+      for (PhaseSummary& phase : epoch.phases) phase.steps = 0;
+    }
+  }
+  return outline;
 }
 
 /// A noisy pool may use half its tolerance, so that the old figures still pass with room to spare.
-/// A tensor pool may use none.
+/// A tensor pool may use none. No spread or leeway stays that the new runs do not bear out.
 bool differs_only_by_noise(const Profile& fresh, const Profile& old, const std::string& pool,
-                           const Tolerances& tolerances) {
-  const Allowances allowances(old, tolerances);
-  bool is_near = true;
-  for_each_pair(fresh, old, [&](const ByPool<Levels>& pools, const ByPool<Levels>& old_pools) {
-    if (!pools.contains(pool)) return;
-    for (const auto measure : {&Levels::peak, &Levels::end}) {
-      const Bytes before = old_pools.at(pool).*measure;
-      const Bytes margin = tolerances.of(pool).allowance(before) / (is_tensor_pool(pool) ? 1 : 2);
-      const Bytes noise = allowances.of(old_pools, pool, measure) - margin;
-      is_near &= std::abs(pools.at(pool).*measure - before) <= noise;
-    }
+                           const Tolerance& tolerance) {
+  const auto margin = [&](Bytes bytes) {
+    return is_tensor_pool(pool) ? 0 : tolerance.allowance(bytes) / 2;
+  };
+  const Leeway leeway = fresh.leeway_of(pool);
+  const Bytes chance =
+      leeway.in_flight + leeway.garbage + (is_resident_pool(pool) ? kept_by_malloc(fresh) : 0);
+  bool is_near = std::ranges::all_of(kLeewayParts, [&](const auto& named) {
+    const auto [less, more] =
+        std::minmax({leeway.*named.second, old.leeway_of(pool).*named.second});
+    return more - less <= (less / 4) + margin(less);
   });
+  const auto compare = [&](const ByPool<Levels>& pools, const ByPool<Levels>& old_pools) {
+    if (!pools.contains(pool)) return;
+    for (const Measure measure : kLevelMeasures) {
+      const Figure& now = pools.at(pool)[measure];
+      const Figure& before = old_pools.at(pool)[measure];
+      const Bytes noise = now.spread + margin(before.bytes);
+      is_near &= std::abs(now.bytes - before.bytes) <= noise + chance && before.spread <= noise;
+    }
+  };
+  for_each_pair(fresh.epochs, old.epochs, compare);
+  for_each_pair(fresh.whole, old.whole, compare);
   const auto is_matched_in = [&](const Profile& profile, const Profile& other) {
     return std::ranges::all_of(profile.growth, [&](const Growth& growth) {
-      const Growth twin = other.growth_like(growth);
-      const Bytes change = std::abs(growth.bytes_per_step - twin.bytes_per_step);
-      return growth.pool != pool || change <= tolerances.of(pool).growth / 2;
+      return growth.pool != pool ||
+             std::abs(growth.bytes_per_step - other.growth_like(growth).bytes_per_step) <=
+                 tolerance.growth / 2;
     });
   };
   return is_near && is_matched_in(fresh, old) && is_matched_in(old, fresh);
 }
 
 void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
-  for_each_pair(fresh, old, [&](ByPool<Levels>& pools, const ByPool<Levels>& old_pools) {
+  const auto copy = [&](ByPool<Levels>& pools, const ByPool<Levels>& old_pools) {
     if (pools.contains(pool)) pools[pool] = old_pools.at(pool);
-  });
-  fresh.spread[pool] = old.spread_of(pool);
+  };
+  for_each_pair(fresh.epochs, old.epochs, copy);
+  for_each_pair(fresh.whole, old.whole, copy);
+  if (fresh.leeway.contains(pool)) fresh.leeway[pool] = old.leeway_of(pool);
   const auto is_in_pool = [&](const Growth& growth) { return growth.pool == pool; };
   std::erase_if(fresh.growth, is_in_pool);
   std::ranges::copy_if(old.growth, std::back_inserter(fresh.growth), is_in_pool);
   keep_steepest(fresh.growth);
 
   // Exact sites are taken anew, so that an edited line is known by its new text.
-  const auto has_pool = [&](const SiteFigure& site) { return site.pool == pool; };
+  const auto has_pool = [&](const SiteFigure& site) {
+    return site.pool == pool || (pool == "heap" && site.pool == kWholeHeap);
+  };
   const auto is_sampled = [&](const SiteFigure& site) {
     return has_pool(site) && site.is_estimate;
   };
@@ -135,95 +155,61 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
   std::ranges::sort(fresh.sites, {}, &SiteFigure::key);
 }
 
-Bytes from_malloc(const ByPool<Levels>& pools, Bytes Levels::* figure) {
-  const auto in = [&](const char* pool) {
-    return pools.contains(pool) ? pools.at(pool).*figure : 0;
+void keep_old_figures(Profile& fresh, const Profile& old, const Tolerances& tolerances,
+                      bool is_python) {
+  if (outline_of(fresh) != outline_of(old)) return;
+  Profile kept = fresh;
+  kept.epochs = old.epochs;  // For their steps.
+  kept.whole = old.whole;
+  const auto take = [](ByPool<Levels>& pools, const ByPool<Levels>& new_pools) {
+    pools = new_pools;
   };
-  return in("cpu") + in("heap");
+  for_each_pair(kept.epochs, fresh.epochs, take);
+  for_each_pair(kept.whole, fresh.whole, take);
+  for (const std::string& pool : fresh.pools()) {
+    // A total turns on which moments of its processes happen to meet.
+    const Tolerance tolerance =
+        role_kind(fresh.role) == kTreeRole ? kWholeRunTolerance : tolerances.of(pool, is_python);
+    if (differs_only_by_noise(fresh, old, pool, tolerance)) copy_pool(kept, old, pool);
+  }
+  const auto is_near = [](Bytes a, Bytes b) { return std::abs(a - b) <= 8 * kMiB; };
+  if (std::ranges::equal(fresh.mapped, old.mapped, is_near)) kept.mapped = old.mapped;
+  fresh = std::move(kept);
 }
 
 }  // namespace
 
-Allowances::Allowances(const Profile& baseline, const Tolerances& tolerances)
-    : baseline_(baseline), tolerances_(tolerances) {
-  // Whether freed memory goes back to the kernel turns on the heap's layout, which any change of
-  // build or input can flip, at the starting level as much as later. The live bytes behind it are
-  // gated exactly in their own pools.
-  Bytes most = 0;
-  Bytes least = std::numeric_limits<Bytes>::max();
-  for (const EpochSummary& epoch : baseline.epochs) {
-    most = std::max(most, from_malloc(epoch.pools, &Levels::peak));
-    least = std::min(least, from_malloc(epoch.pools, &Levels::end));
-    for (const PhaseSummary& phase : epoch.phases) {
-      if (phase.name != kSetupPhase)
-        least = std::min(least, from_malloc(phase.pools, &Levels::end));
-    }
-  }
-  kept_by_malloc_ = std::max<Bytes>(0, most - least);
-}
-
-Bytes Allowances::of(const ByPool<Levels>& pools, const std::string& pool,
-                     Bytes Levels::* figure) const {
-  const bool is_resident = pool == "rss" || pool == "private";
-  return tolerances_.of(pool).allowance(pools.at(pool).*figure) + baseline_.spread_of(pool) +
-         (is_resident ? kept_by_malloc_ : 0);
-}
-
-void keep_steepest(std::vector<Growth>& growth) {
-  std::ranges::sort(growth, {}, [](const Growth& entry) {
-    return std::tuple(entry.pool, entry.phase, entry.shape, -entry.bytes_per_step);
-  });
-  const auto repeated = std::ranges::unique(growth, {}, [](const Growth& entry) {
-    return std::tie(entry.pool, entry.phase, entry.shape);
-  });
-  growth.erase(repeated.begin(), repeated.end());
-}
-
-std::set<std::string> Profile::pools() const {
-  std::set<std::string> names;
-  for_each_pair(*this, *this, [&](const ByPool<Levels>& pools, const ByPool<Levels>& /*same*/) {
-    for (const auto& [pool, levels] : pools) names.insert(pool);
-  });
-  return names;
-}
-
-Bytes Profile::spread_of(const std::string& pool) const {
-  const auto found = spread.find(pool);
-  return found == spread.end() ? 0 : found->second;
-}
-
-Growth Profile::growth_like(const Growth& other) const {
-  Growth steepest;
-  for (const Growth& own : growth) {
-    const bool covers = own.pool == other.pool && own.phase == other.phase &&
-                        (own.shape == other.shape || own.shape == Shape::kLeak);
-    if (covers && own.bytes_per_step > steepest.bytes_per_step) steepest = own;
-  }
-  return steepest;
+Bytes bounded_spread(const std::string& pool, Bytes figure, Bytes disagreement) {
+  static const Tolerances defaults;
+  return std::min(disagreement, std::max(figure / 4, defaults.of(pool).allowance(figure)));
 }
 
 std::vector<Profile> merge_runs(const std::vector<std::vector<Profile>>& runs) {
-  const std::vector<ByRole<const Profile>> indexes(runs.begin(), runs.end());
-  std::vector<Profile> merged;
-  for (const Profile& first : runs.front()) {
-    std::vector<const Profile*> twins;
-    for (const auto& run : indexes) {
-      if (const Profile* twin = run[first.role]) twins.push_back(twin);
+  std::vector<std::string> roles;
+  std::map<std::string, std::vector<const Profile*>> twins;
+  for (const std::vector<Profile>& run : runs) {
+    for (const Profile& profile : run) {
+      if (twins[profile.role].empty()) roles.push_back(profile.role);
+      twins[profile.role].push_back(&profile);
     }
-    if (twins.size() == runs.size()) merged.push_back(merge_profiles(twins));
+  }
+  std::vector<Profile> merged;
+  for (const std::string& role : roles) {
+    // A process that trains in only some of the runs could not be asked of every later one.
+    if (twins[role].size() == runs.size() || !is_needed_role(role))
+      merged.push_back(merge_profiles(twins[role]));
   }
   return merged;
 }
 
 void keep_old_where_only_noise_differs(Baseline& fresh, const Baseline& old,
                                        const Tolerances& tolerances) {
-  const ByRole old_profiles(old.processes);
-  for (Profile& profile : fresh.processes) {
-    const Profile* before = old_profiles[profile.role];
-    if (before == nullptr || !have_same_structure(profile, *before)) continue;
-    for (const std::string& pool : profile.pools()) {
-      if (differs_only_by_noise(profile, *before, pool, tolerances)) {
-        copy_pool(profile, *before, pool);
+  if (fresh.environment != old.environment || fresh.packages != old.packages) return;
+  for (const auto profiles : {&Baseline::processes, &Baseline::trees}) {
+    const ByRole old_profiles(old.*profiles);
+    for (Profile& profile : fresh.*profiles) {
+      if (const Profile* before = old_profiles[profile.role]) {
+        keep_old_figures(profile, *before, tolerances, fresh.environment.contains("python"));
       }
     }
   }

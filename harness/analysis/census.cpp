@@ -4,29 +4,54 @@
 #include <ranges>
 
 #include "analysis/census_views.h"
+#include "analysis/own_memory.h"
 #include "analysis/pools.h"
+#include "analysis/profile.h"
 
 namespace peakgate {
 namespace {
 
 using namespace census_views;  // NOLINT(google-build-using-namespace)
 
+/// Only a large rise fails the whole run.
+SiteLevels without_small_sites(SiteLevels levels) {
+  std::erase_if(levels.held.sites, [](const Site& site) { return site.bytes < 2 << 20; });
+  levels.held.sites.shrink_to_fit();
+  return levels;
+}
+
 void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::string& pool) {
   const Censuses censuses(trace, pool);
   const View start =
-      is_judged_above_start(pool) ? first_of(censuses.views(&SiteCount::last_step, any)) : View{};
+      is_judged_above_start(pool) ? first_of(censuses.views(&SiteCount::last_step)) : View{};
+  const std::vector<std::string> phases_in_whole = whole_phases(trace);
   const auto add = [&](const std::optional<View>& view, const std::string& phase) {
-    if (!view || (phase == kSetupPhase && !is_tensor_pool(pool))) return;
-    levels.push_back({.pool = pool,
-                      .phase = phase,
-                      .epoch = trace.epoch_of(view->interval),
-                      .measure = view->is_peak() ? Measure::kPeak : Measure::kEnd,
-                      .held = censuses.gain(*view, start)});
+    if (!view) return;
+    SiteLevels one{.pool = pool,
+                   .phase = phase,
+                   .epoch = trace.epoch_of(view->interval),
+                   .measure = view->is_peak() ? Measure::kPeak : Measure::kEnd};
+    if (phase != kSetupPhase || is_tensor_pool(pool)) {
+      levels.push_back(one);
+      levels.back().held = censuses.gain(*view, start);
+    }
+    if (pool != "heap") return;
+    one.pool = kWholeHeap;
+    one.phase = phases_in_whole[view->interval];
+    one.held = censuses.gain(*view, {});
+    levels.push_back(without_small_sites(std::move(one)));
   };
   for (const Census& census : trace.censuses) {
     const Stretch& stretch = censuses.stretch_of(census);
     const bool is_superseded =
         &census != &trace.censuses.back() && &censuses.stretch_of((&census)[1]) == &stretch;
+    const std::optional<View> top =
+        stretch.phase == kSetupPhase ? censuses.view(census, &SiteCount::later_peak) : std::nullopt;
+    if (top) {
+      // Set-up may be several stretches with steps, which were joined when training began.
+      add(View{&census, &SiteCount::step_peak, top->interval}, kSetupPhase);
+      if (is_superseded) add(top, kSetupPhase);
+    }
     if (is_superseded) continue;
     const Interval& last = trace.intervals[census.interval];
     const bool ends_elsewhere = last.phase == kUnmarkedPhase;
@@ -48,6 +73,21 @@ std::vector<SiteLevels> site_levels(const Trace& trace) {
     if (is_cause_pool(pool)) add_levels(levels, trace, pool);
   }
   return levels;
+}
+
+SiteLevels import_sites(const Trace& trace) {
+  SiteLevels levels{.pool = kWholeHeap, .phase = kImportsPhase};
+  const std::string pool = "heap";
+  if (!trace.pools.contains(pool)) return levels;
+  const Trace imports = imports_alone(trace);
+  const Censuses censuses(imports, pool);
+  // The last import may come late, and the exit frees much.
+  for (const View& view :
+       censuses.views(&SiteCount::now) | std::views::reverse | std::views::take(4)) {
+    Attribution held = censuses.gain(view, {});
+    if (total_of(held.sites) > levels.total()) levels.held = std::move(held);
+  }
+  return without_small_sites(std::move(levels));
 }
 
 void keep_telling_sites(std::vector<Site>& sites) {

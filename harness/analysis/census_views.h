@@ -13,12 +13,12 @@
 
 namespace peakgate::census_views {
 
-using Figure = Bytes SiteCount::*;
+using CountAt = Bytes SiteCount::*;
 
 /// One moment of one census. With no census, nothing is held.
 struct View {
   const Census* census = nullptr;
-  Figure figure = &SiteCount::now;
+  CountAt figure = &SiteCount::now;
   std::size_t interval = 0;
 
   [[nodiscard]] bool is_peak() const {
@@ -68,19 +68,16 @@ class Censuses {
     return gained;
   }
 
-  /// For each census of the stretches that `accepts` chooses, its view of the figure, if it has
-  /// one.
-  template <typename Accepts>
-  [[nodiscard]] std::vector<View> views(Figure figure, Accepts accepts) const {
+  /// Each census's view of the figure, if it has one.
+  [[nodiscard]] std::vector<View> views(CountAt figure) const {
     std::vector<View> found;
     for (const Census& census : trace_.censuses) {
-      if (!accepts(stretch_of(census))) continue;
       if (const std::optional<View> one = view(census, figure)) found.push_back(*one);
     }
     return found;
   }
 
-  [[nodiscard]] std::optional<View> view(const Census& census, Figure figure) const {
+  [[nodiscard]] std::optional<View> view(const Census& census, CountAt figure) const {
     if (figure == &SiteCount::now) return View{&census, figure, census.interval};
     const std::size_t first = stretch_of(census).first;
     std::size_t after_steps = census.interval + 1;
@@ -101,7 +98,7 @@ class Censuses {
     return view.is_peak() ? readings_[view.interval].peak : readings_[view.interval].end;
   }
 
-  [[nodiscard]] View highest(const std::vector<View>& views) const {
+  [[nodiscard]] View highest(std::span<const View> views) const {
     if (views.empty()) return {};
     return std::ranges::max(views, {}, [&](const View& view) { return level_of(view); });
   }
@@ -138,9 +135,11 @@ class Censuses {
     const std::int64_t steps = steps_by_[view.interval] + 1;
     if (!view.is_peak() || view.interval == 0)
       return {.samples = view.interval + 1, .steps = steps};
-    const Bytes peak = readings_[view.interval].peak;
-    const Bytes rise = peak - readings_[view.interval - 1].end;
-    return {.samples = view.interval, .level = peak - (rise / 32), .steps = steps};
+    const Reading& own = readings_[view.interval];
+    const Bytes rise = own.peak - readings_[view.interval - 1].end;
+    return {.samples = view.interval,
+            .level = own.peak + own.imported_at_peak - (rise / 32),
+            .steps = steps};
   }
 
   const Trace& trace_;
@@ -151,13 +150,7 @@ class Censuses {
   std::vector<std::int64_t> steps_by_;  // The end of each interval.
 };
 
-inline bool any(const Stretch& /*stretch*/) { return true; }
-
-inline View first_of(const std::vector<View>& views) {
-  return views.empty() ? View{} : views.front();
-}
-inline View last_of(const std::vector<View>& views) {
-  return views.empty() ? View{} : views.back();
-}
+inline View first_of(std::span<const View> views) { return views.empty() ? View{} : views.front(); }
+inline View last_of(std::span<const View> views) { return views.empty() ? View{} : views.back(); }
 
 }  // namespace peakgate::census_views

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/by_role.h"
+#include "analysis/roles.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -20,26 +21,24 @@ std::string first_pool_not_in(const Profile& profile, const Profile& other) {
 
 std::string missing_from_profile(const ProcessReport& process, const Profile& expected) {
   const Profile& measured = process.profile;
+  if (measured.whole.empty() && !expected.whole.empty())
+    return "an earlier release measured it, and not the whole run";
   // One comes and goes with the size of a step, and the other with a framework's release.
   const auto is_optional = [&](const PhaseSummary& phase) {
-    return phase.name == kBetweenStepsPhase ||
+    return phase.is_optional || phase.name == kBetweenStepsPhase ||
            (phase.name == kEpochEndPhase && process.sources.is_framework());
   };
-  if (measured.epochs.size() < expected.epochs.size()) {
-    return fmt::format("fewer epochs than the baseline: {} of {}", measured.epochs.size(),
-                       expected.epochs.size());
+  std::map<std::string, bool> has_steps;
+  for (const EpochSummary& epoch : measured.epochs) {
+    for (const PhaseSummary& phase : epoch.phases) has_steps[phase.name] |= phase.steps > 0;
   }
-  for (std::size_t i = 0; i < expected.epochs.size(); ++i) {
-    const EpochSummary& epoch = measured.epochs[i];
-    for (const PhaseSummary& phase : expected.epochs[i].phases) {
-      const PhaseSummary* twin = epoch.find_phase(phase.name);
+  for (const EpochSummary& epoch : expected.epochs) {
+    for (const PhaseSummary& phase : epoch.phases) {
       if (is_optional(phase)) continue;
-      if (twin == nullptr) {
-        return fmt::format("epoch {} has no phase '{}', which the baseline has", i, phase.name);
-      }
-      if (twin->steps < phase.steps) {
-        return fmt::format("epoch {} was cut short: '{}' has {}, and {} in the baseline", i,
-                           phase.name, count_of(twin->steps, "step"), phase.steps);
+      if (!has_steps.contains(phase.name))
+        return fmt::format("there is no phase '{}', which the baseline has", phase.name);
+      if (phase.steps > 0 && !has_steps[phase.name] && phase.name != kSetupPhase) {
+        return fmt::format("'{}' has no steps, and it has in the baseline", phase.name);
       }
     }
   }
@@ -47,31 +46,53 @@ std::string missing_from_profile(const ProcessReport& process, const Profile& ex
   return pool.empty() ? "" : fmt::format("pool {} is in the baseline but was not measured", pool);
 }
 
-/// A helper may have nothing to do, as with a warm cache, and a worker that is only peeked at may
-/// be ended before it begins.
-bool is_optional_role(const std::string& role) {
-  return role.ends_with("helper") || role.find("eval/") != std::string::npos;
-}
-
-std::string in_process(const std::string& role, const std::string& reason) {
-  return role == kMainRole ? reason : fmt::format("process {}: {}", role, reason);
+/// The first reason that `check` gives for a process that trains in the baseline.
+template <typename Check>
+std::string first_reason(const std::vector<ProcessReport>& processes, const Baseline& baseline,
+                         Check check) {
+  const ByRole measured(processes);
+  for (const Profile& expected : baseline.processes) {
+    const ProcessReport* process = measured[expected.role];
+    const std::string reason =
+        process != nullptr && is_needed_role(expected.role) ? check(*process, expected) : "";
+    if (reason.empty()) continue;
+    return expected.role == kMainRole ? reason
+                                      : fmt::format("process {}: {}", expected.role, reason);
+  }
+  return "";
 }
 
 }  // namespace
+
+bool is_hardly_any(std::int64_t steps, std::int64_t usual) {
+  constexpr std::int64_t kEnough = 10;
+  return steps < std::min(usual, kEnough);
+}
+
+std::string too_few_steps(const std::vector<ProcessReport>& processes, const Baseline& baseline) {
+  return first_reason(processes, baseline,
+                      [](const ProcessReport& process, const Profile& expected) {
+                        const auto [phase, usual] = main_steps(expected.epochs);
+                        std::int64_t steps = 0;
+                        for (const EpochSummary& epoch : process.profile.epochs) {
+                          if (const PhaseSummary* twin = epoch.find_phase(phase))
+                            steps += twin->steps;
+                        }
+                        if (!is_hardly_any(steps, usual)) return std::string();
+                        return fmt::format("it hardly trained: '{}' has {}, and {} in the baseline",
+                                           phase, count_of(steps, "step"), usual);
+                      });
+}
 
 std::string missing_from_run(const std::vector<ProcessReport>& processes,
                              const Baseline& baseline) {
   const ByRole measured(processes);
   for (const Profile& expected : baseline.processes) {
-    const ProcessReport* process = measured[expected.role];
-    if (process == nullptr) {
-      if (is_optional_role(expected.role)) continue;
+    if (is_needed_role(expected.role) && measured[expected.role] == nullptr) {
       return fmt::format("process {} is in the baseline but was not measured", expected.role);
     }
-    const std::string reason = missing_from_profile(*process, expected);
-    if (!reason.empty()) return in_process(expected.role, reason);
   }
-  return "";
+  return first_reason(processes, baseline, missing_from_profile);
 }
 
 std::string missing_from_baseline(const std::vector<ProcessReport>& processes,
@@ -79,9 +100,11 @@ std::string missing_from_baseline(const std::vector<ProcessReport>& processes,
   const ByRole profiles(baseline.processes);
   for (const ProcessReport& process : processes) {
     const Profile* expected = profiles[process.role()];
-    if (expected == nullptr) return fmt::format("the baseline has no process {}", process.role());
-    const std::string pool = first_pool_not_in(process.profile, *expected);
-    if (!pool.empty()) return in_process(process.role(), "the baseline has no pool " + pool);
+    const std::string pool =
+        expected == nullptr ? "" : first_pool_not_in(process.profile, *expected);
+    if (pool.empty()) continue;
+    return fmt::format("the baseline has no pool {}{}", pool,
+                       process.role() == kMainRole ? "" : " for " + process.role());
   }
   return "";
 }

@@ -9,10 +9,17 @@
 
 namespace peakgate {
 
-/// The first thing that the baseline has and the run did not measure.
+/// Whether `steps` are too few to show growth, where other runs took `usual` ones.
+bool is_hardly_any(std::int64_t steps, std::int64_t usual);
+
+/// The first process that trains in the baseline, and has hardly done so in the run.
+std::string too_few_steps(const std::vector<ProcessReport>& processes, const Baseline& baseline);
+
+/// The first training process, kind of phase or pool that the baseline has and the run did not
+/// measure.
 std::string missing_from_run(const std::vector<ProcessReport>& processes, const Baseline& baseline);
 
-/// The first process or pool that the run has and the baseline cannot judge.
+/// The first pool that the run has and the baseline cannot judge.
 std::string missing_from_baseline(const std::vector<ProcessReport>& processes,
                                   const Baseline& baseline);
 

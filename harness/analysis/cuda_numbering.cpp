@@ -31,13 +31,12 @@ Profile with_cuda_numbered_as(const Profile& profile, const std::set<std::string
     for (const auto& [pool, value] : std::exchange(by_pool, {})) by_pool[renamed(pool)] = value;
   };
   Profile result = profile;
-  rename_keys(result.spread);
+  rename_keys(result.leeway);
   for (Growth& growth : result.growth) growth.pool = renamed(growth.pool);
+  keep_steepest(result.growth);
   for (SiteFigure& site : result.sites) site.pool = renamed(site.pool);
-  for (EpochSummary& epoch : result.epochs) {
-    rename_keys(epoch.pools);
-    for (PhaseSummary& phase : epoch.phases) rename_keys(phase.pools);
-  }
+  for_each_place(result.epochs, rename_keys);
+  for_each_place(result.whole, rename_keys);
   return result;
 }
 

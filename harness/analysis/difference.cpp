@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/allowances.h"
 #include "analysis/by_role.h"
 #include "analysis/cuda_numbering.h"
 #include "analysis/site_growth.h"
@@ -14,17 +15,15 @@
 namespace peakgate {
 namespace {
 
-Bytes size_of_change(const Comparison& change) {
-  return std::abs(change.measured - change.baseline);
-}
+Bytes size_of_change(const Comparison& change) { return std::abs(change.rise()); }
 
 class ProfileDifference {
  public:
-  ProfileDifference(const Profile& before, const Profile& after, const Tolerances& tolerances,
+  ProfileDifference(const Profile& before, const Profile& after, const Terms& terms,
                     Difference& all)
       : before_(with_cuda_numbered_as(before, after.pools())),
         after_(after),
-        tolerances_(tolerances),
+        terms_(terms),
         all_(all) {}
 
   void run() {
@@ -62,18 +61,14 @@ class ProfileDifference {
   }
 
   void compare_pool(const std::string& pool) {
-    std::vector<Comparison> changes;
-    for (std::size_t i = 0; i < std::min(before_.epochs.size(), after_.epochs.size()); ++i) {
-      const std::size_t earlier = changes.size();
-      for (const PhaseSummary& phase : after_.epochs[i].phases) {
-        const PhaseSummary* twin = before_.epochs[i].find_phase(phase.name);
-        if (twin != nullptr)
-          compare(changes, {pool, after_.role, static_cast<int>(i), phase.name}, twin->pools,
-                  phase.pools);
-      }
-      if (changes.size() > earlier) continue;
-      compare(changes, {pool, after_.role, static_cast<int>(i), kUnmarkedPhase},
-              before_.epochs[i].pools, after_.epochs[i].pools);
+    std::vector<Comparison> changes = changes_in(pool, /*is_whole=*/false);
+    // A figure of the whole run is shown where it adds to those before it.
+    Bytes told =
+        changes.empty() ? 0 : size_of_change(std::ranges::max(changes, {}, size_of_change));
+    for (const Comparison& change : changes_in(pool, /*is_whole=*/true)) {
+      const bool is_apart = change.phase == kImportsPhase;
+      if (is_apart || size_of_change(change) > told + (told / 4)) changes.push_back(change);
+      if (!is_apart) told = std::max(told, size_of_change(change));
     }
     std::ranges::stable_sort(changes, {},
                              [](const Comparison& c) { return std::tie(c.phase, c.measure); });
@@ -83,16 +78,39 @@ class ProfileDifference {
     std::ranges::move(changes, std::back_inserter(all_.figures));
   }
 
+  [[nodiscard]] std::vector<Comparison> changes_in(const std::string& pool, bool is_whole) const {
+    const Epochs& before = is_whole ? before_.whole : before_.epochs;
+    const Epochs& after = is_whole ? after_.whole : after_.epochs;
+    std::vector<Comparison> changes;
+    for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+      const std::size_t earlier = changes.size();
+      Comparison at{
+          .pool = pool, .process = after_.role, .epoch = static_cast<int>(i), .is_whole = is_whole};
+      for (const PhaseSummary& phase : after[i].phases) {
+        at.phase = phase.name;
+        if (const PhaseSummary* twin = before[i].find_phase(phase.name))
+          compare(changes, at, twin->pools, phase.pools);
+      }
+      at.phase = kUnmarkedPhase;
+      if (changes.size() == earlier) compare(changes, at, before[i].pools, after[i].pools);
+    }
+    return changes;
+  }
+
   void compare(std::vector<Comparison>& changes, Comparison change, const ByPool<Levels>& before,
                const ByPool<Levels>& after) const {
     const std::string pool = change.pool;
     if (!before.contains(pool) || !after.contains(pool)) return;
-    for (const auto figure : {&Levels::peak, &Levels::end}) {
-      change.measure = figure == &Levels::peak ? Measure::kPeak : Measure::kEnd;
-      change.baseline = before.at(pool).*figure;
-      change.measured = after.at(pool).*figure;
-      const Bytes noise =
-          is_tensor_pool(pool) ? before_.spread_of(pool) : allowances_.of(before, pool, figure);
+    for (const Measure measure : kLevelMeasures) {
+      change.measure = measure;
+      const Figure& old = before.at(pool)[measure];
+      const Figure& now = after.at(pool)[measure];
+      // Format 1 has no real figures.
+      const bool are_real = before_.whole.empty() == after_.whole.empty();
+      change.set(are_real ? old : Figure::of(old.bytes), are_real ? now : Figure::of(now.bytes), 0);
+      const bool is_exact = is_tensor_pool(pool) && !change.is_whole;
+      const Bytes noise = is_exact ? old.spread + before_.leeway_of(pool).in_flight
+                                   : allowances_.of(change, before, change.epoch);
       if (size_of_change(change) > noise) changes.push_back(change);
     }
   }
@@ -100,8 +118,9 @@ class ProfileDifference {
   void compare_growth(std::vector<Comparison>& changes, const std::string& pool) const {
     // An interpreter's slope is no news while its levels stay.
     constexpr Bytes kPlainlyNoDrift = 2048;
-    const Bytes noise =
-        pool == "heap" && changes.empty() ? kPlainlyNoDrift : tolerances_.of(pool).growth;
+    const Bytes noise = pool == "heap" && changes.empty()
+                            ? kPlainlyNoDrift
+                            : terms_.tolerances->of(pool, terms_.is_python).growth;
     std::vector<Growth> kinds = before_.growth;
     std::ranges::copy(after_.growth, std::back_inserter(kinds));
     keep_steepest(kinds);
@@ -120,8 +139,7 @@ class ProfileDifference {
   void compare_sites(const Comparison& at) {
     if (before_.sites.empty() || after_.sites.empty()) return;
     const auto is_there = [&](const SiteFigure& site) {
-      return std::tie(site.pool, site.phase, site.measure) ==
-             std::tie(at.pool, at.phase, at.measure);
+      return site.pool == at.site_pool() && site.phase == at.phase && site.measure == at.measure;
     };
     std::vector<SiteFigure> old;
     std::ranges::copy_if(before_.sites, std::back_inserter(old), is_there);
@@ -142,29 +160,39 @@ class ProfileDifference {
 
   Profile before_;
   const Profile& after_;
-  const Tolerances& tolerances_;
+  const Terms& terms_;
   Difference& all_;
-  Allowances allowances_{before_, tolerances_};
+  Allowances allowances_{after_, before_, terms_};
 };
 
 }  // namespace
 
-Difference difference_between(const std::vector<Profile>& before, const std::vector<Profile>& after,
+Difference difference_between(const Baseline& before, const Baseline& after,
                               const Tolerances& tolerances) {
+  const Terms terms{.tolerances = &tolerances, .is_python = after.environment.contains("python")};
   Difference difference;
-  const ByRole earlier(before);
-  const ByRole later(after);
-  for (const Profile& profile : after) {
+  if (before.has_whole_run() != after.has_whole_run()) {
+    difference.structure.push_back(
+        fmt::format("the figures of the whole run are {}", after.has_whole_run() ? "new" : "gone"));
+  }
+  const ByRole earlier(before.processes);
+  const ByRole later(after.processes);
+  for (const Profile& profile : after.processes) {
     const Profile* twin = earlier[profile.role];
     if (twin == nullptr) {
       difference.structure.push_back(fmt::format("process {} is new", profile.role));
     } else {
-      ProfileDifference(*twin, profile, tolerances, difference).run();
+      ProfileDifference(*twin, profile, terms, difference).run();
     }
   }
-  for (const Profile& profile : before) {
+  for (const Profile& profile : before.processes) {
     if (later[profile.role] != nullptr) continue;
     difference.structure.push_back(fmt::format("process {} is gone", profile.role));
+  }
+  const ByRole earlier_trees(before.trees);
+  for (const Profile& tree : after.trees) {
+    if (earlier_trees[tree.role] == nullptr || !difference.figures.empty()) continue;
+    ProfileDifference(*earlier_trees[tree.role], tree, terms, difference).run();
   }
   return difference;
 }

@@ -23,7 +23,7 @@ struct Difference {
 };
 
 /// Any change in a tensor pool counts. In the others, only one past the allowance does.
-Difference difference_between(const std::vector<Profile>& before, const std::vector<Profile>& after,
+Difference difference_between(const Baseline& before, const Baseline& after,
                               const Tolerances& tolerances);
 
 }  // namespace peakgate

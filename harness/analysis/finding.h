@@ -49,6 +49,10 @@ struct Finding {
   bool is_freed_midway = false;
   /// Growth of a Python heap that a healthy interpreter could show: gated, but no warning.
   bool is_drift = false;
+  /// Growth of a Python heap that the collector accounts for: not a warning, and never accepted.
+  bool is_garbage = false;
+  /// A plateau that has risen again shortly before the end.
+  bool is_open = false;
   Attribution cause;
 };
 

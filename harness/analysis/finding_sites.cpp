@@ -1,8 +1,8 @@
 #include "analysis/finding_sites.h"
 
 #include "analysis/census_views.h"
+#include "analysis/phases.h"
 #include "analysis/pools.h"
-#include "analysis/summary.h"
 
 namespace peakgate {
 namespace {
@@ -19,16 +19,59 @@ std::map<Line, Site> by_line(const Attribution& gain) {
   return sites;
 }
 
+/// The views of one figure in the order of their time: all of them, and those of each phase.
+class Views {
+ public:
+  Views(const Censuses& censuses, CountAt figure) : all_(censuses.views(figure)) {
+    for (const View& view : all_)
+      by_phase_[censuses.stretch_of(*view.census).phase].push_back(view);
+  }
+
+  [[nodiscard]] std::span<const View> all() const { return all_; }
+  [[nodiscard]] std::span<const View> in(const std::string& phase) const {
+    const auto found = by_phase_.find(phase);
+    return found == by_phase_.end() ? std::span<const View>() : found->second;
+  }
+
+ private:
+  std::vector<View> all_;
+  std::map<std::string, std::vector<View>> by_phase_;
+};
+
+std::span<const View> before(std::span<const View> views, std::size_t interval) {
+  return {views.begin(), std::ranges::lower_bound(views, interval, {}, &View::interval)};
+}
+
+/// What the findings of one pool share.
+struct PoolViews {
+  PoolViews(const Trace& trace, const std::string& pool) : censuses(trace, pool) {
+    for (const CountAt figure : {&SiteCount::step_peak, &SiteCount::later_peak}) {
+      for (const View& view : censuses.views(figure)) {
+        const std::string& outer = censuses.stretch_of(*view.census).phase;
+        const std::string& inner = trace.intervals[view.interval].phase;
+        peaks[outer].push_back(view);
+        if (inner != outer) peaks[inner].push_back(view);
+      }
+    }
+  }
+
+  Censuses censuses;
+  Views last_steps{censuses, &SiteCount::last_step};
+  Views fullest_steps{censuses, &SiteCount::fullest_step};
+  Views ends{censuses, &SiteCount::now};
+  std::map<std::string, std::vector<View>> peaks;
+};
+
 /// Each shape is a difference between two moments.
 class FindingSites {
  public:
-  FindingSites(const Finding& finding, const Trace& trace)
-      : finding_(finding), trace_(trace), censuses_(trace, finding.pool) {}
+  FindingSites(const Finding& finding, const Phases& phases, const PoolViews& views)
+      : finding_(finding), phases_(phases), views_(views) {}
 
   [[nodiscard]] Attribution find() const {
     switch (finding_.shape) {
       case Shape::kAccumulation:
-        return censuses_.gain(censuses_.highest(in(finding_.phase, &SiteCount::fullest_step)),
+        return censuses_.gain(censuses_.highest(views_.fullest_steps.in(finding_.phase)),
                               before_phase());
       case Shape::kCarryOver:
         return carried_over();
@@ -40,27 +83,22 @@ class FindingSites {
   }
 
  private:
-  [[nodiscard]] std::vector<View> in(const std::string& phase, Figure figure) const {
-    return censuses_.views(figure, [&](const Stretch& stretch) { return stretch.phase == phase; });
-  }
-
   /// The run's first step for the main phase, and else the last step before the phase first came.
   [[nodiscard]] View before_phase() const {
-    const auto first = std::ranges::find(trace_.stretches, finding_.phase, &Stretch::phase);
-    const std::vector<View> steps = censuses_.views(&SiteCount::last_step, any);
-    if (finding_.phase == main_) return first_of(steps);
-    const auto earlier = [&](const Stretch& stretch) { return &stretch < std::to_address(first); };
-    const View step = last_of(censuses_.views(&SiteCount::last_step, earlier));
-    return step.census != nullptr ? step : last_of(censuses_.views(&SiteCount::now, earlier));
+    if (finding_.phase == phases_.main()) return first_of(views_.last_steps.all());
+    const std::vector<std::size_t>& own = phases_[finding_.phase].intervals;
+    const std::size_t begins = own.empty() ? SIZE_MAX : own.front();
+    const View step = last_of(before(views_.last_steps.all(), begins));
+    return step.census != nullptr ? step : last_of(before(views_.ends.all(), begins));
   }
 
   [[nodiscard]] Attribution lasting() const {
-    std::vector<View> steps = in(finding_.phase, &SiteCount::last_step);
-    if (steps.empty()) steps = in(main_, &SiteCount::last_step);
+    std::span<const View> steps = views_.last_steps.in(finding_.phase);
+    if (steps.empty()) steps = views_.last_steps.in(phases_.main());
     Attribution all = censuses_.gain(last_of(steps), before_phase());
     if (finding_.shape == Shape::kLeak && total_of(all.sites) * 4 < finding_.bytes) {
       // A collection came just before the end.
-      const View fullest = censuses_.highest(in(finding_.phase, &SiteCount::fullest_step));
+      const View fullest = censuses_.highest(views_.fullest_steps.in(finding_.phase));
       Attribution earlier = censuses_.gain(fullest, before_phase());
       if (total_of(earlier.sites) > total_of(all.sites) * 2) return earlier;
     }
@@ -82,44 +120,50 @@ class FindingSites {
     return all;
   }
 
+  /// Of the many visits that may hold it, the first few say all.
   [[nodiscard]] Attribution carried_over() const {
-    const auto born = std::ranges::find_if(trace_.stretches, [&](const Stretch& stretch) {
-      return stretch.phase == finding_.phase && stretch.epoch == finding_.epoch;
-    });
-    const auto holds = [&](const Stretch& stretch) {
-      return &stretch > std::to_address(born) && stretch.phase == finding_.held_through;
+    constexpr std::size_t kMostVisits = 64;
+    const Trace& trace = phases_.trace();
+    const std::vector<std::size_t>& visits = phases_[finding_.phase].stretches;
+    const auto born = std::ranges::find(visits, finding_.epoch,
+                                        [&](std::size_t i) { return trace.stretches[i].epoch; });
+    if (born == visits.end()) return {};
+    const auto holding = [&](const Views& views) {
+      std::span<const View> all = views.in(finding_.held_through);
+      all = all.subspan(before(all, trace.stretches[*born].last).size());
+      return all.first(std::min(all.size(), kMostVisits));
     };
-    std::vector<View> ends = censuses_.views(&SiteCount::last_step, holds);
-    if (ends.empty()) ends = censuses_.views(&SiteCount::now, holds);
+    std::span<const View> ends = holding(views_.last_steps);
+    if (ends.empty()) ends = holding(views_.ends);
     return censuses_.gain(censuses_.highest(ends), before_phase());
   }
 
   [[nodiscard]] Attribution spike() const {
-    std::vector<View> peaks = censuses_.views(&SiteCount::step_peak, any);
-    std::ranges::copy(censuses_.views(&SiteCount::later_peak, any), std::back_inserter(peaks));
-    std::erase_if(peaks, [&](const View& view) {
-      return trace_.intervals[view.interval].phase != finding_.phase &&
-             censuses_.stretch_of(*view.census).phase != finding_.phase;
-    });
-    return censuses_.gain(censuses_.highest(peaks), before_phase());
+    if (!views_.peaks.contains(finding_.phase)) return {};
+    return censuses_.gain(censuses_.highest(views_.peaks.at(finding_.phase)), before_phase());
   }
 
   const Finding& finding_;
-  const Trace& trace_;
-  Censuses censuses_;
-  std::string main_ = main_phase(trace_);
+  const Phases& phases_;
+  const PoolViews& views_;
+  const Censuses& censuses_ = views_.censuses;
 };
 
 }  // namespace
 
-Attribution sites_behind(const Finding& finding, const Trace& trace) {
-  if (!is_cause_pool(finding.pool)) return {};
-  Attribution cause = FindingSites(finding, trace).find();
-  // A batch that is there at one moment and not at the other can dwarf a pile of scalars.
-  std::vector<Site> fitting = cause.sites;
-  std::erase_if(fitting, [&](const Site& site) { return site.bytes > 4 * finding.bytes; });
-  if (is_growth(finding.shape) && total_of(fitting) * 2 >= finding.bytes) cause.sites = fitting;
-  return cause;
+void find_sites_behind(std::vector<Finding>& findings, const Trace& trace) {
+  const Phases phases(trace);
+  ByPool<PoolViews> views;
+  for (Finding& finding : findings) {
+    if (!is_cause_pool(finding.pool)) continue;
+    const PoolViews& own = views.try_emplace(finding.pool, trace, finding.pool).first->second;
+    finding.cause = FindingSites(finding, phases, own).find();
+    // A batch that is there at one moment and not at the other can dwarf a pile of scalars.
+    std::vector<Site> fitting = finding.cause.sites;
+    std::erase_if(fitting, [&](const Site& site) { return site.bytes > 4 * finding.bytes; });
+    if (is_growth(finding.shape) && total_of(fitting) * 2 >= finding.bytes)
+      finding.cause.sites = fitting;
+  }
 }
 
 }  // namespace peakgate

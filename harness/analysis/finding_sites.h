@@ -1,10 +1,12 @@
 #pragma once
 
+#include <vector>
+
 #include "analysis/finding.h"
 
 namespace peakgate {
 
-/// The sites that gained the finding's memory, with what they gained.
-Attribution sites_behind(const Finding& finding, const Trace& trace);
+/// Gives each finding the sites that gained its memory, with what they gained.
+void find_sites_behind(std::vector<Finding>& findings, const Trace& trace);
 
 }  // namespace peakgate

@@ -40,6 +40,12 @@ std::vector<Trend> trends_in(const std::vector<Finding>& findings) {
   std::vector<Trend> all;
   all.reserve(trends.size());
   for (const auto& [key, trend] : trends) all.push_back(trend);
+  // Each costs a pass over the trace, and only the soonest is shown.
+  constexpr std::size_t kMost = 32;
+  if (all.size() > kMost) {
+    std::ranges::stable_sort(all, std::greater(), &Trend::slope);
+    all.resize(kMost);
+  }
   return all;
 }
 

@@ -2,250 +2,240 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <tuple>
 
 #include "analysis/by_role.h"
 #include "analysis/coverage.h"
 #include "analysis/cuda_numbering.h"
+#include "analysis/growth_gate.h"
+#include "analysis/level_gate.h"
+#include "analysis/roles.h"
 #include "analysis/site_growth.h"
+#include "analysis/suspects.h"
+#include "analysis/tree.h"
 
 namespace peakgate {
 namespace {
 
-/// The phase in which an epoch's own figure was reached.
-std::string phase_of_figure(const EpochSummary& epoch, const std::string& pool, Measure measure) {
-  const auto figure = measure == Measure::kPeak ? &Levels::peak : &Levels::end;
-  std::string name = kUnmarkedPhase;
-  for (const PhaseSummary& phase : epoch.phases) {
-    if (phase.name == kSetupPhase || !phase.pools.contains(pool)) continue;
-    if (phase.pools.at(pool).*figure != epoch.pools.at(pool).*figure) continue;
-    name = phase.name;
-    if (measure == Measure::kPeak) break;
-  }
-  return name;
+void append(std::vector<Comparison>& all, auto&& more) {
+  std::ranges::move(more, std::back_inserter(all));
 }
 
-/// Compares one process with its baseline, and adds what it finds to a judgement.
-class ProcessGate {
- public:
-  ProcessGate(const ProcessReport& process, const Profile& baseline, const Tolerances& tolerances,
-              Judgement& judgement)
-      : process_(process), baseline_(baseline), tolerances_(tolerances), judgement_(judgement) {}
+void judge_process(const ProcessReport& process, const Profile& expected, const Terms& terms,
+                   Judgement& judgement) {
+  GrowthVerdicts growth = compare_growth(process, expected, terms);
+  LevelVerdicts levels = compare_levels(process.profile, expected, terms, process.is_rank);
+  const Suspects suspects(process, growth.new_growth);
+  for (Comparison& regression : levels.regressions) regression.shape = suspects.behind(regression);
+  append(growth.regressions, levels.regressions);
+  attribute(growth.regressions, process, expected);
+  // Each tensor that is kept takes some heap too.
+  if (!growth.new_growth.empty()) growth.warnings.clear();
+  attribute(growth.warnings, process, expected);
+  // A slope is only drift if no line has gained more than it did for the baseline.
+  std::erase_if(growth.warnings, [](const Comparison& one) { return one.cause.sites.empty(); });
+  append(judgement.regressions, growth.regressions);
+  append(judgement.warnings, growth.warnings);
+  append(judgement.garbage, growth.garbage);
+  append(judgement.epoch_peaks, levels.epoch_peaks);
+  levels.improvements.merge(growth.improvements);
+  append(judgement.improvements, levels.improvements | std::views::values);
+}
 
-  void run() {
-    for (const Finding& growth : process_.shapes.growth) compare_growth(growth);
-    for (const Growth& accepted : baseline_.growth) look_for_ended_growth(accepted);
-    line_up_suspects();
-    for (std::size_t i = 0; i < process_.profile.epochs.size(); ++i) {
-      const EpochSummary& expected = baseline_.epochs[std::min(i, baseline_.epochs.size() - 1)];
-      for (const auto& [pool, level] : process_.start) {
-        compare_epoch(static_cast<int>(i), expected, pool, Measure::kPeak);
-        compare_epoch(static_cast<int>(i), expected, pool, Measure::kEnd);
-      }
+/// What a process that trains takes on when its loader has workers no longer.
+ByPool<Bytes> work_of_one_worker(const Baseline& baseline) {
+  ByPool<Bytes> work;
+  for (const Profile& worker : baseline.processes) {
+    if (!is_worker_role(worker.role) || worker.whole.empty()) continue;
+    for (const auto& [pool, levels] : worker.whole[0].pools) {
+      if (is_cause_pool(pool)) work[pool] = std::max(work[pool], levels.peak.bytes);
     }
-    for (const auto& [pool, improvement] : improvements_) {
-      judgement_.improvements.push_back(improvement);
+  }
+  work["rss"] = work["private"] = work["cpu"] + work["heap"];
+  return work;
+}
+
+/// For a process that takes no memory.
+Profile nothing_like(const Profile& run) {
+  Profile nothing{.whole = run.whole, .leeway = run.leeway, .mapped = run.mapped};
+  for_each_place(nothing.whole, [](ByPool<Levels>& pools) {
+    pools.erase("rss");  // Even a fork maps its libraries' pages anew.
+    for (Levels& levels : pools | std::views::values) levels = {};
+  });
+  // A launcher may be too small for a role but for its imports. The total has those in any case.
+  if (!nothing.whole.empty()) nothing.whole[0].phase(kImportsPhase).pools.clear();
+  return nothing;
+}
+
+/// What a process is held to if the baseline has none of its role: the others of its kind, of which
+/// a helper can only take the place of one that has gone.
+class Peers {
+ public:
+  Peers(const Baseline& baseline, const ByRole<const ProcessReport>& measured)
+      : has_whole_run_(baseline.has_whole_run()) {
+    for (const Profile& profile : baseline.processes) {
+      const std::string kind = role_kind(profile.role);
+      if (kind == kHelperRole && measured[profile.role] != nullptr) continue;
+      const auto [merged, is_first] = by_kind_.try_emplace(kind, profile);
+      if (!is_first) merged->second.raise_to(profile);
     }
+  }
+
+  [[nodiscard]] std::optional<Profile> of(const Profile& run) const {
+    const std::string kind = role_kind(run.role);
+    if (by_kind_.contains(kind)) return by_kind_.at(kind);
+    if (kind == kCompilerRole || (!has_whole_run_ && run.epochs.empty())) return std::nullopt;
+    return nothing_like(run);
   }
 
  private:
-  void compare_growth(const Finding& finding) {
-    const Growth measured = Growth::of(finding);
-    const Growth accepted = baseline_.growth_like(measured);
-    const Tolerance tolerance = tolerances_.of(finding.pool);
-    Bytes allowed = accepted.bytes_per_step + tolerance.growth;
-    // Accepted tensors may vary in size as the pool may, but one more a step is new growth.
-    if (is_tensor_pool(finding.pool) && measured.blocks_per_step < accepted.blocks_per_step + 0.5) {
-      allowed += Tolerance{.share = tolerance.share}.allowance(accepted.bytes_per_step);
-    }
-    if (measured.bytes_per_step <= allowed || is_view_of_leak(finding)) return;
-    // Over a few steps, an interpreter's own jitter makes such a slope.
-    constexpr double kLeastNewDrift = 8192;
-    const double new_share =
-        1 - (static_cast<double>(accepted.bytes_per_step) / finding.bytes_per_step);
-    if (finding.is_drift && static_cast<double>(finding.bytes) * new_share < kLeastNewDrift) return;
-    new_growth_.push_back(finding);
-    judgement_.regressions.push_back({.pool = finding.pool,
-                                      .process = process_.role(),
-                                      .epoch = finding.epoch,
-                                      .phase = finding.phase,
-                                      .measure = Measure::kGrowth,
-                                      .shape = finding.shape,
-                                      .baseline = accepted.bytes_per_step,
-                                      .measured = measured.bytes_per_step,
-                                      .allowed = allowed});
-  }
-
-  /// An interpreter's caches come and go on top of a leak, which then has teeth too.
-  [[nodiscard]] bool is_view_of_leak(const Finding& pile) const {
-    return pile.is_drift && pile.shape == Shape::kAccumulation &&
-           std::ranges::any_of(process_.shapes.growth, [&](const Finding& leak) {
-             return leak.shape == Shape::kLeak && leak.pool == pile.pool &&
-                    leak.phase == pile.phase &&
-                    leak.bytes_per_step + static_cast<double>(tolerances_.of(pile.pool).growth) >=
-                        pile.bytes_per_step;
-           });
-  }
-
-  void look_for_ended_growth(const Growth& accepted) {
-    const Bytes margin = tolerances_.of(accepted.pool).growth;
-    // A Python heap's slope comes and goes; what matters of it shows in the levels.
-    if (accepted.bytes_per_step <= margin ||
-        (accepted.pool == "heap" && !process_.shapes.drift.empty()))
-      return;
-    if (process_.profile.growth_like(accepted).bytes_per_step > 0) return;
-    improvements_[accepted.pool] = {.pool = accepted.pool,
-                                    .process = process_.role(),
-                                    .phase = accepted.phase,
-                                    .measure = Measure::kGrowth,
-                                    .shape = accepted.shape,
-                                    .baseline = accepted.bytes_per_step,
-                                    .allowed = accepted.bytes_per_step + margin};
-  }
-
-  void compare_epoch(int index, const EpochSummary& expected, const std::string& pool,
-                     Measure measure) {
-    const EpochSummary& epoch = process_.profile.epochs[index];
-    bool a_phase_failed = false;
-    for (const PhaseSummary& phase : epoch.phases) {
-      const PhaseSummary* twin = expected.find_phase(phase.name);
-      // A new phase answers to its epoch's figures.
-      if (twin == nullptr || !is_comparable(phase.name, index, expected, measure)) continue;
-      if (auto comparison = compare(phase.pools, twin->pools, pool, measure)) {
-        comparison->epoch = index;
-        comparison->phase = phase.name;
-        // Communication threads free their start-up buffers when they get to it.
-        if (process_.is_rank && phase.name == kSetupPhase && expected.pools.contains(pool)) {
-          comparison->allowed = std::max(comparison->allowed, expected.pools.at(pool).peak);
-        }
-        a_phase_failed |= file(*comparison) && phase.name != kSetupPhase;
-      }
-    }
-    if (auto comparison = compare(epoch.pools, expected.pools, pool, measure)) {
-      comparison->epoch = index;
-      comparison->phase = phase_of_figure(epoch, pool, measure);
-      if (measure == Measure::kPeak) judgement_.epoch_peaks.push_back(*comparison);
-      if (!a_phase_failed) file(*comparison);
-    }
-  }
-
-  /// The line between steps and `between_steps` moves with the size of a step, and what follows a
-  /// run's last step is neither.
-  [[nodiscard]] bool is_comparable(const std::string& phase, std::size_t index,
-                                   const EpochSummary& expected, Measure measure) const {
-    const std::vector<EpochSummary>& epochs = process_.profile.epochs;
-    if (phase == kTrainPhase && expected.find_phase(kBetweenStepsPhase) != nullptr) {
-      return epochs[index].find_phase(kBetweenStepsPhase) != nullptr;
-    }
-    const bool outruns_baseline = index + 1 >= baseline_.epochs.size() && index + 1 < epochs.size();
-    return phase != kBetweenStepsPhase || (measure == Measure::kPeak && !outruns_baseline);
-  }
-
-  [[nodiscard]] std::optional<Comparison> compare(const ByPool<Levels>& measured,
-                                                  const ByPool<Levels>& expected,
-                                                  const std::string& pool, Measure measure) const {
-    if (!measured.contains(pool) || !expected.contains(pool)) return std::nullopt;
-    const auto figure = measure == Measure::kPeak ? &Levels::peak : &Levels::end;
-    const Bytes base = is_judged_above_start(pool) ? process_.start.at(pool) : 0;
-    const Bytes before = expected.at(pool).*figure;
-    const Bytes now = measured.at(pool).*figure;
-    const Bytes allowed = before + allowances_.of(expected, pool, figure);
-    return Comparison{.pool = pool,
-                      .process = process_.role(),
-                      .measure = measure,
-                      .baseline = base + before,
-                      .measured = base + now,
-                      .allowed = base + allowed};
-  }
-
-  /// Files a comparison as a regression, an improvement or neither. Returns true for the first.
-  bool file(Comparison comparison) {
-    if (comparison.excess() > 0) {
-      comparison.shape = shape_behind(comparison);
-      judgement_.regressions.push_back(comparison);
-      return true;
-    }
-    const Bytes saved = comparison.baseline - comparison.measured;
-    if (saved > comparison.allowed - comparison.baseline) {
-      Comparison& best = improvements_[comparison.pool];
-      if (saved > best.baseline - best.measured) best = comparison;
-    }
-    return false;
-  }
-
-  /// The first shape that is large enough to account for the rise, and could reach its phase.
-  [[nodiscard]] Shape shape_behind(const Comparison& regression) const {
-    const auto accounts_for_it = [&](const Finding& finding) {
-      if (finding.pool != regression.pool || regression.phase == kSetupPhase) return false;
-      const bool is_in_phase = finding.phase == regression.phase;
-      if (finding.shape == Shape::kSpike &&
-          (!is_in_phase || regression.measure != Measure::kPeak)) {
-        return false;
-      }
-      if (finding.is_contained && !is_in_phase) return false;
-      return finding.bytes * 4 >= regression.measured - regression.baseline;
-    };
-    const auto found = std::ranges::find_if(suspects_, accounts_for_it);
-    return found == suspects_.end() ? Shape::kNone : found->shape;
-  }
-
-  void line_up_suspects() {
-    const auto is_new_warning = [&](const Finding& finding) {
-      return std::ranges::any_of(new_growth_, [&](const Finding& growth) {
-        return std::tie(growth.pool, growth.phase, growth.shape) ==
-               std::tie(finding.pool, finding.phase, finding.shape);
-      });
-    };
-    suspects_ = process_.shapes.findings;
-    std::ranges::stable_sort(suspects_, {}, [&](const Finding& finding) {
-      return std::tuple(!is_new_warning(finding), is_growth(finding.shape),
-                        finding.shape == Shape::kPlateau, -finding.bytes);
-    });
-    suspects_.insert(suspects_.end(), new_growth_.begin(), new_growth_.end());
-  }
-
-  const ProcessReport& process_;
-  const Profile& baseline_;
-  const Tolerances& tolerances_;
-  Judgement& judgement_;
-  Allowances allowances_{baseline_, tolerances_};
-  std::vector<Finding> new_growth_;
-  std::vector<Finding> suspects_;  // The likeliest first.
-  ByPool<Comparison> improvements_;
+  bool has_whole_run_;
+  std::map<std::string, Profile> by_kind_;
 };
+
+/// The lines of the process whose own peak rose most, though not enough to fail.
+Attribution cause_in_tree(const Comparison& total, const std::vector<ProcessReport>& processes,
+                          const Baseline& baseline) {
+  const auto highest = [&](const Profile& profile) {
+    Comparison top{.pool = is_cause_pool(total.pool) ? total.pool : "heap", .is_whole = true};
+    for (std::size_t i = 0; i < profile.whole.size(); ++i) {
+      for (const PhaseSummary& phase : profile.whole[i].phases) {
+        const bool is_relevant = (phase.name == kImportsPhase) == (total.phase == kImportsPhase);
+        if (!is_relevant || !phase.pools.contains(top.pool) ||
+            phase.pools.at(top.pool).peak.bytes <= top.measured)
+          continue;
+        top.epoch = static_cast<int>(i);
+        top.phase = phase.name;
+        top.measured = phase.pools.at(top.pool).peak.bytes;
+      }
+    }
+    return top;
+  };
+  const ByRole profiles(baseline.processes);
+  const auto expected = [&](const ProcessReport& process) {
+    return profiles[process.role()] != nullptr ? *profiles[process.role()] : Profile{};
+  };
+  const ProcessReport& process =
+      *std::ranges::max_element(processes, {}, [&](const ProcessReport& one) {
+        return highest(one.profile).measured - highest(expected(one)).measured;
+      });
+  Comparison own = highest(process.profile);
+  // Where none is much larger, there are more of them.
+  if (own.measured - highest(expected(process)).measured < total.rise() / 64) return {};
+  attribute(std::span(&own, 1), process, expected(process));
+  own.cause.when.reset();
+  return own.cause;
+}
+
+/// A total is told only where no process has failed by itself.
+void judge_tree(const Profile& tree, const Evidence& run, const Baseline& baseline, Terms terms,
+                Judgement& judgement) {
+  const Profile* stored = ByRole(baseline.trees)[tree.role];
+  if (stored == nullptr || run.processes.empty()) return;
+  std::vector<Profile> members;
+  std::ranges::transform(run.processes, std::back_inserter(members), &ProcessReport::profile);
+  for (const Profile& profile : baseline.processes) terms.kept_by_others += kept_by_malloc(profile);
+  terms.is_python = run.processes.front().is_python;
+  terms.credit.clear();
+  const ByRole profiles(baseline.processes);
+  for (const Profile& member : members) {
+    if (profiles[member.role] == nullptr) continue;
+    const Allowances own(member, *profiles[member.role], terms);
+    for (const char* pool : {"cpu", "heap"}) {
+      terms.credit[pool] += own.for_longer_run(pool);
+      terms.credit["private"] += own.for_longer_run(pool);
+    }
+  }
+  const Profile measured =
+      with_leeway_of(members, without_extra_workers(tree, members, baseline.processes));
+  const bool has_live_failure =
+      std::ranges::any_of(judgement.regressions, is_cause_pool, &Comparison::pool);
+  for (Comparison& total :
+       compare_levels(measured, with_leeway_of(baseline.processes, *stored), terms, false)
+           .regressions) {
+    const auto tells_it = [&](const Comparison& one) {
+      return one.pool == total.pool && one.process != tree.role;
+    };
+    if (std::ranges::any_of(judgement.regressions, tells_it) ||
+        (has_live_failure && !is_cause_pool(total.pool)))
+      continue;
+    total.cause = cause_in_tree(total, run.processes, baseline);
+    judgement.regressions.push_back(std::move(total));
+  }
+}
 
 }  // namespace
 
-Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
-                const Tolerances& tolerances) {
-  Judgement judgement;
-  const ByRole measured(processes);
+Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolerances) {
+  const ByRole measured(run.processes);
   for (Profile& expected : baseline.processes) {
-    const ProcessReport* process = measured[expected.role];
-    if (process == nullptr) continue;
-    expected = with_cuda_numbered_as(expected, process->profile.pools());
-    const std::size_t others = judgement.regressions.size();
-    ProcessGate(*process, expected, tolerances, judgement).run();
-    attribute(std::span(judgement.regressions).subspan(others), *process, expected);
+    if (const ProcessReport* process = measured[expected.role]) {
+      expected = with_cuda_numbered_as(expected, process->profile.pools());
+    }
   }
-  std::ranges::stable_sort(judgement.regressions, {}, [](const Comparison& regression) {
-    return std::tuple(!is_cause_pool(regression.pool), -regression.excess(),
+  Judgement judgement{.reason = too_few_steps(run.processes, baseline)};
+  judgement.has_hardly_trained = !judgement.reason.empty();
+  Terms terms{.tolerances = &tolerances,
+              .is_same_software = run.is_same_software,
+              .is_partial = !run.is_complete || judgement.has_hardly_trained};
+  const bool has_workers = std::ranges::any_of(run.processes, is_worker_role, &ProcessReport::role);
+  terms.has_first_workers =
+      has_workers && std::ranges::none_of(baseline.processes, is_worker_role, &Profile::role);
+  const ByPool<Bytes> taken_over = has_workers ? ByPool<Bytes>() : work_of_one_worker(baseline);
+  const ByRole profiles(baseline.processes);
+  const Peers peers(baseline, measured);
+  for (const ProcessReport& process : run.processes) {
+    terms.is_python = process.is_python;
+    terms.credit = is_needed_role(process.role()) ? taken_over : ByPool<Bytes>();
+    if (const Profile* expected = profiles[process.role()]) {
+      judge_process(process, *expected, terms, judgement);
+    } else if (const std::optional<Profile> others = peers.of(process.profile)) {
+      const std::size_t improvements = judgement.improvements.size();
+      judge_process(process, with_cuda_numbered_as(*others, process.profile.pools()), terms,
+                    judgement);
+      judgement.improvements.resize(improvements);
+    }
+  }
+  for (const Profile& tree : run.trees) judge_tree(tree, run, baseline, terms, judgement);
+  const bool has_growth = std::ranges::any_of(judgement.regressions, is_growth, &Comparison::shape);
+  std::ranges::stable_sort(judgement.regressions, {}, [&](const Comparison& regression) {
+    // What has piled up is often worked through at the end, as a profiler's events are.
+    const bool may_be_symptom = has_growth && regression.phase == kTeardownPhase;
+    return std::tuple(!is_cause_pool(regression.pool), may_be_symptom, -regression.excess(),
                       regression.phase == kSetupPhase);
   });
 
-  judgement.reason = missing_from_run(processes, baseline);
-  if (judgement.reason.empty() && !judgement.regressions.empty()) {
-    judgement.verdict = Verdict::kRegression;
-    return judgement;
-  }
-  if (judgement.reason.empty()) judgement.reason = missing_from_baseline(processes, baseline);
-  if (judgement.reason.empty()) {
-    judgement.verdict = Verdict::kPass;
-  } else {
+  if (judgement.reason.empty()) judgement.reason = missing_from_run(run.processes, baseline);
+  if (judgement.reason.empty()) judgement.reason = missing_from_baseline(run.processes, baseline);
+  if (!judgement.reason.empty())
     judgement.improvements.clear();  // A run that did less is not a better one.
+  if (!judgement.regressions.empty()) {
+    judgement.verdict = Verdict::kRegression;
+  } else if (judgement.reason.empty()) {
+    judgement.verdict = Verdict::kPass;
   }
   return judgement;
+}
+
+std::vector<Comparison> telling(const std::vector<Comparison>& regressions) {
+  const auto kind_of = [](const Comparison& one) {
+    return std::tuple(one.process, one.pool, one.measure == Measure::kGrowth,
+                      one.phase == kImportsPhase);
+  };
+  std::map<std::tuple<std::string, std::string, bool, bool>, std::pair<std::size_t, Bytes>> kinds;
+  for (const Comparison& one : regressions) {
+    Bytes& largest = kinds.try_emplace(kind_of(one), kinds.size(), one.rise()).first->second.second;
+    largest = std::max(largest, one.rise());
+  }
+  std::vector<Comparison> shown(kinds.size());
+  for (const Comparison& one : regressions) {
+    const auto [place, largest] = kinds.at(kind_of(one));
+    const bool is_higher = shown[place].pool.empty() || one.measured > shown[place].measured;
+    if (is_higher && (one.rise() == largest || one.rise() >= largest / 2)) shown[place] = one;
+  }
+  return shown;
 }
 
 }  // namespace peakgate

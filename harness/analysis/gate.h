@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/baseline.h"
+#include "analysis/comparison.h"
 #include "analysis/process_report.h"
 
 namespace peakgate {
@@ -16,34 +17,31 @@ constexpr std::string_view name_of(Verdict verdict) {
   return std::array{"pass", "regression", "unjudged"}[static_cast<std::size_t>(verdict)];
 }
 
-/// One figure beside its baseline. Levels are absolute: for a pool that is judged above the start,
-/// the baseline is moved to this run's start. Growth is in bytes a step.
-struct Comparison {
-  std::string pool;
-  std::string process;
-  int epoch = 0;
-  std::string phase;
-  Measure measure = Measure::kPeak;
-  Shape shape = Shape::kNone;
-  Bytes baseline = 0;
-  Bytes measured = 0;
-  Bytes allowed = 0;  // The highest figure that passes.
-  Attribution cause;
-
-  [[nodiscard]] Bytes excess() const { return measured - allowed; }
+/// What the gate needs of a run.
+struct Evidence {
+  const std::vector<ProcessReport>& processes;
+  std::vector<Profile> trees;
+  bool is_complete = true;
+  bool is_same_software = true;
 };
 
 struct Judgement {
   Verdict verdict = Verdict::kUnjudged;
-  std::string reason;
+  std::string reason;  // What could not be judged, even beside a regression.
+  bool has_hardly_trained = false;
   std::vector<Comparison> regressions;   // Causes first, and then the largest excess.
+  std::vector<Comparison> warnings;      // New growth that is too slow to fail.
+  std::vector<Comparison> garbage;       // New growth that seems only to await the collector.
   std::vector<Comparison> improvements;  // The largest in each pool.
   std::vector<Comparison> epoch_peaks;   // Every one, passing or not.
 };
 
-/// Never passes a run that lacks a process, epoch, phase, step or pool of the baseline's, or that
-/// has a process or pool that the baseline lacks. Extra epochs are held to the baseline's last.
-Judgement judge(const std::vector<ProcessReport>& processes, Baseline baseline,
-                const Tolerances& tolerances);
+/// A regression stands whatever else is missing. Without one, a run passes only if it covers the
+/// baseline's ground.
+Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolerances);
+
+/// One fault fails many epochs and phases. In each pool, the growth and one level say it all: the
+/// highest of those that rose about as much as any.
+std::vector<Comparison> telling(const std::vector<Comparison>& regressions);
 
 }  // namespace peakgate

@@ -18,8 +18,12 @@ Baseline record(const std::vector<Loop>& loops) {
   return {.processes = merge_runs(runs)};
 }
 
+Judgement judged(const std::vector<ProcessReport>& processes, const Baseline& baseline) {
+  return judge(Evidence{.processes = processes}, baseline, {});
+}
+
 Judgement gate(const Loop& before, const Loop& now) {
-  return judge({analyse(now.trace())}, record({before}), {});
+  return judged({analyse(now.trace())}, record({before}));
 }
 
 TEST(Gate, ATensorPeakGetsOnePercentToTheByte) {
@@ -87,9 +91,14 @@ TEST(Gate, OneReleaseDoesNotHideASmallHeapLeak) {
   }
 }
 
-TEST(Gate, SetUpIsGatedForTensorsOnly) {
-  EXPECT_EQ(gate({.pool = "heap"}, {.pool = "heap", .setup = keeps(500 * kMiB)}).verdict,
+TEST(Gate, SetUpFailsFrom32MiBOfHeapAndFromOnePercentOfTensors) {
+  EXPECT_EQ(gate({.pool = "heap"}, {.pool = "heap", .setup = keeps((32 * kMiB) - 1)}).verdict,
             Verdict::kPass);
+  const Judgement in_heap = gate({.pool = "heap"}, {.pool = "heap", .setup = keeps(32 * kMiB)});
+  ASSERT_EQ(in_heap.regressions.size(), 1);
+  EXPECT_EQ(in_heap.regressions[0].phase, "setup");
+  EXPECT_EQ(in_heap.regressions[0].baseline, 2 * kMiB);
+  EXPECT_EQ(in_heap.regressions[0].rise(), 32 * kMiB);
   const Judgement judgement = gate({}, {.setup = flashes(kMiB)});
   ASSERT_EQ(judgement.regressions.size(), 1);
   EXPECT_EQ(judgement.regressions[0].phase, "setup");
@@ -108,7 +117,7 @@ TEST(Gate, CausesComeBeforeLargerSymptoms) {
   before.pools["rss"] = Loop{.pool = "rss"}.trace().pools["rss"];
   Trace now = Loop{.train_step = keeps(4)}.trace();
   now.pools["rss"] = Loop{.pool = "rss", .train_step = keeps(kMiB)}.trace().pools["rss"];
-  const Judgement judgement = judge({analyse(now)}, {.processes = {analyse(before).profile}}, {});
+  const Judgement judgement = judged({analyse(now)}, {.processes = {analyse(before).profile}});
   EXPECT_EQ(judgement.regressions.front().pool, "cpu");
   EXPECT_EQ(judgement.regressions.back().pool, "rss");
 }
@@ -122,8 +131,44 @@ TEST(Gate, ResidentMemoryMayStayAtAnEarlierPeakButNotPassIt) {
     return analyse(trace);
   };
   const Baseline baseline{.processes = {with_rss({}).profile}};
-  EXPECT_EQ(judge({with_rss(flashes(100 * kMiB))}, baseline, {}).verdict, Verdict::kPass);
-  EXPECT_EQ(judge({with_rss(flashes(130 * kMiB))}, baseline, {}).verdict, Verdict::kRegression);
+  EXPECT_EQ(judged({with_rss(flashes(100 * kMiB))}, baseline).verdict, Verdict::kPass);
+  EXPECT_EQ(judged({with_rss(flashes(130 * kMiB))}, baseline).verdict, Verdict::kRegression);
+}
+
+TEST(Gate, PagesThatMallocKeepsExcuseLittleAboveTheHighestPeak) {
+  const auto with_rss = [](Bytes more) {
+    Trace trace = Loop{.train_step = flashes(200 * kMiB)}.trace();
+    trace.pools["rss"] = Loop{.train_step = flashes((200 * kMiB) + more)}.trace().pools["cpu"];
+    return analyse(trace);
+  };
+  const Baseline baseline{.processes = {with_rss(0).profile}};
+  EXPECT_EQ(judged({with_rss(100 * kMiB)}, baseline).verdict, Verdict::kPass);
+  EXPECT_EQ(judged({with_rss(150 * kMiB)}, baseline).verdict, Verdict::kRegression);
+}
+
+TEST(Gate, LargerStepsOfManySizesAreNotTakenForAnotherOrder) {
+  const auto uneven = [](Bytes more, int first) {
+    const auto size_of = [=](int call) { return (10 * kMiB * ((call + first) * 7 % 11)) + more; };
+    Trace trace = Loop{.train_step = [&](Memory& m, int call) { m.flash(size_of(call)); }}.trace();
+    int call = 0;
+    for (Interval& interval : trace.intervals) {
+      if (interval.at_step_end && interval.phase == "train") interval.tensor_work = size_of(call++);
+    }
+    return analyse(trace);
+  };
+  const Baseline baseline{.processes = {uneven(0, 0).profile}};
+  EXPECT_EQ(judged({uneven(5 * kMiB, 3)}, baseline).verdict, Verdict::kPass);
+  EXPECT_EQ(judged({uneven(5 * kMiB, 0)}, baseline).verdict, Verdict::kRegression);
+}
+
+TEST(Gate, AHelperThatTheBaselineLacksAnswersForItsOwnMemoryAndNotItsImports) {
+  const auto with_helper = [](const char* phase) {
+    ProcessReport helper{.profile = {.role = "helper:launcher", .whole = Epochs(1)}};
+    helper.profile.whole[0].phase(phase).pools["heap"].peak = Figure::of(130 * kMiB);
+    return judged({analyse(Loop{}.trace()), helper}, record({{}})).verdict;
+  };
+  EXPECT_EQ(with_helper(kImportsPhase), Verdict::kPass);
+  EXPECT_EQ(with_helper(kWholeRunPhase), Verdict::kRegression);
 }
 
 TEST(Gate, AnImprovementPassesAndIsReported) {
@@ -133,10 +178,31 @@ TEST(Gate, AnImprovementPassesAndIsReported) {
   EXPECT_EQ(judgement.improvements[0].baseline - judgement.improvements[0].measured, 20 * kMiB);
 }
 
+TEST(Gate, ARunOfAnotherLengthIsJudgedOnWhatItHas) {
+  for (Loop loop : std::vector<Loop>{{.epochs = 1}, {.steps = 12}, {.epochs = 2, .steps = 90}}) {
+    EXPECT_EQ(gate({}, loop).verdict, Verdict::kPass);
+    loop.train_step = keeps(4);
+    EXPECT_EQ(gate({}, loop).verdict, Verdict::kRegression);
+  }
+}
+
+TEST(Gate, ARegressionOutranksWhatIsMissing) {
+  const Judgement judgement = gate({}, {.validation_steps = 0, .train_step = flashes(8 * kMiB)});
+  EXPECT_EQ(judgement.verdict, Verdict::kRegression);
+  EXPECT_THAT(judgement.reason, HasSubstr("no phase 'validation'"));
+  EXPECT_EQ(gate({}, {.epochs = 1, .steps = 2, .train_step = flashes(8 * kMiB)}).verdict,
+            Verdict::kRegression);
+}
+
+TEST(Gate, AnAcceptedLeakHidesNoneThatComesOnceAnEpoch) {
+  const Loop accepted{.train_step = keeps(4)};
+  EXPECT_EQ(gate(accepted, {.train_step = keeps(4), .epoch_end = keeps(1000)}).verdict,
+            Verdict::kRegression);
+}
+
 TEST(Gate, ARunThatCoversLessThanItsBaselineIsUnjudged) {
   for (const auto& [loop, reason] :
-       std::vector<std::pair<Loop, const char*>>{{{.epochs = 3}, "fewer epochs"},
-                                                 {{.steps = 29}, "cut short"},
+       std::vector<std::pair<Loop, const char*>>{{{.epochs = 1, .steps = 9}, "hardly trained"},
                                                  {{.validation_steps = 0}, "no phase 'validation'"},
                                                  {{.pool = "heap"}, "pool cpu"}}) {
     const Judgement judgement = gate({}, loop);
@@ -144,13 +210,13 @@ TEST(Gate, ARunThatCoversLessThanItsBaselineIsUnjudged) {
     EXPECT_THAT(judgement.reason, HasSubstr(reason));
     EXPECT_THAT(judgement.improvements, IsEmpty());
   }
-  EXPECT_EQ(judge({}, record({{}}), {}).verdict, Verdict::kUnjudged);
+  EXPECT_EQ(judged({}, record({{}})).verdict, Verdict::kUnjudged);
 }
 
 TEST(Gate, APoolThatTheBaselineLacksIsUnjudged) {
   Trace now = Loop{}.trace();
   now.pools["sim:0"] = now.pools["cpu"];
-  EXPECT_EQ(judge({analyse(now)}, record({{}}), {}).verdict, Verdict::kUnjudged);
+  EXPECT_EQ(judged({analyse(now)}, record({{}})).verdict, Verdict::kUnjudged);
 }
 
 TEST(Gate, ExtraEpochsAreHeldToTheLast) {
@@ -162,8 +228,23 @@ TEST(Gate, ExtraEpochsAreHeldToTheLast) {
 TEST(Baseline, HoldsTheHighestRunAndTheSpread) {
   const Baseline baseline = record({{.epoch_end = flashes(100)}, {.epoch_end = flashes(300)}});
   const Profile& profile = baseline.processes.at(0);
-  EXPECT_EQ(profile.epochs[0].find_phase("epoch_end")->pools.at("cpu").peak, (4 * kMiB) + 300);
-  EXPECT_EQ(profile.spread.at("cpu"), 200);
+  const Levels& levels = profile.epochs[0].find_phase("epoch_end")->pools.at("cpu");
+  EXPECT_EQ(levels.peak.bytes, (4 * kMiB) + 300);
+  EXPECT_EQ(levels.peak.spread, 200);
+  EXPECT_EQ(levels.end.spread, 0);
+  EXPECT_EQ(profile.epochs[0].find_phase("train")->pools.at("cpu").peak.spread, 0);
+}
+
+TEST(Baseline, ASpreadIsBoundedAndGoesWhenNewRunsDoNotBearItOut) {
+  const Loop high{.epoch_end = flashes(252 * kMiB)};
+  const auto spread_in = [](const Baseline& baseline) {
+    return baseline.processes[0].epochs[0].find_phase("epoch_end")->pools.at("cpu").peak.spread;
+  };
+  const Baseline old = record({high, {}});
+  EXPECT_EQ(spread_in(old), 64 * kMiB);
+  Baseline fresh = record({high, high});
+  keep_old_where_only_noise_differs(fresh, old, {});
+  EXPECT_EQ(spread_in(fresh), 0);
 }
 
 TEST(Baseline, KeepsItsOldFiguresOnlyForNoise) {

@@ -1,4 +1,5 @@
-// Tells an optimizer's lazy state from a leak, by where it was allocated.
+// Tells an optimizer's lazy state from a leak, by where it was allocated and for how many
+// parameters.
 #pragma once
 
 #include "analysis/shapes.h"
@@ -6,7 +7,8 @@
 namespace peakgate {
 
 /// Makes a plateau of each leak that is only the state and gradients of newly trained parameters,
-/// which the model's size bounds. The findings must have their sites.
+/// which the model's size bounds, and drops the growth of PyTorch's own bounded cache. The findings
+/// must have their sites.
 void excuse_lazy_state(Shapes& shapes, const Trace& trace);
 
 }  // namespace peakgate

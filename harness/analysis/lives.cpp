@@ -3,30 +3,38 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/roles.h"
 #include "analysis/site_growth.h"
 
 namespace peakgate {
 namespace {
 
-/// Batches wait in the worker until another of its threads has sent them.
-ByPool<Bytes> in_flight(const Trace& life) {
-  ByPool<Bytes> bytes;
-  for (const auto& [pool, readings] : life.pools) {
-    std::vector<Bytes> batches{0};
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      if (life.intervals[i].at_step_end) batches.push_back(readings[i].newborn);
-    }
-    std::ranges::sort(batches);
-    if (is_cause_pool(pool)) bytes[pool] = batches[batches.size() / 2] * life.role.prefetch;
+void raise_levels(ByPool<Levels>& highest, const ByPool<Levels>& pools, bool with_ends) {
+  for (const auto& [pool, levels] : pools) {
+    highest[pool].peak.raise_to(levels.peak);
+    if (with_ends) highest[pool].end.raise_to(levels.end);
   }
-  return bytes;
 }
 
-void raise_levels(ByPool<Levels>& highest, const ByPool<Levels>& pools) {
-  for (const auto& [pool, levels] : pools) {
-    highest[pool].peak = std::max(highest[pool].peak, levels.peak);
-    highest[pool].end = std::max(highest[pool].end, levels.end);
+/// How far a life gets before it is ended is chance, so all of it is one phase. Only a worker has
+/// an end that says what it keeps.
+Profile as_one_phase(const Profile& life, const char* name, std::int64_t steps) {
+  Profile one{
+      .epochs = Epochs(1), .whole = Epochs(1), .leeway = life.leeway, .mapped = life.mapped};
+  for (const EpochSummary& epoch : life.epochs)
+    raise_levels(one.epochs[0].pools, epoch.pools, true);
+  for (const EpochSummary& epoch : life.whole) {
+    for (const PhaseSummary& phase : epoch.phases) {
+      ByPool<Levels>& pools = phase.name == kImportsPhase ? one.whole[0].phase(kImportsPhase).pools
+                                                          : one.whole[0].pools;
+      raise_levels(pools, phase.pools, phase.name == kLoadPhase);
+    }
   }
+  for (EpochSummary* epoch : {one.epochs.data(), one.whole.data()}) {
+    epoch->phase(name) = {.name = name, .steps = steps, .pools = epoch->pools};
+    epoch->steps = steps;
+  }
+  return one;
 }
 
 /// The middle one of each kind of finding that at least half of the `count` lives have.
@@ -68,8 +76,13 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
   const Role& role = lives.front().role;
   const std::int64_t most_steps = std::ranges::max_element(lives, {}, &Trace::steps)->steps();
 
-  ProcessReport all{.profile = {.role = role.name}, .sources = lives.front().sources};
-  ByPool<Levels> highest;
+  const char* phase = role.duty == Duty::kWorker ? kLoadPhase : kWholeRunPhase;
+  // A helper that has no tensors has no starting level or steps that could be trusted.
+  const bool has_fine_figures = role.duty == Duty::kWorker || role.name.ends_with(kHelperRole);
+
+  ProcessReport all{.profile = {.role = role.name},
+                    .sources = lives.front().sources,
+                    .is_python = lives.front().is_python};
   std::size_t full_lives = 0;
   for (const Trace& life : lives) {
     const ProcessReport one = analyse(life);
@@ -77,14 +90,15 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
     all.start.insert(one.start.begin(), one.start.end());
     std::ranges::copy(one.epochs, std::back_inserter(all.epochs));
     append_curve(all.curve, one.curve, first_epoch);
-    for (const EpochSummary& epoch : one.profile.epochs) raise_levels(highest, epoch.pools);
+    all.profile.raise_to(as_one_phase(one.profile, phase, most_steps));
     for (SiteLevels levels : one.site_levels) {
-      if (levels.phase == kSetupPhase) continue;
+      const bool is_whole = levels.pool == kWholeHeap;
+      if (!is_whole &&
+          (levels.phase == kSetupPhase || (!has_fine_figures && levels.pool == "heap")))
+        continue;
+      if (is_whole && levels.phase != kImportsPhase) levels.phase = phase;
       levels.epoch = 0;
       all.site_levels.push_back(std::move(levels));
-    }
-    for (const auto& [pool, bytes] : in_flight(life)) {
-      all.profile.spread[pool] = std::max(all.profile.spread[pool], bytes);
     }
     if (life.steps() * 2 < most_steps) continue;
     ++full_lives;
@@ -92,15 +106,14 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
       for (Finding finding : one.shapes.*list) {
         finding.epoch += first_epoch;
         // Its other threads make so small a slope a matter of chance.
-        if (!finding.is_drift) (all.shapes.*list).push_back(finding);
+        if (!finding.is_drift && !finding.is_garbage) (all.shapes.*list).push_back(finding);
       }
     }
   }
   all.shapes.growth = typical(all.shapes.growth, full_lives);
   all.shapes.findings = typical(all.shapes.findings, full_lives);
   all.curve = thinned(all.curve);
-  const char* phase = role.duty == Duty::kWorker ? kLoadPhase : kWholeRunPhase;
-  all.profile.epochs = {{.pools = highest, .phases = {{.name = phase, .pools = highest}}}};
+  if (!has_fine_figures) all.profile.epochs.clear();
   all.profile.growth = accepted_growth(all.shapes);
   all.profile.sites = site_figures(all);
   return all;

@@ -1,6 +1,7 @@
 // What one run measured, as plain data: the runner's output and the analysis's input.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -27,6 +28,9 @@ inline constexpr const char* kValidationPhase = "validation";
 inline constexpr const char* kEpochEndPhase = "epoch_end";
 inline constexpr const char* kBetweenStepsPhase = "between_steps";
 inline constexpr const char* kLoadPhase = "load";  // A loader worker's.
+// These two are only among the figures of the whole run.
+inline constexpr const char* kImportsPhase = "imports";
+inline constexpr const char* kTeardownPhase = "teardown";  // All that follows the training.
 
 inline constexpr const char* kMainRole = "main";
 
@@ -36,7 +40,7 @@ inline constexpr std::size_t kMostProcesses = 65'536;
 enum class Duty : std::uint8_t {
   kTrainer,
   kWorker,  // Of a DataLoader. Many processes may share a role, one after another.
-  kHelper,  // Any other child that uses tensors. All share one role.
+  kHelper,  // Any other process. Those that run the same thing share a role.
 };
 
 struct Role {
@@ -61,17 +65,20 @@ struct Ranks {
   std::set<int> measured;
 };
 
+struct Held {
+  Bytes bytes = 0;
+  std::int64_t blocks = 0;
+};
+
 struct Reading {
   Bytes peak = 0;
   Bytes end = 0;
   std::int64_t blocks = 0;  // Live at the end; 0 in a pool that is not counted by block.
   Bytes fresh = 0;          // The part of `end` born in this stretch.
   Bytes newborn = 0;        // The part of that born in this step.
-};
-
-struct Held {
-  Bytes bytes = 0;
-  std::int64_t blocks = 0;
+  // What imports and loading have added by the end, or a fork has handed down; none in tensors.
+  Held imported;
+  Bytes imported_at_peak = 0;  // `peak` less this is the peak of the program's own memory.
 };
 
 /// The time between two samples: a step, several thinned steps, or what lies around them.
@@ -86,7 +93,8 @@ struct Interval {
   std::string phase;  // Its stretch's, unless a phase is open inside a step.
   std::int64_t steps = 0;
   bool at_step_end = false;
-  Bytes tensor_work = 0;  // Allocated in it, live or not.
+  Bytes tensor_work = 0;    // Allocated in it, live or not.
+  std::int64_t end_us = 0;  // By a clock that all the processes share.
   Place place = Place::kInside;
   bool wraps_up = false;  // It follows a validation that was found, and frees what that collected.
 };
@@ -107,6 +115,7 @@ struct SiteCount {
   std::shared_ptr<const Origin> origin;
   std::uint64_t digest = 0;  // Finds these blocks of a Python stack again in another run.
   bool is_early = false;
+  bool is_import = false;
   bool is_estimate = false;
   std::optional<Life> life;
   Bytes step_peak = 0;
@@ -122,14 +131,30 @@ struct Census {
   ByPool<std::vector<SiteCount>> pools;
 };
 
+/// The heap that Python's collector has freed, of what was born after the first step.
+struct Garbage {
+  Bytes sure = 0;
+  Bytes possible = 0;  // With what it freed at the exit, when the loop's variables were gone.
+  bool is_collected = false;  // At every step, so that none of it is in the levels.
+
+  /// What may be in the levels at the ends of steps.
+  [[nodiscard]] Bytes in_levels() const { return is_collected ? 0 : sure; }
+};
+
+/// The most that a process had mapped by itself, before the first step's end and after it.
+using Mapped = std::array<Bytes, 2>;
+
 /// One process through time. Every pool has a reading for every interval; no stretch is empty.
 struct Trace {
   Role role;
   Sources sources;
   bool is_python = false;
   bool has_late_optimizer = false;  // Python made one after training had begun.
-  Bytes garbage = 0;                // The heap that Python's collector freed after the first step.
-  Bytes most_garbage_at_once = 0;
+  std::int64_t late_states = 0;  // Parameters that got an optimizer's state after its first step.
+  bool is_forked = false;
+  Garbage garbage;
+  Mapped mapped{};
+  std::int64_t start_us = 0;
   std::vector<Stretch> stretches;
   std::vector<Interval> intervals;
   ByPool<std::vector<Reading>> pools;
@@ -179,25 +204,23 @@ struct Gpu {
   Bytes memory = 0;
 };
 
-inline constexpr const char* kSilentCudaReason =
-    "CUDA memory cannot be measured: with PYTORCH_NO_CUDA_MEMORY_CACHING or "
-    "backend:cudaMallocAsync "
-    "LibTorch's allocator does not report; unset that for this run";
-
 struct Measurement {
   Outcome outcome = Outcome::kCompleted;
-  std::string reason;           // Why it did not complete.
-  std::string blind_spot;       // Why, even if it did, the figures cannot be trusted.
-  bool saw_training = false;    // Some process used LibTorch or made a mark.
-  bool cuda_is_silent = false;  // Any use of CUDA would have gone unseen.
+  std::string reason;         // Why it did not complete.
+  std::string blind_spot;     // Why, even if it did, the figures cannot be trusted.
+  bool is_garbled = false;    // Its record or its steps are wrong, so no figure is evidence.
+  bool saw_training = false;  // Some process used LibTorch or made a mark.
   std::vector<std::string> notes;
-  std::vector<Trace> processes;  // "main" first; those that share a role are together.
+  std::vector<Trace> processes;   // "main" first; those that share a role are together.
+  std::vector<Trace> bystanders;  // Too small for a role; they count only in the tree's total.
   std::optional<Ranks> ranks;
   bool has_python = false;
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;
   Environment environment;
+  Environment packages;  // What else was imported or loaded, with its release if that is known.
+  std::string batch;     // The shapes of the first that was trained on.
 };
 
 }  // namespace peakgate

@@ -34,12 +34,14 @@ void add_ranks(RunResult& whole, Node& node) {
     throw InputError(fmt::format("{}: has rank {}, which another node has too", node.source, rank));
   }
   std::ranges::move(node.run.processes, std::back_inserter(whole.processes));
+  std::ranges::move(node.run.trees, std::back_inserter(whole.trees));
   std::ranges::move(node.run.forecasts, std::back_inserter(whole.forecasts));
 }
 
 /// Running out of memory outranks the failures that it causes on the other nodes.
 void add_ending(RunResult& whole, const Node& node) {
   std::ranges::copy(node.run.out_of_memory, std::back_inserter(whole.out_of_memory));
+  whole.is_garbled |= node.run.is_garbled;
   const bool is_out_of_memory = node.run.outcome == Outcome::kOutOfMemory;
   if (node.run.was_measured || (!whole.was_measured && !is_out_of_memory)) return;
   whole.was_measured = false;
@@ -63,7 +65,9 @@ RunResult join_nodes(std::vector<Node> nodes, const std::vector<std::string>& ab
                   .outcome = Outcome::kCompleted,
                   .was_measured = true,
                   .unmeasured = first.unmeasured,
-                  .environment = first.environment};
+                  .environment = first.environment,
+                  .packages = first.packages,
+                  .batch = first.batch};
   for (Node& node : nodes) {
     refuse_stranger(nodes.front(), node);
     add_ranks(whole, node);

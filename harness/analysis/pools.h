@@ -28,9 +28,11 @@ inline bool is_simulated(std::string_view pool_or_device) {
 /// Counted block by block. These are where memory is held; the other pools only follow them.
 inline bool is_cause_pool(std::string_view pool) { return is_tensor_pool(pool) || pool == "heap"; }
 
-/// Their levels depend on the libraries that were loaded, so only the rise from the start counts.
+inline bool is_resident_pool(std::string_view pool) { return pool == "rss" || pool == "private"; }
+
+/// Their levels depend on the libraries, so their fine figures are the rise from the start.
 inline bool is_judged_above_start(std::string_view pool) {
-  return pool == "heap" || pool == "rss" || pool == "private";
+  return pool == "heap" || is_resident_pool(pool);
 }
 
 }  // namespace peakgate

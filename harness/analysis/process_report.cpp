@@ -5,6 +5,8 @@
 
 #include "analysis/finding_sites.h"
 #include "analysis/lazy_state.h"
+#include "analysis/leeway.h"
+#include "analysis/own_memory.h"
 #include "analysis/site_growth.h"
 
 namespace peakgate {
@@ -44,30 +46,42 @@ Curve thinned(const Curve& curve) {
 
 std::vector<Growth> accepted_growth(const Shapes& shapes) {
   std::vector<Growth> growth = shapes.drift;
-  std::ranges::transform(shapes.growth, std::back_inserter(growth), Growth::of);
+  for (const Finding& finding : shapes.growth) {
+    if (!finding.is_garbage) growth.push_back(Growth::of(finding));
+  }
   keep_steepest(growth);
   return growth;
 }
 
-ProcessReport analyse(const Trace& trace) {
-  ProcessReport report{.start = starting_levels(trace),
-                       .epochs = summarize(trace),
-                       .profile = {.role = trace.role.name, .epochs = summarize_for_gate(trace)},
+ProcessReport analyse(const Trace& measured) {
+  const Trace trace = without_imports(measured);
+  ProcessReport report{.start = starting_levels(measured),
+                       .epochs = summarize(measured),
+                       .profile = {.role = trace.role.name,
+                                   .epochs = summarize_for_gate(trace),
+                                   .whole = summarize_whole(trace),
+                                   .order = order_of_steps(trace),
+                                   .mapped = trace.mapped},
                        .shapes = find_shapes(trace),
-                       .curve = thinned(curve_of(trace)),
+                       .curve = thinned(curve_of(measured)),
                        .site_levels = site_levels(trace),
                        .sources = trace.sources,
-                       .is_rank = trace.role.rank.has_value()};
-  for (Finding& growth : report.shapes.growth) growth.cause = sites_behind(growth, trace);
-  for (Finding& finding : report.shapes.findings) finding.cause = sites_behind(finding, trace);
+                       .is_rank = trace.role.rank.has_value(),
+                       .is_python = trace.is_python,
+                       .garbage = trace.garbage};
+  report.site_levels.push_back(import_sites(measured));
+  find_sites_behind(report.shapes.growth, trace);
+  find_sites_behind(report.shapes.findings, trace);
   excuse_lazy_state(report.shapes, trace);
   for (Finding& finding : report.shapes.findings) keep_telling_sites(finding.cause.sites);
   report.profile.growth = accepted_growth(report.shapes);
+  report.profile.leeway = leeway_in(trace, report.shapes);
   // A small leak's sites are ranked against these, since a warm-up gains more than it does.
   if (trace.is_python && trace.pools.contains("heap")) {
-    const Finding gain{.shape = Shape::kPlateau, .pool = "heap", .phase = main_phase(trace)};
-    report.site_levels.push_back(
-        {gain.pool, gain.phase, 0, Measure::kGrowth, sites_behind(gain, trace)});
+    std::vector<Finding> gain{
+        {.shape = Shape::kPlateau, .pool = "heap", .phase = main_phase(trace)}};
+    find_sites_behind(gain, trace);
+    report.site_levels.push_back({"heap", gain[0].phase, 0, Measure::kGrowth, gain[0].cause});
   }
   report.profile.sites = site_figures(report);
   return report;

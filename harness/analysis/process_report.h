@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/baseline.h"
 #include "analysis/census.h"
+#include "analysis/profile.h"
 #include "analysis/shapes.h"
 
 namespace peakgate {
@@ -23,13 +23,15 @@ struct Curve {
 /// All that is known of one process without a baseline.
 struct ProcessReport {
   ByPool<Bytes> start;
-  std::vector<EpochSummary> epochs;
+  Epochs epochs;
   Profile profile;
   Shapes shapes;
   Curve curve;
   std::vector<SiteLevels> site_levels;
   Sources sources;
   bool is_rank = false;
+  bool is_python = false;
+  Garbage garbage;
 
   [[nodiscard]] const std::string& role() const { return profile.role; }
 };
@@ -40,6 +42,6 @@ Curve thinned(const Curve& curve);
 /// The growth that a baseline made from these shapes accepts.
 std::vector<Growth> accepted_growth(const Shapes& shapes);
 
-ProcessReport analyse(const Trace& trace);
+ProcessReport analyse(const Trace& measured);
 
 }  // namespace peakgate

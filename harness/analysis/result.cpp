@@ -8,6 +8,7 @@
 
 #include "analysis/advice.h"
 #include "analysis/lives.h"
+#include "analysis/tree.h"
 
 namespace peakgate {
 
@@ -23,6 +24,24 @@ std::vector<Finding> RunResult::findings() const {
 bool RunResult::is_simulated() const {
   return peakgate::is_simulated(device) ||
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains("sim:0"); });
+}
+
+std::int64_t RunResult::training_steps() const {
+  return processes.empty() ? 0 : main_steps(processes.front().profile.epochs).second;
+}
+
+Baseline RunResult::as_baseline() const {
+  Baseline baseline{.name = name,
+                    .device = device,
+                    .variant = variant,
+                    .environment = environment,
+                    .packages = packages,
+                    .trees = trees};
+  if (!batch.empty()) baseline.workload["batch"] = batch;
+  if (!command.empty()) baseline.workload["command"] = portable_command(command);
+  std::ranges::transform(processes, std::back_inserter(baseline.processes),
+                         &ProcessReport::profile);
+  return baseline;
 }
 
 std::string RunResult::missing_ranks() const {
@@ -61,13 +80,17 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
   const bool completed = measurement.outcome == Outcome::kCompleted;
   RunResult run{.outcome = measurement.outcome,
                 .was_measured = completed && measurement.blind_spot.empty(),
+                .is_garbled = measurement.is_garbled,
                 .has_python = measurement.has_python,
                 .judgement = {.reason = completed ? measurement.blind_spot : measurement.reason},
                 .notes = measurement.notes,
                 .ranks = measurement.ranks,
                 .unmeasured = measurement.unmeasured,
                 .out_of_memory = measurement.out_of_memory,
-                .environment = measurement.environment};
+                .environment = measurement.environment,
+                .packages = measurement.packages,
+                .batch = measurement.batch};
+  if (!measurement.processes.empty()) run.trees = {tree_of(measurement)};
   if (run.outcome == Outcome::kOutOfMemory) run.judgement.verdict = Verdict::kRegression;
   std::vector<std::span<const Trace>> roles;
   for (auto rest = std::span(measurement.processes); !rest.empty();) {
@@ -86,7 +109,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
     const bool is_trainer = trace.role.duty == Duty::kTrainer;
     const ProcessReport& process =
         run.processes.emplace_back(is_trainer ? analyse(trace) : analyse_lives(lives));
-    if (lives.size() > 1) continue;
+    if (lives.size() > 1 || process.profile.epochs.empty()) continue;
     std::ranges::move(
         forecast(trace, process.shapes.findings, inputs, all_pages - own_pages(trace)),
         std::back_inserter(run.forecasts));
@@ -96,32 +119,31 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
   return run;
 }
 
+Judgement judge(const RunResult& run, const Baseline& baseline, const Tolerances& tolerances) {
+  return judge({.processes = run.processes,
+                .trees = run.trees,
+                .is_complete = run.outcome == Outcome::kCompleted,
+                .is_same_software = is_same_software(
+                    baseline, {.environment = run.environment, .packages = run.packages})},
+               baseline, tolerances);
+}
+
 void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances) {
-  Judgement judgement = judge(run.processes, baseline, tolerances);
+  Judgement judgement = judge(run, baseline, tolerances);
+  if (run.is_garbled) judgement = {.epoch_peaks = std::move(judgement.epoch_peaks)};
   if (!run.was_measured || !run.missing_ranks().empty()) {
-    judgement.verdict = run.judgement.verdict;
+    const bool has_failed = !judgement.regressions.empty() || run.outcome == Outcome::kOutOfMemory;
+    judgement.verdict = has_failed ? Verdict::kRegression : Verdict::kUnjudged;
     judgement.reason = run.judgement.reason;
     judgement.improvements.clear();
   }
   run.judgement = std::move(judgement);
+  run.has_baseline = true;
   advise(run);
-  if (!run.processes.empty()) {
-    run.environment_changes = changes_between(baseline.environment, run.environment);
-  }
-}
-
-std::vector<EnvironmentChange> changes_between(const Environment& baseline,
-                                               const Environment& measured) {
-  std::map<std::string, EnvironmentChange> by_key;
-  for (const auto& [key, value] : baseline) by_key[key].baseline = value;
-  for (const auto& [key, value] : measured) by_key[key].measured = value;
-  std::vector<EnvironmentChange> changes;
-  for (const auto& [key, change] : by_key) {
-    if (change.baseline != change.measured) {
-      changes.push_back({.key = key, .baseline = change.baseline, .measured = change.measured});
-    }
-  }
-  return changes;
+  if (run.processes.empty()) return;
+  Baseline own = run.as_baseline();
+  if (!run.was_measured) own.processes.clear();  // Its counts say only how far it got.
+  run.environment_changes = changes_between(baseline, own);
 }
 
 }  // namespace peakgate

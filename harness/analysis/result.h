@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/changes.h"
 #include "analysis/difference.h"
 #include "analysis/forecast.h"
 #include "analysis/gate.h"
@@ -22,12 +23,6 @@ constexpr std::string_view name_of(Outcome outcome) {
   return kNames[static_cast<std::size_t>(outcome)];
 }
 
-struct EnvironmentChange {
-  std::string key;
-  std::string baseline;  // Empty where the key is absent.
-  std::string measured;
-};
-
 struct RunResult {
   std::string name;
   std::string variant;
@@ -38,17 +33,23 @@ struct RunResult {
   std::vector<std::string> to_reproduce;
   Outcome outcome = Outcome::kFailed;
   bool was_measured = false;  // It completed, and the probe saw all that it should.
+  bool is_garbled = false;    // None of its figures is evidence.
   bool has_python = false;
+  bool has_baseline = false;
   bool is_unsaved = false;        // Its baseline could not be written.
   bool has_gated_figures = true;  // If not, its profiles are made from an older result's epochs.
   Judgement judgement;
+  std::vector<Comparison> forgiven;  // What a first run failed in, and this second did not.
   std::vector<std::string> notes;
   std::vector<ProcessReport> processes;
+  std::vector<Profile> trees;
   std::optional<Ranks> ranks;
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   std::vector<Forecast> forecasts;
   Environment environment;
+  Environment packages;
+  std::string batch;
   std::vector<EnvironmentChange> environment_changes;
   std::optional<Difference> accepted;  // By `update`, from the baseline that was there.
   std::vector<std::string> warnings;
@@ -56,6 +57,10 @@ struct RunResult {
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] bool is_simulated() const;
+  [[nodiscard]] std::int64_t training_steps() const;
+
+  /// The baseline that it alone would make, with nothing rounded.
+  [[nodiscard]] Baseline as_baseline() const;
 
   /// Says which ranks of a distributed job were not measured here; empty if none.
   [[nodiscard]] std::string missing_ranks() const;
@@ -87,10 +92,10 @@ struct Result {
 /// Analyses a measurement. The verdict is `regression` if it ran out of memory, else `unjudged`.
 RunResult describe_run(const Measurement& measurement, const ForecastInputs& inputs);
 
-/// Gives a measured run its verdict, and any other run the comparisons that its curve allows.
-void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances);
+/// What the run shows against a baseline, whether or not it completed.
+Judgement judge(const RunResult& run, const Baseline& baseline, const Tolerances& tolerances);
 
-std::vector<EnvironmentChange> changes_between(const Environment& baseline,
-                                               const Environment& measured);
+/// Gives a run its verdict. One that was not measured in full can fail, but not pass.
+void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& tolerances);
 
 }  // namespace peakgate

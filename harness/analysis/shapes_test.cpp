@@ -110,17 +110,15 @@ TEST(Shapes, AWarmUpDoesNotHideThatAPileIsFreed) {
 }
 
 TEST(Shapes, OnlyWhatTheCollectorAccountsForIsGarbage) {
-  const auto growth_with = [](Bytes garbage, Bytes most_at_once) {
+  const auto growth_with = [](Bytes garbage) {
     Trace trace = Loop{.pool = "heap", .train_step = keeps(4000), .epoch_end = releases()}.trace();
     trace.is_python = true;
-    trace.garbage = garbage;
-    trace.most_garbage_at_once = most_at_once;
-    return find_shapes(trace).growth.size();
+    trace.garbage.sure = garbage;
+    return std::ranges::count(find_shapes(trace).growth, false, &Finding::is_garbage);
   };
-  EXPECT_EQ(growth_with(480'000, 120'000), 0);
-  EXPECT_EQ(growth_with(0, 0), 1);
-  EXPECT_EQ(growth_with(120'000, 120'000), 1);
-  EXPECT_EQ(growth_with(480'000, 10'000), 1);
+  EXPECT_EQ(growth_with(480'000), 0);
+  EXPECT_EQ(growth_with(0), 1);
+  EXPECT_EQ(growth_with(120'000), 1);
 }
 
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
@@ -156,6 +154,35 @@ TEST(Shapes, AWindowThatIsStillOpenAtTheEndIsNotPartOfALeak) {
   const auto leak = std::ranges::find(shapes.growth, Shape::kLeak, &Finding::shape);
   ASSERT_NE(leak, shapes.growth.end());
   EXPECT_NEAR(leak->bytes_per_step, 4, 1);
+}
+
+TEST(Shapes, WhatOtherPhasesKeepIsNoPartOfAPileInValidation) {
+  const auto step = [](Memory& memory, int call) {
+    memory.replace("cache", 5000, call < 3 ? 350 : 0);
+    if (call < 6 || call % 6 == 1) memory.keep("kept", 56);
+    if (call % 6 == 0) memory.keep("kept", 56, 150);
+  };
+  const Loop loop{.pool = "heap",
+                  .validation_steps = 6,
+                  .validation_step = step,
+                  .validation_end = releases(),
+                  .epoch_end = [](Memory& memory, int /*call*/) { memory.keep("log", 64, 200); }};
+  const auto is_pile = [](const Finding& one) { return one.shape == Shape::kAccumulation; };
+  EXPECT_FALSE(std::ranges::any_of(find_shapes(loop.trace()).growth, is_pile));
+}
+
+TEST(Shapes, WhatALoaderTakesAsItStartsIsNoPartOfAPilesSlope) {
+  // Blocks in the trainer, beside four workers that are new in each epoch.
+  static constexpr std::array kBlocks{
+      377, 418, 98,  127, 121, 110, 103, 113, -300, -291, -282, -237, -210, -219, -228, -237,
+      277, 269, 296, 343, 335, 329, 323, 328, -41,  -50,  -41,  4,    13,   4,    -5,   4,
+      432, 460, 487, 551, 544, 535, 529, 540, 178,  142,  151,  197,  188,  178,  187,  196,
+      619, 648, 695, 724, 717, 710, 703, 713, 315,  324,  333,  342,  351,  360,  369,  378};
+  const auto step = [](Memory& memory, int call) {
+    memory.replace("in flight", 48, 300 + kBlocks.at(call));
+  };
+  const Loop loop{.pool = "heap", .steps = 16, .train_step = step};
+  EXPECT_THAT(find_shapes(loop.trace()).growth, IsEmpty());
 }
 
 TEST(Shapes, AHeapBlockThatIsAppendedToIsGrowthInOneEpochOrMany) {

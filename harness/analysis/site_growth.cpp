@@ -44,6 +44,7 @@ class LevelsIndex {
   explicit LevelsIndex(const ProcessReport& process) {
     for (const SiteLevels& levels : process.site_levels) {
       for (const char* phase : {levels.phase.c_str(), kAnyPhase}) {
+        if (phase == kAnyPhase && levels.phase == kImportsPhase) continue;
         const SiteLevels*& best = index_[{levels.pool, levels.measure, phase}][levels.epoch];
         if (best == nullptr || levels.total() > best->total()) best = &levels;
       }
@@ -52,9 +53,9 @@ class LevelsIndex {
 
   /// The regression's own phase if there is such, and in that the nearest epoch.
   [[nodiscard]] const SiteLevels* nearest(const Comparison& regression) const {
-    auto found = index_.find({regression.pool, regression.measure, regression.phase});
+    auto found = index_.find({regression.site_pool(), regression.measure, regression.phase});
     if (found == index_.end())
-      found = index_.find({regression.pool, regression.measure, kAnyPhase});
+      found = index_.find({regression.site_pool(), regression.measure, kAnyPhase});
     if (regression.measure == Measure::kGrowth || found == index_.end()) return nullptr;
     const auto& by_epoch = found->second;
     const auto later = by_epoch.lower_bound(regression.epoch);
@@ -71,46 +72,70 @@ class LevelsIndex {
   std::map<std::tuple<std::string, Measure, std::string>, std::map<int, const SiteLevels*>> index_;
 };
 
-/// A phase that the baseline lacks is held against the one that had the most.
-std::vector<SiteFigure> figures_for(const Comparison& regression, const Profile& baseline) {
-  std::map<std::string, std::vector<SiteFigure>> by_phase;
-  std::map<std::string, Bytes> totals;
-  for (const SiteFigure& figure : baseline.sites) {
-    if (figure.pool != regression.pool || figure.measure != regression.measure) continue;
-    by_phase[figure.phase].push_back(figure);
-    totals[figure.phase] += figure.bytes;
-  }
-  const bool has_phase = std::ranges::any_of(baseline.epochs, [&](const EpochSummary& epoch) {
-    return epoch.find_phase(regression.phase) != nullptr;
-  });
-  if (has_phase || totals.empty() || by_phase.contains(regression.phase))
-    return by_phase[regression.phase];
-  return by_phase[std::ranges::max_element(totals, {}, [](const auto& pair) {
-                    return pair.second;
-                  })->first];
-}
-
-const Finding* finding_for(const Comparison& regression, const ProcessReport& process) {
-  const bool is_slope = regression.measure == Measure::kGrowth;
-  for (const auto* findings : {&process.shapes.findings, &process.shapes.growth}) {
-    for (const Finding& finding : *findings) {
-      if (finding.pool != regression.pool || finding.shape != regression.shape) continue;
-      if (!is_slope || finding.phase == regression.phase) return &finding;
+/// A baseline's sites, by what a regression knows of itself.
+class FiguresIndex {
+ public:
+  explicit FiguresIndex(const Profile& baseline) : baseline_(baseline) {
+    for (const SiteFigure& figure : baseline.sites) {
+      Phase& own = phases_[{figure.pool, figure.measure, figure.phase}];
+      own.figures.push_back(figure);
+      own.total += figure.bytes;
+      if (figure.phase == kImportsPhase) continue;
+      const Phase*& fullest = fullest_[{figure.pool, figure.measure}];
+      if (fullest == nullptr || own.total > fullest->total) fullest = &own;
     }
   }
-  return nullptr;
+
+  /// A phase that the baseline lacks is held against the one that had the most.
+  [[nodiscard]] std::vector<SiteFigure> of(const Comparison& regression) const {
+    const auto own = phases_.find({regression.site_pool(), regression.measure, regression.phase});
+    if (own != phases_.end()) return own->second.figures;
+    const bool has_phase = std::ranges::any_of(
+        regression.is_whole ? baseline_.whole : baseline_.epochs,
+        [&](const EpochSummary& epoch) { return epoch.find_phase(regression.phase) != nullptr; });
+    const auto fullest = fullest_.find({regression.site_pool(), regression.measure});
+    if (has_phase || fullest == fullest_.end()) return {};
+    return fullest->second->figures;
+  }
+
+  [[nodiscard]] bool is_empty() const { return phases_.empty(); }
+
+ private:
+  struct Phase {
+    std::vector<SiteFigure> figures;
+    Bytes total = 0;
+  };
+
+  const Profile& baseline_;
+  std::map<std::tuple<std::string, Measure, std::string>, Phase> phases_;
+  std::map<std::pair<std::string, Measure>, const Phase*> fullest_;
+};
+
+/// The first finding of each pool and shape: by its phase, and under no phase.
+using Findings = std::map<std::tuple<std::string, Shape, std::string>, const Finding*>;
+
+Findings findings_in(const Shapes& shapes) {
+  Findings first;
+  for (const auto* findings : {&shapes.findings, &shapes.growth}) {
+    for (const Finding& finding : *findings) {
+      first.try_emplace({finding.pool, finding.shape, finding.phase}, &finding);
+      first.try_emplace({finding.pool, finding.shape, ""}, &finding);
+    }
+  }
+  return first;
 }
 
 /// Whether a peak has risen though the end of its phase has hardly done so.
 bool has_grown_in_passing(const Comparison& regression, const Profile& now, const Profile& before) {
   if (regression.measure != Measure::kPeak || is_growth(regression.shape)) return false;
+  if (regression.is_whole) return false;
   const auto end_in = [&](const Profile& profile) -> Bytes {
     const auto epoch = std::min<std::size_t>(regression.epoch, profile.epochs.size() - 1);
     const PhaseSummary* phase = profile.epochs[epoch].find_phase(regression.phase);
     const ByPool<Levels>& pools = phase != nullptr ? phase->pools : profile.epochs[epoch].pools;
-    return pools.contains(regression.pool) ? pools.at(regression.pool).end : 0;
+    return pools.contains(regression.pool) ? pools.at(regression.pool).end.bytes : 0;
   };
-  return (end_in(now) - end_in(before)) * 4 < regression.measured - regression.baseline;
+  return (end_in(now) - end_in(before)) * 4 < regression.rise();
 }
 
 /// One line, such as `trainer.fit()`, has many stacks, and the finding knows which of them grew.
@@ -125,14 +150,14 @@ void look_for_holder_as_in(const Attribution& finding, Attribution& regression) 
 }
 
 Attribution ranked_sites(const Comparison& regression, const Finding* finding,
-                         const SiteLevels* levels, const Profile& baseline) {
+                         const SiteLevels* levels, const FiguresIndex& baseline) {
   // With nothing to rank against, what grew within the run says more than what is large.
   const bool uses_finding = finding != nullptr && !finding->cause.sites.empty() &&
-                            (levels == nullptr || baseline.sites.empty());
+                            (levels == nullptr || baseline.is_empty());
   Attribution cause;
   if (levels != nullptr) cause = levels->held;
   if (uses_finding) cause = finding->cause;
-  if (!baseline.sites.empty()) rank_by_growth(cause.sites, figures_for(regression, baseline));
+  if (!baseline.is_empty()) rank_by_growth(cause.sites, baseline.of(regression));
   keep_telling_sites(cause.sites);
   cause.sites.shrink_to_fit();
   return cause;
@@ -148,7 +173,8 @@ std::vector<SiteFigure> site_figures(const ProcessReport& process) {
   };
   std::ranges::for_each(process.site_levels, consider);
   for (const Finding& growth : process.shapes.growth) {
-    if (!growth.is_drift) consider({growth.pool, growth.phase, 0, Measure::kGrowth, growth.cause});
+    if (!growth.is_drift && !growth.is_garbage)
+      consider({growth.pool, growth.phase, 0, Measure::kGrowth, growth.cause});
   }
   std::vector<SiteFigure> figures;
   for (const SiteLevels& levels : highest | std::views::values) add_figures(figures, levels);
@@ -205,16 +231,21 @@ std::vector<SiteFigure> rank_by_growth(std::vector<Site>& sites, std::vector<Sit
 
 void attribute(std::span<Comparison> regressions, const ProcessReport& process,
                const Profile& baseline) {
+  if (regressions.empty()) return;
   const LevelsIndex index(process);
+  const FiguresIndex figures(baseline);
+  Findings findings = findings_in(process.shapes);
   // One fault fails every epoch, and a long run's epochs share their censuses.
   using Case = std::tuple<const Finding*, const SiteLevels*, std::string, std::string, Measure>;
   std::map<Case, Attribution> ranked;
   for (Comparison& regression : regressions) {
-    const Finding* finding = finding_for(regression, process);
+    const bool is_slope = regression.measure == Measure::kGrowth;
+    const Finding* finding =
+        findings[{regression.pool, regression.shape, is_slope ? regression.phase : ""}];
     const SiteLevels* levels = index.nearest(regression);
     const auto [known, is_new] = ranked.try_emplace(
-        {finding, levels, regression.pool, regression.phase, regression.measure});
-    if (is_new) known->second = ranked_sites(regression, finding, levels, baseline);
+        {finding, levels, regression.site_pool(), regression.phase, regression.measure});
+    if (is_new) known->second = ranked_sites(regression, finding, levels, figures);
     Attribution& cause = regression.cause = known->second;
     // A line such as `optimizer.step()` also has lasting state, whose holder is then no news.
     if (has_grown_in_passing(regression, process.profile, baseline)) {

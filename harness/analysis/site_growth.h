@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "analysis/gate.h"
+#include "analysis/comparison.h"
+#include "analysis/process_report.h"
 
 namespace peakgate {
 

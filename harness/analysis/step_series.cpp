@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "analysis/pools.h"
-#include "analysis/summary.h"
 
 namespace peakgate {
 namespace {
@@ -31,10 +30,6 @@ std::vector<Point> lower_envelope(const Trace& trace, Points points) {
   return envelope;
 }
 
-bool shows_releases(const Interval& interval) {
-  return interval.place == Interval::Place::kInside || interval.wraps_up;
-}
-
 bool is_released_at(Points tooth, std::int64_t level) {
   return (tooth.back().level - level) * 2 >= tooth.back().level - tooth.front().level;
 }
@@ -45,13 +40,12 @@ std::int64_t times(double slope, std::int64_t steps) {
 
 }  // namespace
 
-StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch)
-    : trace_(trace), pool_(std::move(pool)), phase_(std::move(phase)), watch_(watch) {
-  const std::vector<Reading>& readings = trace.pools.at(pool_);
+StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase, Watch watch)
+    : phases_(phases), pool_(std::move(pool)), phase_(std::move(phase)), watch_(watch) {
+  const std::vector<Reading>& readings = trace_.pools.at(pool_);
   std::int64_t step = 0;
-  for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
-    const Interval& interval = trace.intervals[i];
-    if (trace.stretches[interval.stretch].phase != phase_) continue;
+  for (const std::size_t i : phases[phase_].intervals) {
+    const Interval& interval = trace_.intervals[i];
     step += interval.steps;
     if (!interval.at_step_end) continue;
     points_.push_back({.step = step,
@@ -62,8 +56,7 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
                        .stretch = interval.stretch});
   }
   if (points_.empty()) return;
-  look_ahead_in_epochs();
-  if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace, points_);
+  if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
   mark_releases_between_visits();
   // Another thread may free its share of a step's bookkeeping before or after the step's end.
   released_teeth_ = split_at_releases(points_, pool_ == "heap" ? 4096 : 0);
@@ -73,22 +66,11 @@ StepSeries::StepSeries(const Trace& trace, std::string pool, std::string phase, 
     rises_ = lasting_rises(lasting_points_, quantum_of(pool_, watch_));
 }
 
-void StepSeries::look_ahead_in_epochs() {
-  const std::vector<Reading>& readings = trace_.pools.at(pool_);
-  lowest_ahead_.resize(readings.size());
-  for (std::size_t i = readings.size() - 1; i > 0; --i) {
-    if (trace_.epoch_of(i - 1) != trace_.epoch_of(i)) continue;
-    lowest_ahead_[i - 1] = lowest_ahead_[i];
-    if (!shows_releases(trace_.intervals[i])) continue;
-    lowest_ahead_[i - 1] = std::min(level_of(readings[i]), lowest_ahead_[i].value_or(INT64_MAX));
-  }
-}
-
 /// A leak or a warm-up under a pile can hide that it was freed, so each visit to the phase is also
 /// held against its own start. For a side phase the rest of the epoch is evidence too; the main
 /// phase would mistake the freeing of its gradients for a release.
 void StepSeries::mark_releases_between_visits() {
-  const bool is_main = phase_ == main_phase(trace_);
+  const bool is_main = phase_ == phases_.main();
   for (std::size_t first = 0, next = 1; next < points_.size(); ++next) {
     if (points_[next].stretch == points_[first].stretch) continue;
     const Points visit = Points(points_).subspan(first, next - first);
@@ -187,8 +169,8 @@ std::optional<Finding> StepSeries::accumulation() const {
   }
   // A climb through less than half of an epoch's steps is a bounded window, or chance.
   std::map<int, std::int64_t> steps;
-  for (const Stretch& stretch : trace_.stretches) {
-    if (stretch.phase == phase_) steps[stretch.epoch] += stretch.steps;
+  for (const std::size_t i : phases_[phase_].stretches) {
+    steps[trace_.stretches[i].epoch] += trace_.stretches[i].steps;
   }
   std::erase_if(piles, [&](const Pile& pile) {
     const int epoch = trace_.epoch_of(pile.points.back().interval);
@@ -201,8 +183,10 @@ std::optional<Finding> StepSeries::accumulation() const {
 
   Finding result = finding(Shape::kAccumulation, piles.front().points.back());
   result.is_contained = std::ranges::all_of(piles, [&](const Pile& pile) {
-    return is_released_before(pile.points,
-                              trace_.end_of(trace_.stretches[pile.points.back().stretch]));
+    // A framework's hook for the end of validation comes before it drops the outputs.
+    const std::size_t end = trace_.end_of(trace_.stretches[pile.points.back().stretch]) +
+                            (trace_.sources.is_framework() ? 1 : 0);
+    return is_released_before(pile.points, std::min(end, trace_.intervals.size()));
   });
   const auto freed_midway = std::ranges::count_if(piles, [&](const Pile& pile) {
     const Point& top = pile.points.back();
@@ -221,7 +205,12 @@ std::optional<Finding> StepSeries::accumulation() const {
 }
 
 std::optional<StepSeries::Pile> StepSeries::as_pile(Points tooth) const {
-  const std::vector<Rise> rises = lasting_rises(tooth, quantum_of(pool_, watch_));
+  std::vector<Rise> rises = lasting_rises(tooth, quantum_of(pool_, watch_));
+  // What came between two visits is the doing of the other phases, or of a loader's start.
+  std::erase_if(rises, [&](const Rise& rise) {
+    return !rise.within_stretch && (phase_ != phases_.main() || pool_ == "heap") &&
+           trace_.stretches[rise.at.stretch].steps > 1;
+  });
   if (rises.size() < 3) return std::nullopt;
   if (watch_ == Watch::kBytes && !is_growing_container(rises)) return std::nullopt;
   // The trough is read after a step, so it already holds that step's share.
@@ -246,7 +235,8 @@ bool StepSeries::is_released_before(Points tooth, std::size_t end_interval) cons
 
 bool StepSeries::is_released_in_its_epoch(Points tooth) const {
   const std::size_t top = tooth.back().interval;
-  const std::optional<std::int64_t> lowest = lowest_ahead_[top];
+  const std::optional<std::int64_t> lowest =
+      phases_.lowest_ahead(pool_, watch_ == Watch::kBytes)[top];
   return trace_.epoch_of(tooth.front().interval) == trace_.epoch_of(top) && lowest &&
          is_released_at(tooth, *lowest);
 }
@@ -327,6 +317,11 @@ std::optional<Finding> StepSeries::plateau() const {
     result.bytes += rise.bytes;
     result.blocks += rise.blocks;
   }
+  Bytes lately = 0;
+  for (const Rise& rise : rises_) {
+    if ((points_.back().step - rise.at.step) * 4 <= length_of(points_)) lately += rise.bytes;
+  }
+  result.is_open = lately * 20 > result.bytes;
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/climb.h"
 #include "analysis/finding.h"
+#include "analysis/phases.h"
 
 namespace peakgate {
 
@@ -23,8 +24,8 @@ class StepSeries {
     kBytes,
   };
 
-  /// The trace must outlive the series, and have a step in `phase`.
-  StepSeries(const Trace& trace, std::string pool, std::string phase, Watch watch);
+  /// The phases must outlive the series, and have a step in `phase`.
+  StepSeries(const Phases& phases, std::string pool, std::string phase, Watch watch);
   StepSeries(const StepSeries&) = delete;
   StepSeries& operator=(const StepSeries&) = delete;
 
@@ -44,6 +45,8 @@ class StepSeries {
 
   /// Lasting growth that has stopped.
   [[nodiscard]] std::optional<Finding> plateau() const;
+
+  [[nodiscard]] std::int64_t steps() const { return points_.empty() ? 1 : points_.back().step; }
 
   /// It fell just once, and that was taken for chance.
   [[nodiscard]] bool has_lone_release() const { return has_lone_release_; }
@@ -66,18 +69,17 @@ class StepSeries {
   [[nodiscard]] bool is_growing_container(std::span<const Rise> rises) const;
   [[nodiscard]] bool is_only_copied(std::span<const Rise> rises) const;
   [[nodiscard]] bool is_clear_of_noise(std::int64_t climb) const;
-  void look_ahead_in_epochs();
   void mark_releases_between_visits();
   void settle_last_tooth();
   [[nodiscard]] std::optional<Points> pile_beside_lone_release() const;
 
-  const Trace& trace_;
+  const Phases& phases_;
+  const Trace& trace_ = phases_.trace();
   bool has_lone_release_ = false;
   std::string pool_;
   std::string phase_;
   Watch watch_;
   std::vector<Point> points_;
-  std::vector<std::optional<std::int64_t>> lowest_ahead_;  // After each interval, in its epoch.
   std::vector<Points> released_teeth_;
   std::vector<Point> lasting_points_;  // The points whose level says what is never released.
   std::vector<Rise> rises_;

@@ -1,48 +1,90 @@
 // A trace's peaks and end levels, by epoch and phase.
 #pragma once
 
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "analysis/measurement.h"
+#include "analysis/finding.h"
 
 namespace peakgate {
 
+struct Figure {
+  Bytes bytes =
+      0;  // What is judged: without the starting level, or the imports, where those are apart.
+  Bytes real = 0;    // With them.
+  Bytes spread = 0;  // How far the runs of `update` were below it.
+
+  static Figure of(Bytes bytes) { return {.bytes = bytes, .real = bytes}; }
+  [[nodiscard]] Bytes apart() const { return real - bytes; }
+
+  void raise_to(const Figure& other) {
+    if (std::tie(other.bytes, other.real) > std::tie(bytes, real)) *this = other;
+  }
+  bool operator==(const Figure&) const = default;
+};
+
 struct Levels {
-  Bytes peak = 0;
-  Bytes end = 0;
+  Figure peak;
+  Figure end;
+
+  Figure& operator[](Measure measure) { return measure == Measure::kPeak ? peak : end; }
+  const Figure& operator[](Measure measure) const { return measure == Measure::kPeak ? peak : end; }
   bool operator==(const Levels&) const = default;
 };
+
+inline constexpr std::array kLevelMeasures{Measure::kPeak, Measure::kEnd};
 
 struct PhaseSummary {
   std::string name;
   std::int64_t steps = 0;
   ByPool<Levels> pools;
+  bool is_optional = false;  // Some run of `update` never had it.
   bool operator==(const PhaseSummary&) const = default;
 };
 
 struct EpochSummary {
   std::int64_t steps = 0;  // In all its phases.
   ByPool<Levels> pools;
-  std::vector<PhaseSummary> phases;  // In the order in which they first began.
+  std::vector<PhaseSummary> phases;  // In the order in which they first began. Add one by phase().
+  std::map<std::string, std::size_t> places;
 
+  PhaseSummary& phase(const std::string& name);
   [[nodiscard]] const PhaseSummary* find_phase(const std::string& name) const;
   bool operator==(const EpochSummary&) const = default;
 };
+
+using Epochs = std::vector<EpochSummary>;
+
+/// The phases around the training, which are no part of an epoch's gated figures.
+inline bool is_outer_phase(const std::string& name) {
+  return name == kSetupPhase || name == kImportsPhase || name == kTeardownPhase;
+}
 
 /// Each pool at the end of the first step, when lazy set-up is over. With no steps, at the end of
 /// `setup`.
 ByPool<Bytes> starting_levels(const Trace& trace);
 
 /// Absolute figures. Epoch 0 includes `setup`.
-std::vector<EpochSummary> summarize(const Trace& trace);
+Epochs summarize(const Trace& trace);
 
-/// The figures that a baseline holds. `setup` has only tensor pools and is not part of its epoch's
-/// own figures, and the pools that are judged above the start have it taken off.
-std::vector<EpochSummary> summarize_for_gate(const Trace& trace);
+/// The fine figures, of a trace that is without its imports. `setup` has only tensor pools, and the
+/// pools that are judged above the start have it taken off.
+Epochs summarize_for_gate(const Trace& trace);
+
+/// The figures of the whole run, of such a trace: every interval is in a phase, and no start is
+/// taken off. Epoch 0 has all the outer phases.
+Epochs summarize_whole(const Trace& trace);
+
+/// Each interval's phase among those figures.
+std::vector<std::string> whole_phases(const Trace& trace);
 
 /// The phase whose steps are the run's usual work: "train", or else the one with the most steps.
 /// Empty if there are no steps.
 std::string main_phase(const Trace& trace);
+
+/// The same from the figures, with its steps in all the epochs.
+std::pair<std::string, std::int64_t> main_steps(const Epochs& epochs);
 
 }  // namespace peakgate

@@ -22,6 +22,9 @@ struct Tolerance {
   }
 };
 
+/// The rise that fails wherever in a run it happens.
+inline constexpr Tolerance kWholeRunTolerance{.share = 0.10, .floor = (32 << 20) - 1};
+
 /// By pool family. docs/gate.md says how the defaults were calibrated.
 struct Tolerances {
   std::map<std::string, Tolerance> by_family{
@@ -35,8 +38,12 @@ struct Tolerances {
       {"private", {.share = 0.10, .floor = 24 << 20}},
   };
 
+  /// An interpreter's heap moves with a progress bar or a log line. The suite file sets both heaps.
+  Tolerance python_heap{.share = 0.05, .floor = 1 << 20, .growth = 1023};
+
   /// A pool of a later release gets no tolerance.
-  [[nodiscard]] Tolerance of(const std::string& pool) const {
+  [[nodiscard]] Tolerance of(const std::string& pool, bool is_python = false) const {
+    if (is_python && pool == "heap") return python_heap;
     const auto found = by_family.find(pool_family(pool));
     return found == by_family.end() ? Tolerance{} : found->second;
   }

@@ -5,13 +5,22 @@
 #include <algorithm>
 #include <iostream>
 
+#include "analysis/coverage.h"
 #include "analysis/cuda_numbering.h"
+#include "analysis/roles.h"
 #include "export/phrases.h"
 #include "storage/baseline_file.h"
 #include "support/error.h"
+#include "support/text.h"
+#include "support/units.h"
 
 namespace peakgate {
 namespace {
+
+constexpr const char* kOldBaselineNote =
+    "the baseline is of format 1, which gates only the training; `update` adds set-up, the first "
+    "step, teardown, imports, helper processes and the tree's "
+    "total";
 
 /// Recording again is the remedy for a damaged baseline, so only a later release's is refused.
 std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
@@ -28,23 +37,53 @@ std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
 
 Baseline baseline_from(const std::vector<RunResult>& runs) {
   std::vector<std::vector<Profile>> profiles;
+  std::vector<std::vector<Profile>> trees;
   for (const RunResult& run : runs) {
     profiles.emplace_back();
     for (const ProcessReport& process : run.processes)
       profiles.back().push_back(with_cuda_numbered_from_zero(process.profile));
+    trees.push_back(run.trees);
   }
-  const RunResult& last = runs.back();
-  return {.name = last.name,
-          .device = last.device,
-          .variant = last.variant,
-          .environment = last.environment,
-          .processes = merge_runs(profiles)};
+  Baseline baseline = runs.back().as_baseline();
+  baseline.processes = merge_runs(profiles);
+  baseline.trees = merge_runs(trees);
+  return baseline;
+}
+
+/// Empty if all the repeats trained, or none did.
+std::string disagreement_on_training(const std::vector<RunResult>& runs) {
+  const auto [least, most] = std::ranges::minmax_element(runs, {}, &RunResult::training_steps);
+  if (!is_hardly_any(least->training_steps(), most->training_steps())) return "";
+  const bool stopped_early = least->training_steps() * 4 >= most->training_steps();
+  if (stopped_early) return "";
+  return fmt::format(
+      "the repeats disagree on whether the program trains: run {} had {}, and run {} had {}; if it "
+      "resumes from its own checkpoint, make each run start afresh",
+      most - runs.begin() + 1, count_of(most->training_steps(), "step"), least - runs.begin() + 1,
+      least->training_steps());
+}
+
+/// The highest figure is kept, so that a run with a cold cache passes, and that should be known.
+void warn_of_outlier(RunResult& run, const std::vector<RunResult>& runs, const Baseline& baseline) {
+  for (const RunResult& other : runs) {
+    for (const Comparison& gap : judge(other, baseline, {}).improvements) {
+      if (!is_cause_pool(gap.pool) || -gap.rise() <= kWholeRunTolerance.floor) continue;
+      run.warnings.push_back(fmt::format(
+          "the runs differ by {} in {} of {}, in {}, and the highest is kept; if one filled a "
+          "cache, run `update` again",
+          format_size(-gap.rise()), gap.pool, gap.process, gap.phase));
+      return;
+    }
+  }
 }
 
 void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Baseline& old,
                            const Tolerances& tolerances) {
-  run.accepted = difference_between(old.processes, baseline.processes, tolerances);
-  for (const Comparison& growth : judge(run.processes, old, tolerances).regressions) {
+  run.accepted = difference_between(old, baseline, tolerances);
+  const Judgement by_old = judge(run, old, tolerances);
+  if (by_old.has_hardly_trained)
+    run.warnings.push_back("beside the old baseline, " + by_old.reason);
+  for (const Comparison& growth : by_old.regressions) {
     if (growth.measure != Measure::kGrowth) continue;
     run.warnings.push_back(fmt::format(
         "the baseline now accepts new growth: {} in {} of {}, {} in {}", name_of(growth.shape),
@@ -77,6 +116,12 @@ std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
 void judge_against_baseline(RunResult& run, const Job& job) {
   if (const std::optional<Baseline> baseline = baseline_on(run.device, job)) {
     apply_baseline(run, *baseline, job.tolerances);
+    if (run.judgement.has_hardly_trained) {
+      run.to_record.clear();
+    } else if (!baseline->has_whole_run() && run.was_measured &&
+               std::ranges::count(run.notes, kOldBaselineNote) == 0) {
+      run.notes.emplace_back(kOldBaselineNote);
+    }
   } else if (run.was_measured && run.missing_ranks().empty()) {
     run.judgement.reason = fmt::format("no baseline: {} is missing",
                                        baseline_path(job.baselines, run.device, run.name).string());
@@ -84,11 +129,16 @@ void judge_against_baseline(RunResult& run, const Job& job) {
 }
 
 bool may_be_noise(const RunResult& run) {
+  const auto is_near_noise = [&](const Comparison& one) {
+    const bool is_total = role_kind(one.process) == kTreeRole;
+    if (is_total || !is_cause_pool(one.pool)) return one.excess() <= one.allowance() / 2;
+    if (one.is_whole) return false;
+    if (one.pool == "heap") return one.excess() / 3 <= one.allowance();
+    return run.ranks && one.measure != Measure::kGrowth &&
+           one.rise() <= std::max(one.baseline / 4, kWholeRunTolerance.floor);
+  };
   return run.was_measured && run.judgement.verdict == Verdict::kRegression &&
-         std::ranges::none_of(run.judgement.regressions, [&](const Comparison& regression) {
-           return is_tensor_pool(regression.pool) &&
-                  (!run.ranks || regression.measure == Measure::kGrowth);
-         });
+         std::ranges::all_of(run.judgement.regressions, is_near_noise);
 }
 
 void refuse_newer_baseline(const Job& job) {
@@ -98,7 +148,9 @@ void refuse_newer_baseline(const Job& job) {
 
 RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   RunResult run = runs.back();
-  if (!run.was_measured || !run.missing_ranks().empty()) {
+  if (run.was_measured && run.missing_ranks().empty())
+    run.judgement = {.reason = disagreement_on_training(runs)};
+  if (!run.was_measured || !run.judgement.reason.empty()) {
     run.notes.emplace_back("no baseline was written");
     return run;
   }
@@ -107,12 +159,14 @@ RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   Baseline baseline = baseline_from(runs);
   if (old) keep_old_where_only_noise_differs(baseline, *old, job.tolerances);
   if (old) note_what_is_accepted(run, baseline, *old, job.tolerances);
-  if (baseline != old && !save(baseline, path, run)) return run;
+  if (runs.size() > 1) warn_of_outlier(run, runs, baseline);
+  const bool must_write = baseline != old || read_json_file(path).has_secrets;
+  if (must_write && !save(baseline, path, run)) return run;
   if (job.variant != kFixedVariant) {
     run.notes.push_back(fmt::format("every variant is now judged against '{}'", job.variant));
   }
   run.judgement = {.verdict = Verdict::kPass,
-                   .epoch_peaks = judge(run.processes, baseline, job.tolerances).epoch_peaks};
+                   .epoch_peaks = judge(run, baseline, job.tolerances).epoch_peaks};
   return run;
 }
 

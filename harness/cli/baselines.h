@@ -14,14 +14,15 @@ std::optional<Baseline> baseline_on(const std::string& device, const Job& job);
 
 void judge_against_baseline(RunResult& run, const Job& job);
 
-/// Tensor pools repeat to the byte, so a failure there needs no second opinion. A rank's levels may
-/// not, since its communication threads free tensors too.
+/// Whether each of its failures is one that chance could cause. Tensor pools repeat to the byte,
+/// but for a rank's levels, since its communication threads free tensors too.
 bool may_be_noise(const RunResult& run);
 
 /// Throws InputError if the job's baseline is one that must not be replaced.
 void refuse_newer_baseline(const Job& job);
 
-/// Writes the baseline, unless the last run was not measured in full. Returns that run.
+/// Writes the baseline, unless the last run was not measured in full, or only some trained. Returns
+/// that run.
 RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job);
 
 }  // namespace peakgate

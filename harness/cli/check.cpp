@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analysis/garbage.h"
 #include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
@@ -7,10 +8,12 @@
 namespace peakgate::verbs {
 namespace {
 
-/// A baseline that names no Python has none of its steps or objects, and a run is measured alike.
+/// A baseline of format 1 that names no Python has none of its steps or objects, and a run is
+/// measured alike.
 Job as_for_baseline_on(const std::string& device, Job job) {
   const std::optional<Baseline> baseline = baseline_on(device, job);
-  if (baseline && !baseline->environment.contains("python")) job.program.python_package.clear();
+  if (baseline && !baseline->has_whole_run() && !baseline->environment.contains("python"))
+    job.program.python_package.clear();
   return job;
 }
 
@@ -22,6 +25,10 @@ RunResult measure_and_judge(Session& session, const Job& job, const std::string&
     run = session.measure(known, "running again, measured as this device's baseline was");
   }
   judge_against_baseline(run, job);
+  if (run.was_measured && !job.canary && may_turn_on_garbage(run.judgement, run.processes)) {
+    session.tell_garbage_apart(known, std::span(&run, 1));
+    judge_against_baseline(run, job);
+  }
   return run;
 }
 
@@ -32,17 +39,26 @@ RunResult judge_once(Session& session, const Job& job, const Options& options,
   const std::string pool = first.judgement.regressions.front().pool;
   RunResult second = measure_and_judge(
       session, job, fmt::format("running again to confirm a failure in {}", pool));
-  if (second.judgement.verdict == Verdict::kPass) {
-    second.notes.push_back(fmt::format("a first run failed in {}, and this second did not", pool));
+  if (second.was_measured && second.judgement.verdict == Verdict::kRegression) return second;
+  const bool is_as_long = second.training_steps() * 10 >= first.training_steps() * 9;
+  if (second.judgement.verdict != Verdict::kPass || !is_as_long) {
+    const std::string& reason = second.judgement.reason;
+    first.notes.push_back("a second run could not confirm this: " +
+                          (reason.empty() ? "it had fewer steps" : reason));
+    return first;
   }
+  second.forgiven = telling(first.judgement.regressions);
   return second;
 }
 
 /// Every one of the repeats must pass.
 RunResult judge_repeatedly(Session& session, const Job& job, const Options& options) {
   const int count = job.repeat.value_or(1);
+  std::vector<Comparison> forgiven;
   for (int number = 1;; ++number) {
     RunResult run = judge_once(session, job, options, run_label(number, count));
+    forgiven.insert(forgiven.end(), run.forgiven.begin(), run.forgiven.end());
+    run.forgiven = forgiven;
     if (number == count || run.judgement.verdict != Verdict::kPass) return run;
   }
 }

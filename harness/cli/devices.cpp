@@ -6,6 +6,7 @@
 #include <charconv>
 #include <optional>
 
+#include "analysis/pools.h"
 #include "runner/gpus.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -60,6 +61,23 @@ std::vector<Device> select_devices(const std::vector<std::string>& names, bool w
     if (!gpus.empty()) devices.push_back(cuda_device(0, gpus.front()));
   }
   return devices;
+}
+
+bool used_a_device(const Measurement& measurement) {
+  return std::ranges::any_of(measurement.processes, [](const Trace& trace) {
+    return std::ranges::any_of(trace.pools,
+                               [](const auto& entry) { return is_device_pool(entry.first); });
+  });
+}
+
+void note_idle_device_options(Measurement& measurement, bool has_limit, bool has_capacity) {
+  if (used_a_device(measurement)) return;
+  if (has_limit && measurement.blind_spot.empty()) {
+    measurement.notes.emplace_back("--device-limit bounded nothing: this run used no device");
+  }
+  if (has_capacity) {
+    measurement.notes.emplace_back("--device-capacity gave no forecast: this run used no device");
+  }
 }
 
 std::string baseline_key_of(const Gpu& gpu) { return gpu.model.empty() ? "cuda" : gpu.model; }

@@ -25,10 +25,7 @@ std::vector<Baseline> read_side(const std::string& input) {
     throw InputError(file.string() + ": is neither a result nor a baseline");
   std::vector<Baseline> side;
   for (const RunResult& run : result_in(json).runs) {
-    if (run.processes.empty()) continue;
-    side.push_back({run.name, run.device, run.variant, run.environment});
-    for (const ProcessReport& process : run.processes)
-      side.back().processes.push_back(process.profile);
+    if (!run.processes.empty()) side.push_back(run.as_baseline());
   }
   if (side.empty()) throw InputError(file.string() + ": has no run in which anything was measured");
   return side;
@@ -71,9 +68,9 @@ int diff(const Options& options) {
       continue;
     }
     paired.push_back(old);
-    text += difference_to_text(
-        difference_between(old->processes, run.processes, suite.tolerances_of(run.name)), palette);
-    for (const EnvironmentChange& change : changes_between(old->environment, run.environment)) {
+    text +=
+        difference_to_text(difference_between(*old, run, suite.tolerances_of(run.name)), palette);
+    for (const EnvironmentChange& change : changes_between(*old, run)) {
       text += fmt::format("  {}\n", describe(change, "before"));
     }
   }

@@ -36,7 +36,7 @@ std::optional<Bytes> rise_in(const Measurement& measurement, const std::string& 
   const PhaseSummary* before = epoch.find_phase(selftest::idle_phase_before(known));
   const PhaseSummary* during = epoch.find_phase(known);
   if (before == nullptr || during == nullptr || !during->pools.contains(pool)) return std::nullopt;
-  return during->pools.at(pool).peak - before->pools.at(pool).end;
+  return during->pools.at(pool).peak.bytes - before->pools.at(pool).end.bytes;
 }
 
 class Doctor {
@@ -127,7 +127,6 @@ class Doctor {
     if (std::string line; !measurement.reason.empty() && std::getline(std::ifstream(log), line)) {
       measurement.reason += ": " + printable(line);
     }
-    if (measurement.cuda_is_silent) measurement.blind_spot = kSilentCudaReason;
     return measurement;
   }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analysis/advice.h"
+#include "analysis/roles.h"
 #include "export/phrases.h"
 
 namespace peakgate {
@@ -23,7 +24,7 @@ struct Topic {
 std::vector<Topic> topics_of(RunResult& run) {
   std::vector<Topic> topics;
   const auto add = [&](auto& item) {
-    if (item.cause.sites.empty()) return;
+    if (item.cause.sites.empty() || role_kind(item.process) == kTreeRole) return;
     const auto key_of = [](const auto& one) { return std::tie(one.process, one.pool, one.shape); };
     auto topic =
         std::ranges::find_if(topics, [&](const Topic& t) { return key_of(t) == key_of(item); });

@@ -10,6 +10,7 @@
 #include "cli/installation.h"
 #include "cli/verbs.h"
 #include "support/error.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace peakgate::verbs {
@@ -107,6 +108,16 @@ bool write_new_file(const fs::path& path, const std::string& content) {
   return true;
 }
 
+void refuse_secrets(const Words& words) {
+  const Words shown = words.size() == 1 ? Words{masked(words[0])} : masked_command(words);
+  if (shown == words) return;
+  throw InputError(
+      fmt::format("{} is meant for git, and this command has a secret: {}\n"
+                  "Keep it in the environment, and give the command as one string, as in:\n"
+                  "  {} init -- 'python train.py --hf-token=$HF_TOKEN'",
+                  kSuiteFileName, printable(shell_line(shown)), installation::program_name()));
+}
+
 void say_what_is_next(const std::string& first_step) {
   std::cout << fmt::format(
       "\nNext:\n"
@@ -133,6 +144,7 @@ int init(const Options& options) {
              is_placeholder ? "train.py" : script};
   }
   if (words.front().empty()) throw InputError("there is no command after --");
+  refuse_secrets(words);
   const std::string entry = entry_for(options.name.value_or(name_for(words)), words);
 
   const fs::path here = fs::current_path();

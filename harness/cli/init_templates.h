@@ -15,7 +15,7 @@ format = 1
 # cpu = { share = "1%" }                        # tensors on the host
 # cuda = { share = "1%" }                       # tensors on a GPU
 # reserved = { share = "5%", floor = "20 MiB" } # what CUDA's caching allocator holds
-# heap = { share = "5%", floor = "128 KiB" }    # all other live allocations
+# heap = { share = "5%" }                       # all other live allocations
 # rss = { share = "10%", floor = "24 MiB" }     # resident memory
 # private = { share = "10%", floor = "24 MiB" } # pages that one process alone holds
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/error.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace peakgate::installation {
@@ -38,6 +39,17 @@ std::optional<fs::path> bundled_suite() {
   const fs::path file = prefix() / "share/peakgate" / kSuiteFileName;
   if (!fs::exists(file)) return std::nullopt;
   return fs::is_symlink(file) ? fs::read_symlink(file) : file;
+}
+
+void remember_secrets_of(const Suite& suite) {
+  const auto remember = [](const Conditions& conditions) {
+    for (const auto& [name, value] : conditions.environment) remember_secrets(name, value);
+  };
+  for (const Scenario& scenario : suite.scenarios) remember(scenario.conditions);
+  for (const Command& command : suite.commands) {
+    remember(command.conditions);
+    remember_secrets(command.words);
+  }
 }
 
 }  // namespace
@@ -76,7 +88,9 @@ Suite load_suite(const Options& options) {
   const bool has_inputs = !options.inputs.empty() || !options.from.empty();
   if (!file && options.command.empty() && !has_inputs) throw InputError(kNothingToRun);
   if (!file) return {};
-  return read_suite(*file, wants_scenarios ? helpers() / "scenarios" : fs::path());
+  Suite suite = read_suite(*file, wants_scenarios ? helpers() / "scenarios" : fs::path());
+  remember_secrets_of(suite);
+  return suite;
 }
 
 }  // namespace peakgate::installation

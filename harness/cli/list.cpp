@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 #include "export/table.h"
 #include "support/error.h"
+#include "support/secrets.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -22,7 +23,7 @@ std::string describe(const Conditions& conditions) {
   };
   std::string variables;
   for (const auto& [name, value] : conditions.environment) {
-    variables += fmt::format(" {}={}", name, shell_line({value}));
+    variables += fmt::format(" {}={}", name, shell_line({masked_value(name, value)}));
   }
   if (!variables.empty()) text = fmt::format("  environment:{}\n", variables);
   add("timeout", conditions.timeout,
@@ -57,8 +58,8 @@ int list(const Options& options) {
   for (const Command& command : commands) {
     std::cout << fmt::format(
         "{}\n  command: {}\n  folder: {}\n{}", palette.paint(command.name, Colour::kHeading),
-        shell_line(command.words), printable(command.folder.lexically_normal().string()),
-        describe(command.conditions));
+        shell_line(masked_command(command.words)),
+        printable(command.folder.lexically_normal().string()), describe(command.conditions));
   }
   if (scenarios.empty()) return 0;
   std::cout << "\nDevices: cpu, sim (simulated)"

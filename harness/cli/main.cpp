@@ -3,12 +3,16 @@
 #include <map>
 
 #include "cli/installation.h"
+#include "cli/masking.h"
+#include "cli/output_folder.h"
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
 #include "cli/watch_sites.h"
 #include "record/sites_verb.h"
+#include "runner/keeper.h"
 #include "storage/suite.h"
 #include "support/error.h"
+#include "support/secrets.h"
 
 namespace {
 
@@ -20,6 +24,12 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments.front() == peakgate::record::kSitesVerb) {
     return peakgate::print_watch_sites();
   }
+  if (arguments.size() == 1 && arguments.front() == peakgate::kMaskTextsVerb) {
+    return peakgate::mask_texts();
+  }
+  if (arguments.size() > 1 && arguments.front() == peakgate::kMaskLogVerb) {
+    return peakgate::mask_log({arguments.begin() + 1, arguments.end()});
+  }
   for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
     if (!arguments.empty() && arguments.front() == verb) {
       peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
@@ -27,6 +37,9 @@ int dispatch(const std::vector<std::string>& arguments) {
   }
   std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
   if (!options) return 0;
+  if (options->verb != "list" && options->verb != "diff" && options->verb != "init") {
+    peakgate::work_under_keeper();
+  }
   if (!options->suite && options->verb != "init" && options->verb != "doctor") {
     options->suite = peakgate::find_enclosing_suite();
   }
@@ -45,11 +58,14 @@ int main(int argc, char** argv) {
   for (const int signal : {SIGXFSZ, SIGPIPE}) {
     if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
   try {
     peakgate::installation::take_launcher_settings();
-    return dispatch({argv + 1, argv + argc});
+    peakgate::remember_secrets(arguments);
+    return dispatch(arguments);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "peakgate: %s\n", error.what());
+    std::fprintf(stderr, "peakgate: %s\n", peakgate::masked(error.what()).c_str());
+    peakgate::clear_output_after_error(arguments);
     return dynamic_cast<const peakgate::InputError*>(&error) != nullptr ? kBadInput
                                                                         : kCouldNotJudge;
   }

@@ -1,21 +1,37 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 namespace peakgate {
 
 /// The folder of --out, which is this peakgate's alone for as long as this lives.
 class OutputFolder {
  public:
-  /// Makes the folder, and removes an earlier verdict so that it cannot pass for the new one.
+  /// Makes the folder, and removes an earlier call's output so that it cannot pass for the new one.
   /// Throws InputError if it cannot be written, or if another peakgate has it.
-  explicit OutputFolder(const std::filesystem::path& path, bool with_logs = false);
+  explicit OutputFolder(std::filesystem::path path);
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
 
+  /// Throws InputError if the result or the report would replace a file that is not peakgate's.
+  void refuse_to_replace_others(bool with_page) const;
+
+  /// Makes the folder of these logs, and lists them there for the next call to remove.
+  void expect_logs(const std::vector<std::filesystem::path>& logs) const;
+
  private:
+  std::filesystem::path path_;
   int lock_ = -1;
 };
+
+/// Whether one of `inputs`, each a result or its folder, is the result in the folder `out`.
+bool has_input(const std::filesystem::path& out, const std::vector<std::string>& inputs);
+
+/// For a call that ends in an error, with arguments that need not parse: removes an earlier call's
+/// output from its --out. A result that the arguments name stays, as does another peakgate's.
+void clear_output_after_error(const std::vector<std::string>& arguments);
 
 }  // namespace peakgate

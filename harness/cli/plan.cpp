@@ -9,6 +9,7 @@
 #include "cli/devices.h"
 #include "cli/installation.h"
 #include "support/error.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -72,7 +73,7 @@ Job plan_typed_command(const Options& options, const Suite& suite) {
     throw InputError(
         fmt::format("{} needs --name NAME, which names the command's baseline", options.verb));
   }
-  const std::string program = fs::path(options.command.front()).filename();
+  const std::string program = fs::path(masked(options.command.front())).filename();
   Job job =
       plan_command(options, suite, options.name.value_or(printable(program)), options.command);
   job.to_record = {"update", "--name", job.name};

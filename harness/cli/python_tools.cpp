@@ -8,7 +8,9 @@
 #include <iostream>
 
 #include "cli/installation.h"
+#include "runner/keeper.h"
 #include "support/error.h"
+#include "support/temporary_folder.h"
 
 namespace peakgate {
 namespace {
@@ -42,7 +44,8 @@ bool run_module(Supervisor& supervisor, const std::string& module,
   const Launch launch{.command = command_for(module, arguments),
                       .environment = {{"LD_LIBRARY_PATH", std::nullopt},
                                       {"LD_PRELOAD", std::nullopt},
-                                      {"MPLBACKEND", std::nullopt}},
+                                      {"MPLBACKEND", std::nullopt},
+                                      {"PEAKGATE_PROGRAM", std::nullopt}},
                       .log = log};
   try {
     const Ending ending = supervisor.run(launch);
@@ -68,7 +71,13 @@ bool can_plot(Supervisor& supervisor) {
 
 void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments) {
   setenv("PEAKGATE_PROGRAM", (installation::programs() / "peakgate").c_str(), 1);
-  if (verb != "bisect") unsetenv("MPLBACKEND");
+  // Only a bisection itself can make git forget its work tree.
+  work_under_keeper(std::chrono::seconds(verb == "bisect" ? 20 : 0));
+  if (verb == "bisect") {
+    hand_on_temporary_mark();
+  } else {
+    unsetenv("MPLBACKEND");
+  }
   std::vector<std::string> command = command_for(verb, arguments);
   std::vector<char*> words;
   words.reserve(command.size() + 1);

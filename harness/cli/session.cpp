@@ -1,11 +1,15 @@
 #include "cli/session.h"
 
 #include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
+#include "analysis/garbage.h"
 #include "cli/devices.h"
 #include "cli/explain.h"
 #include "cli/installation.h"
@@ -15,20 +19,25 @@
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
+#include "runner/host_capacity.h"
 #include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/secrets.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr const char* kCollectVariable =
+    "PEAKGATE_COLLECT";  // peakgate/attach/garbage.py reads it.
 
 void identify(RunResult& run, const Job& job, Verb verb) {
   run.name = job.name;
   run.variant = job.variant;
   run.device = job.device;
   run.canary = job.canary;
-  run.to_record = run.to_reproduce = job.to_record;
+  run.to_record = run.to_reproduce = masked_command(job.to_record);
   run.to_reproduce.front() = name_of(verb == Verb::kUpdate ? Verb::kCheck : verb);
   if (job.variant != kFixedVariant)
     run.to_reproduce.insert(run.to_reproduce.end(), {"--variant", job.variant});
@@ -38,25 +47,63 @@ void identify(RunResult& run, const Job& job, Verb verb) {
     if (bytes)
       run.to_reproduce.insert(run.to_reproduce.begin() + 1, {option, std::to_string(*bytes)});
   }
-  if (!job.is_scenario) run.command = job.program.command;
+  if (!job.is_scenario) run.command = masked_command(job.program.command);
   run.environment.insert(job.settings.begin(), job.settings.end());
   if (const auto steps = job.program.limits.steps)
     run.environment["max steps"] = std::to_string(*steps);
 }
 
+/// Source lines are masked as they are read. This is the rest of what a program can put in words.
+Measurement without_secrets(Measurement measurement) {
+  const auto mask = [](std::string& text) { text = masked(text); };
+  mask(measurement.reason);
+  mask(measurement.blind_spot);
+  std::ranges::for_each(measurement.notes, mask);
+  for (Trace& trace : measurement.processes) {
+    for (auto& [question, holders] : trace.holders) {
+      std::ranges::for_each(holders, mask, &Holder::text);
+    }
+  }
+  return measurement;
+}
+
+bool has_device_of(const Job& job, const Measurement& measurement) {
+  return job.device_pool.empty() ||
+         std::ranges::any_of(measurement.processes, [&](const Trace& trace) {
+           return trace.pools.contains(job.device_pool);
+         });
+}
+
+/// A pipe gives its data once. Empty if the job is given none that is used up.
+std::string drained_pipe_of(const Job& job) {
+  const auto is_drained = [](int file) {
+    struct stat status{};
+    pollfd state{.fd = file, .events = POLLIN};
+    return fstat(file, &status) == 0 && S_ISFIFO(status.st_mode) && poll(&state, 1, 0) == 1 &&
+           state.revents == POLLHUP;
+  };
+  for (const std::string& word : job.program.command) {
+    const std::size_t at = word.rfind("/dev/fd/");  // As the shell's <(...) gives.
+    if (at != std::string::npos &&
+        is_drained(static_cast<int>(std::strtol(word.c_str() + at + 8, nullptr, 10))))
+      return word.substr(at);
+  }
+  return !job.is_scenario && is_drained(STDIN_FILENO) ? "standard input" : "";
+}
+
 /// Why a measurement that the runner is content with still says nothing about this job.
 std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb verb) {
-  const bool may_use_cuda = !job.is_scenario || pool_family(job.device_pool) == "cuda";
-  if (measurement.cuda_is_silent && may_use_cuda) return kSilentCudaReason;
   if (verb != Verb::kRun && !measurement.saw_training) {
     return "nothing was measured: the program made no mark and allocated no tensor, or did so in a "
            "process that the probe could not enter (static, setuid, or a cleared environment)";
   }
-  const auto uses_device = [&](const Trace& trace) {
-    return trace.pools.contains(job.device_pool);
-  };
-  if (!job.device_pool.empty() && std::ranges::none_of(measurement.processes, uses_device)) {
+  if (!has_device_of(job, measurement)) {
     return fmt::format("no allocation on {} was reported", labelled(job.device_pool));
+  }
+  // A scenario's device is chosen by peakgate, and one limit serves its runs on cpu and on sim.
+  if (job.program.limits.device && !job.is_scenario && !used_a_device(measurement)) {
+    return "the device limit applied to nothing: the program allocated on no device; let it use "
+           "one, or drop --device-limit or the suite's device_limit";
   }
   return "";
 }
@@ -69,9 +116,9 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
     return limit ? Capacity{*limit, "limit"} : real;
   };
   const Bytes installed = Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  ForecastInputs inputs{
-      .host = first_of(options.memory_capacity, limits.memory, {installed, "machine"}),
-      .epoch_steps = options.epoch_steps};
+  ForecastInputs inputs{.host = first_of(options.memory_capacity, limits.memory,
+                                         {host_capacity(installed), "machine"}),
+                        .epoch_steps = options.epoch_steps};
   ByPool<Gpu> devices = measurement.gpus;
   devices["sim:0"] = {};
   for (const auto& [pool, gpu] : devices) {
@@ -90,19 +137,28 @@ std::string run_label(int number, int count) {
 
 Session::Session(Verb verb, const Options& options, std::vector<Job> jobs,
                  const std::vector<std::string>& inputs)
-    : options_(options), jobs_(std::move(jobs)), result_{.verb = verb} {
-  for (const std::string& input : inputs) {
-    if (std::error_code absent;
-        fs::equivalent(result_path(input), options.out / kResultName, absent)) {
-      throw InputError(
-          fmt::format("--out {}: would replace a result that is read; name another folder",
-                      options.out.string()));
-    }
+    : options_(options),
+      jobs_(std::move(jobs)),
+      reads_out_(has_input(options.out, inputs)),
+      result_{.verb = verb} {
+  // The product of `update --from` is the baseline, but that of `join` is its result.
+  if (reads_out_ && options.from.empty()) {
+    throw InputError(
+        fmt::format("--out {}: would replace a result that is read; name another folder",
+                    options.out.string()));
   }
 }
 
 int Session::run(const std::function<RunResult(const Job&)>& conclude) {
-  const OutputFolder output(options_.out, jobs_.front().is_scenario);
+  std::optional<OutputFolder> output;
+  if (!reads_out_) {
+    std::vector<fs::path> logs;
+    for (const Job& job : jobs_) {
+      if (job.is_scenario) logs.push_back(job.program.log);
+    }
+    output.emplace(options_.out).refuse_to_replace_others(!options_.no_report);
+    output->expect_logs(logs);
+  }
   result_.provenance = find_provenance(supervisor_);
   result_.provenance.program = program_invocation_name;
   for (const Job& job : jobs_) {
@@ -119,6 +175,11 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
             << result_to_text(result_, {Palette::for_standard_output(),
                                         installation::program_name(), options_.stacks})
             << std::flush;
+  if (!output) {
+    std::cout << "Kept:   " << (options_.out / kResultName).string() << ", which was read\n";
+    return result_.exit_code();
+  }
+  output->refuse_to_replace_others(!options_.no_report);  // The program may have written there.
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
   if (!supervisor_.was_interrupted()) give_out_report();
@@ -140,12 +201,24 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   identify(run, job, result_.verb);
   if (supervisor_.was_interrupted()) return run;
   announce(run, why);
+  const std::string pipe = std::exchange(has_measured_, true) ? drained_pipe_of(job) : "";
 
-  Measurement measurement = peakgate::measure(supervisor_, job.program, installation::libraries());
+  Measurement measurement =
+      without_secrets(peakgate::measure(supervisor_, job.program, installation::libraries()));
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
+  measurement.is_garbled |= !measurement.saw_training || !has_device_of(job, measurement);
+  for (Trace& trace : measurement.processes)
+    trace.garbage.is_collected = job.program.environment.contains(kCollectVariable);
+  note_idle_device_options(measurement, job.program.limits.device.has_value(),
+                           options_.device_capacity.has_value());
   run = describe_run(measurement, forecast_inputs(options_, job.program.limits, measurement));
+  run.is_garbled |= supervisor_.was_interrupted();
+  if (run.was_measured && supervisor_.was_interrupted()) {  // During the analysis.
+    run.was_measured = false;
+    run.judgement = {.reason = "peakgate was interrupted"};
+  }
   identify(run, job, result_.verb);
   if (!job.is_scenario && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
@@ -154,10 +227,28 @@ RunResult Session::measure(const Job& job, const std::string& why) {
     run.notes.emplace_back(
         "the baseline has no Python steps or objects, so none were looked for; record it again");
   }
+  if (!pipe.empty() && (!run.was_measured || run.training_steps() == 0)) {
+    const std::string fact =
+        pipe +
+        " is a pipe, which this run found empty; give the program a file, so that it can run again";
+    if (run.was_measured) {
+      run.notes.push_back(fact);
+    } else {
+      run.judgement.reason += "; " + fact;
+    }
+  }
   if (job.is_scenario && run.outcome == Outcome::kFailed) {
     run.notes.push_back("its output is in " + job.program.log.string());
   }
   return run;
+}
+
+void Session::tell_garbage_apart(Job job, std::span<RunResult> runs) {
+  if (!runs.front().missing_ranks().empty()) return;  // One node cannot run again by itself.
+  job.program.environment[kCollectVariable] = "1";
+  const RunResult collected = measure(job, "running again to tell garbage from a leak");
+  if (!collected.was_measured) return;
+  for (RunResult& run : runs) take_growth_from(collected.processes, run.processes);
 }
 
 void Session::announce(const RunResult& run, const std::string& why) const {
@@ -180,7 +271,7 @@ Measurement Session::ask(const Job& job, const RunResult& run,
         std::min(last.when.steps + 1, program.limits.steps.value_or(INT64_MAX - 1) + 1);
   }
   announce(run, "running again to find who holds the memory");
-  return peakgate::measure(supervisor_, program, installation::libraries());
+  return without_secrets(peakgate::measure(supervisor_, program, installation::libraries()));
 }
 
 std::vector<RunResult> Session::measure_repeatedly(const Job& job, int count) {

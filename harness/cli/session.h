@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ std::string run_label(int number, int count);
 
 class Session {
  public:
-  /// `inputs` are the results that it starts from. Throws InputError if it would replace one.
+  /// `inputs` are the results that it starts from. None is ever replaced: if --out has one,
+  /// `update --from` writes nothing there, and any other call throws InputError.
   Session(Verb verb, const Options& options, std::vector<Job> jobs,
           const std::vector<std::string>& inputs = {});
 
@@ -31,6 +33,9 @@ class Session {
   /// Measures up to `count` times, and stops after a run that fails.
   std::vector<RunResult> measure_repeatedly(const Job& job, int count);
 
+  /// Runs the job once more, collecting at every step, and gives its heap's growth to the `runs`.
+  void tell_garbage_apart(Job job, std::span<RunResult> runs);
+
  private:
   void give_out_report();
   void announce(const RunResult& run, const std::string& why) const;
@@ -38,6 +43,8 @@ class Session {
 
   const Options& options_;
   std::vector<Job> jobs_;
+  bool reads_out_;
+  bool has_measured_ = false;
   Result result_;
   Supervisor supervisor_;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/garbage.h"
 #include "cli/baselines.h"
 #include "cli/installation.h"
 #include "cli/session.h"
@@ -62,7 +63,11 @@ int update(const Options& options) {
   Session session(Verb::kUpdate, options, plan(options));
   for (const Job& job : session.jobs()) refuse_newer_baseline(job);
   return session.run([&](const Job& job) {
-    return record_baseline(session.measure_repeatedly(job, job.repeat.value_or(kDefaultRuns)), job);
+    std::vector<RunResult> runs =
+        session.measure_repeatedly(job, job.repeat.value_or(kDefaultRuns));
+    if (runs.back().was_measured && may_accept_garbage(runs.back().processes))
+      session.tell_garbage_apart(job, runs);
+    return record_baseline(runs, job);
   });
 }
 

@@ -23,17 +23,18 @@ std::string figure_table(const std::vector<Comparison>& figures, const Palette& 
   };
   const bool has_roles =
       std::ranges::any_of(figures, [](auto& c) { return c.process != kMainRole; });
-  Table table({"process", "pool", "phase", "measure", ">epoch", ">before", ">after", ">change"});
+  Table table({"process", "pool", "phase", "measure", ">epoch", ">before", ">after", ">set apart",
+               ">change"});
   for (auto first = figures.begin(); first != figures.end();) {
     const auto end = std::find_if(first, figures.end(),
                                   [&](auto& c) { return series_of(c) != series_of(*first); });
     const auto add = [&](const Comparison& row, const std::string& epochs) {
       const bool is_slope = row.measure == Measure::kGrowth;
-      const Bytes change = row.measured - row.baseline;
+      const Bytes change = row.rise();
       table.add({has_roles ? row.process : "", labelled(row.pool), row.phase,
                  std::string(is_slope ? name_of(row.shape) : name_of(row.measure)),
                  is_slope ? "" : epochs, amount(row, row.baseline), amount(row, row.measured),
-                 change_cell(change, amount(row, std::abs(change)))});
+                 shift_of(row), change_cell(change, amount(row, std::abs(change)))});
     };
     const auto last = end - 1;
     const auto is_same = [&](const Comparison& c) {

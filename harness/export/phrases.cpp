@@ -29,12 +29,38 @@ std::string details_of(const Finding& finding) {
     case Shape::kSpike:
       return fmt::format("{} above a usual step, in {}", total_of(finding), finding.phase);
     default:
-      return fmt::format("grew by {}, most in epoch {}, and stopped", total_of(finding),
-                         finding.epoch);
+      return fmt::format("grew by {}, most in epoch {}{}", total_of(finding), finding.epoch,
+                         finding.is_open ? "" : ", and stopped");
   }
 }
 
+/// "heap of worker:0 by 2.00 MiB in load, at data.py:12 in decode".
+std::string rise_and_line(const Comparison& rise) {
+  const std::vector<Site>& sites = rise.cause.sites;
+  return fmt::format("{}{} by {} in {}{}", labelled(rise.pool),
+                     rise.process == kMainRole ? "" : " of " + rise.process,
+                     amount(rise, rise.rise()), rise.phase,
+                     sites.empty() ? "" : ", at " + describe(sites.front().origin->place));
+}
+
 }  // namespace
+
+std::vector<std::string> warnings_of(const RunResult& run) {
+  std::vector<std::string> texts = run.warnings;
+  for (const Comparison& growth : telling(run.judgement.warnings)) {
+    texts.push_back(fmt::format("new growth, too slow to fail: {}", rise_and_line(growth)));
+  }
+  for (const Comparison& rise : run.forgiven) {
+    texts.push_back(fmt::format("a first run failed, and this second did not: it was up in {}",
+                                rise_and_line(rise)));
+  }
+  return texts;
+}
+
+std::string shift_of(const Comparison& comparison) {
+  if (std::abs(comparison.shift) <= std::abs(comparison.rise()) / 100) return "";
+  return (comparison.shift > 0 ? "+" : "-") + format_size(std::abs(comparison.shift));
+}
 
 std::string labelled(const std::string& pool_or_device) {
   return pool_or_device + (is_simulated(pool_or_device) ? " (simulated)" : "");

@@ -7,6 +7,12 @@
 
 namespace peakgate {
 
+/// Those of `update`, new growth that does not fail, and what a second run has forgiven.
+std::vector<std::string> warnings_of(const RunResult& run);
+
+/// The change in what is apart from a figure, with its sign; empty if it is small beside the rise.
+std::string shift_of(const Comparison& comparison);
+
 /// A pool or device, with "(simulated)" after it if it is.
 std::string labelled(const std::string& pool_or_device);
 

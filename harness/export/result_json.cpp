@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "export/phrases.h"
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
 #include "storage/site_json.h"
@@ -30,6 +31,8 @@ Json finding_to_json(const Finding& finding, bool with_stacks) {
             {"blocks", finding.blocks},
             {"blocks_per_step", Growth::of(finding).blocks_per_step}};
   if (finding.is_drift) json["drift"] = true;
+  if (finding.is_garbage) json["garbage"] = true;
+  if (finding.is_open) json["open"] = true;
   if (finding.is_contained) json["contained"] = true;
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
   add_cause(json, finding.cause, with_stacks);
@@ -43,8 +46,10 @@ Json comparison_to_json(const Comparison& comparison) {
           {"phase", comparison.phase},
           {"measure", name_of(comparison.measure)},
           {"shape", name_of(comparison.shape)},
+          {"whole", comparison.is_whole},
           {"baseline", comparison.baseline},
           {"measured", comparison.measured},
+          {"shift", comparison.shift},
           {"allowed", comparison.allowed}};
 }
 
@@ -81,6 +86,7 @@ std::map<std::string, Json> epoch_peaks_to_json(const RunResult& run) {
     roles[peak.process][peak.pool].push_back({{"epoch", peak.epoch},
                                               {"baseline", peak.baseline},
                                               {"measured", peak.measured},
+                                              {"shift", peak.shift},
                                               {"allowed", peak.allowed}});
   }
   return roles;
@@ -134,7 +140,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
     if (!arguments.empty()) arguments.insert(arguments.begin(), provenance.program);
     return arguments;
   };
-  std::vector<std::string> notes = run.warnings;
+  std::vector<std::string> notes = warnings_of(run);
   notes.insert(notes.end(), run.notes.begin(), run.notes.end());
   std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
@@ -162,6 +168,8 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"outcome", name_of(run.outcome)},
           {"reason", run.judgement.reason},
           {"measured", run.was_measured},
+          {"garbled", run.is_garbled},
+          {"has_baseline", run.has_baseline},
           {"canary", run.canary},
           {"command", run.command},
           {"ranks", ranks_to_json(run.ranks)},
@@ -170,6 +178,9 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"record", command_of(run.to_record)},
           {"notes", notes},
           {"environment", run.environment},
+          {"packages", run.packages},
+          {"batch", run.batch},
+          {"training_steps", run.training_steps()},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
@@ -180,8 +191,12 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
                                                                       finding.bytes >= (1 << 20));
                                 })},
           {"regressions", regressions_to_json(run.judgement.regressions)},
+          {"warnings", regressions_to_json(run.judgement.warnings)},
+          {"forgiven", regressions_to_json(run.forgiven)},
           {"improvements", array_of(run.judgement.improvements, comparison_to_json)},
-          {"processes", array_of(run.processes, process_to_json)}};
+          {"processes", array_of(run.processes, process_to_json)},
+          {"trees",
+           array_of(run.trees, [](const Profile& tree) { return profile_to_json(tree, true); })}};
 }
 
 }  // namespace

@@ -19,21 +19,6 @@ std::string line(std::string_view label, const std::string& text) {
   return fmt::format("  {:<10}{}\n", label, text);
 }
 
-/// One fault fails many epochs and phases. In each pool, the growth and the highest of the levels
-/// say it all.
-std::vector<Comparison> telling_regressions(const std::vector<Comparison>& regressions) {
-  std::map<std::tuple<std::string, std::string, bool>, std::size_t> places;
-  std::vector<Comparison> shown;
-  for (const Comparison& regression : regressions) {
-    const auto [like, is_new] = places.try_emplace(
-        {regression.process, regression.pool, regression.measure == Measure::kGrowth},
-        shown.size());
-    if (is_new) shown.push_back(regression);
-    if (regression.measured > shown[like->second].measured) shown[like->second] = regression;
-  }
-  return shown;
-}
-
 /// What a regression shares with the finding that is behind it.
 using Fault = std::tuple<std::string, std::string, Shape>;
 
@@ -41,8 +26,8 @@ Fault fault_of(const auto& item) { return {item.process, item.pool, item.shape};
 
 std::string regression_table(const RunResult& run, const Palette& palette) {
   Table table({"pool", "process", "shape", ">epoch", "phase", "measure", ">baseline", ">measured",
-               ">grew by", ">allowance"});
-  const std::vector<Comparison> shown = telling_regressions(run.judgement.regressions);
+               ">set apart", ">grew by", ">allowance"});
+  const std::vector<Comparison> shown = telling(run.judgement.regressions);
   for (const Comparison& regression : shown) {
     table.add({labelled(regression.pool),
                run.processes.size() > 1 ? regression.process : "",
@@ -52,8 +37,9 @@ std::string regression_table(const RunResult& run, const Palette& palette) {
                std::string(name_of(regression.measure)),
                amount(regression, regression.baseline),
                amount(regression, regression.measured),
-               {amount(regression, regression.measured - regression.baseline), Colour::kBad},
-               amount(regression, regression.allowed - regression.baseline)});
+               shift_of(regression),
+               {amount(regression, regression.rise()), Colour::kBad},
+               amount(regression, regression.allowance())});
   }
   const std::size_t more = run.judgement.regressions.size() - shown.size();
   return table.render(palette, "  ") +
@@ -107,6 +93,7 @@ std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
   std::string text;
   std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
   std::set<Fault> regressed;
+  for (const Comparison& warning : run.judgement.warnings) regressed.insert(fault_of(warning));
   for (const Comparison& regression : run.judgement.regressions)
     regressed.insert(fault_of(regression));
   for (const Finding& finding : findings) {
@@ -139,12 +126,14 @@ std::string source_line(const RunResult& run) {
   if (run.command.empty() || run.processes.empty()) return "";
   const auto& [epochs, steps] = run.processes.front().sources;
   if (epochs.empty() && steps.empty()) return "";
-  std::int64_t count = 0;
-  for (const EpochSummary& epoch : run.processes.front().epochs) count += epoch.steps;
+  const std::int64_t count = run.training_steps();
+  std::int64_t others = -count;
+  for (const EpochSummary& epoch : run.processes.front().epochs) others += epoch.steps;
   std::string text =
       fmt::format("{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
                   epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
                   steps.empty() ? "" : " from " + steps);
+  if (others > 0) text += fmt::format(", {} other {}", others, others == 1 ? "batch" : "batches");
   constexpr std::size_t kMostListed = 40;
   for (std::size_t i = 0;
        run.processes.size() > 1 && i < std::min(run.processes.size(), kMostListed); ++i) {
@@ -171,14 +160,13 @@ std::string remark_lines(const RunResult& run) {
   }
   for (const Comparison& better : run.judgement.improvements) {
     text += line("better",
-                 fmt::format("{} {} in {}: {}, down from {}", labelled(better.pool),
-                             name_of(better.measure), better.phase, amount(better, better.measured),
-                             amount(better, better.baseline)));
+                 fmt::format("{}{} {} in {}: down by {}, to {}", labelled(better.pool),
+                             better.process == kMainRole ? "" : " of " + better.process,
+                             name_of(better.measure), better.phase, amount(better, -better.rise()),
+                             amount(better, better.measured)));
   }
-  if (run.judgement.verdict != Verdict::kPass) {
-    for (const EnvironmentChange& change : run.environment_changes) {
-      text += line("differs", describe(change, "for the baseline"));
-    }
+  for (const EnvironmentChange& change : run.environment_changes) {
+    text += line("differs", describe(change, "for the baseline"));
   }
   for (const std::string& note : run.notes) text += line("note", note);
   return text;
@@ -186,6 +174,11 @@ std::string remark_lines(const RunResult& run) {
 
 std::string next_step(const RunResult& run, Verb verb, const std::string& program) {
   if (verb != Verb::kCheck || !run.missing_ranks().empty()) return "";
+  if (run.to_record.empty() && run.judgement.regressions.empty()) {
+    return run.was_measured
+               ? line("next", "find out why it stopped so early, as by resuming from a checkpoint")
+               : "";
+  }
   const std::string update = program + " " + shell_line(run.to_record);
   const Judgement& judgement = run.judgement;
   if (run.canary) {
@@ -195,17 +188,18 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
            line("", update);
   }
   // A scenario's baseline is that of `fixed`, which a look at another variant should not replace.
-  const bool may_record =
-      run.was_measured && run.variant == "fixed" && judgement.verdict != Verdict::kUnjudged;
+  const bool may_record = run.was_measured && run.variant == "fixed" && !run.to_record.empty();
   if (!judgement.regressions.empty()) {
     const Comparison& worst = judgement.regressions.front();
-    const bool may_explain = !worst.cause.sites.empty() && worst.cause.holder.empty();
+    const bool may_explain =
+        worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
     return line("next",
                 hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (may_record ? line("", "or, if the change is meant: " + update) : "");
   }
   if (judgement.verdict == Verdict::kUnjudged && run.was_measured) {
-    return line("next", "to record a baseline: " + update);
+    return line("next", (run.has_baseline ? "if the change is meant: " : "to record a baseline: ") +
+                            update);
   }
   if (may_record && !judgement.improvements.empty())
     return line("next", "to keep the gain: " + update);
@@ -221,7 +215,7 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, style.palette);
-  for (const std::string& warning : run.warnings) text += line("warning", warning);
+  for (const std::string& warning : warnings_of(run)) text += line("warning", warning);
   return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) +
          forecast_lines(run) + remark_lines(run) + next_step(run, verb, style.program);
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/roles.h"
 #include "export/phrases.h"
 #include "export/run_details.h"
 #include "support/text.h"
@@ -20,9 +21,14 @@ std::string highest_peak(const RunResult& run, std::initializer_list<std::string
     for (const EpochSummary& epoch : process.epochs) {
       for (const auto& [pool, levels] : epoch.pools) {
         if (std::ranges::count(families, pool_family(pool)) == 0) continue;
-        highest = std::max(highest.value_or(0), levels.peak);
+        highest = std::max(highest.value_or(0), levels.peak.bytes);
       }
     }
+  }
+  for (const Comparison& late : run.judgement.regressions) {
+    if (late.phase == kTeardownPhase && role_kind(late.process) != kTreeRole &&
+        std::ranges::count(families, pool_family(late.pool)) > 0)
+      highest = std::max(highest.value_or(0), late.measured);
   }
   return highest ? format_size(*highest) : "";
 }

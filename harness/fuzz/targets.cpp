@@ -48,12 +48,11 @@ void give_out(const RunResult& run) {
 void hold_against(RunResult run, const Baseline& baseline) {
   apply_baseline(run, baseline, {});
   give_out(run);
-  std::vector<Profile> profiles;
-  std::ranges::transform(run.processes, std::back_inserter(profiles), &ProcessReport::profile);
-  difference_to_text(difference_between(baseline.processes, profiles, {}), {});
-  Baseline fresh{.processes = merge_runs({profiles, profiles})};
+  Baseline fresh = run.as_baseline();
+  difference_to_text(difference_between(baseline, fresh, {}), {});
+  fresh.processes = merge_runs({fresh.processes, fresh.processes});
   keep_old_where_only_noise_differs(fresh, baseline, {});
-  judge(run.processes, fresh, {});
+  judge(run, fresh, {});
 }
 
 // A header is mostly zeroes, so an input has only some of its bytes: a count, and then each one's

@@ -18,12 +18,13 @@ endfunction()
 
 set(native_frames
   sites/library_imports.cpp sites/loaded_objects.cpp sites/native_frames.cpp sites/unwinder.cpp
-  sites/unwinder_caches.cpp)
+  sites/unwinder_caches.cpp write_pointer.cpp)
 _peakgate_preloaded_library(peakgate_probe
-  alarm.cpp api.cpp libtorch.cpp record_writer.cpp refusal.cpp resident.cpp sampler.cpp session.cpp
-  timeline.cpp
+  alarm.cpp api.cpp cuda_allocator.cpp imports.cpp libtorch.cpp record_writer.cpp refusal.cpp
+  resident.cpp sampler.cpp session.cpp timeline.cpp
   hooks/autograd_hooks.cpp hooks/heap_hooks.cpp hooks/loader_hooks.cpp hooks/new_hooks.cpp
   hooks/next_symbol.cpp hooks/optimizer_hooks.cpp hooks/shared_memory.cpp hooks/tensor_hooks.cpp
+  hooks/exec_hooks.cpp hooks/sanitizers.cpp hooks/usage_hooks.cpp
   ledger/ages.cpp ledger/block_table.cpp ledger/lanes.cpp ledger/ledger.cpp ledger/old_blocks.cpp
   ledger/peaks.cpp
   sites/site_sampling.cpp sites/sites.cpp sites/stacks.cpp
@@ -31,7 +32,7 @@ _peakgate_preloaded_library(peakgate_probe
   python/method_cache.cpp
   python/python_api.cpp python/python_attach.cpp python/python_explain.cpp
   python/python_frames.cpp python/python_garbage.cpp python/python_heap.cpp python/python_lines.cpp
-  python/python_module.cpp python/python_text.cpp
+  python/python_imports.cpp python/python_module.cpp python/python_text.cpp
   watch/watch.cpp watch/watch_pools.cpp watch/watch_sites.cpp watch/watch_stacks.cpp
   watch/watches.cpp
   ${native_frames})

@@ -4,9 +4,8 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 
+#include "probe/cuda_allocator.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/ledger/counters.h"
 #include "probe/sync.h"
@@ -19,26 +18,12 @@ constinit std::atomic<bool> noted_runtime = false;
 constinit std::array<std::atomic<bool>, record::kMaxCudaDevices> asked_for_gpu{};
 constinit std::atomic<bool> simulated_device = false;
 
-bool cuda_allocator_is_silenced() {
-  const auto chooses_async = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && std::strstr(value, "cudaMallocAsync") != nullptr;
-  };
-  const char* no_caching = std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
-  return (no_caching != nullptr && std::strcmp(no_caching, "0") != 0) ||
-         chooses_async("PYTORCH_CUDA_ALLOC_CONF") || chooses_async("PYTORCH_ALLOC_CONF");
-}
-
 }  // namespace
 
 bool is_loaded() {
   const KeepErrno keep_errno;
   const InProbe in_probe;
   return find_loaded_library(kC10Library) != nullptr;
-}
-
-bool cuda_is_silent() {
-  return cuda_allocator_is_silenced() && find_loaded_library("libc10_cuda.so") != nullptr;
 }
 
 void note_first_tensor(const void* function) {
@@ -59,12 +44,11 @@ void note_gpu(int index) {
 }
 
 void note_runtime(bool at_exit) {
+  if (!at_exit) cuda_allocator::follow();
   if (!is_first_call(noted_runtime) && !at_exit) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
   record::Header& header = counters::header();
-  // Read here, not in the runner: a program may set these itself before it first uses CUDA.
-  header.cuda_does_not_report = cuda_is_silent();
   if (header.threads != 0 || !shared(header.used_tensors).load()) return;
   // at::get_num_threads() would also set up the thread pools, and so change what is measured.
   if (void* ask = find_next_symbol("omp_get_max_threads", kCpuLibrary)) {

@@ -6,12 +6,10 @@
 namespace peakgate::probe::libtorch {
 
 inline constexpr const char* kC10Library = "libc10.so";
+inline constexpr const char* kCudaLibrary = "libc10_cuda.so";
 inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
 [[nodiscard]] bool is_loaded();
-
-/// Whether LibTorch has CUDA, with an allocator that does not report.
-[[nodiscard]] bool cuda_is_silent();
 
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
 void note_first_tensor(const void* function);
@@ -22,8 +20,8 @@ inline void note_tensor(const void* function) {
 /// Records the model and size of a GPU that is in use.
 void note_gpu(int index);
 
-/// Records the intra-op thread count and the kind of CUDA allocator, after the first step and at
-/// the exit. Call it outside any Session: it may wait for the loader's lock, whose holder may be
+/// Called after each step and at the exit: records the intra-op thread count, and follows the CUDA
+/// allocator. Call it outside any Session: it may wait for the loader's lock, whose holder may be
 /// making a mark.
 void note_runtime(bool at_exit = false);
 

@@ -24,8 +24,8 @@ struct Walk {
 constinit bool may_share_pages = false;
 constinit bool counts_only_own_pages = false;
 constinit std::optional<Walk> last_walk;  // Kept only when counting own pages.
-constinit std::int64_t shared_anonymous_bytes = 0;
 constinit std::int64_t next_page_walk_ns = 0;
+constinit std::atomic<long> forgotten_peak = 0;
 
 std::int64_t faulted_bytes() {
   rusage usage{};
@@ -48,6 +48,7 @@ void update_shared_pages() {
   const record::ProcFile rollup("/proc/self/smaps_rollup");
   const std::int64_t shared_now =
       std::max<std::int64_t>(0, rollup.bytes("\nAnonymous:") - rollup.bytes("\nPrivate_Dirty:"));
+  std::int64_t& shared_anonymous_bytes = counters::header().shared_anonymous_bytes;
   if (last_walk) {
     shared_anonymous_bytes -=
         std::clamp<std::int64_t>(last_walk->shared - shared_now, 0, faulted - last_walk->faulted);
@@ -67,10 +68,15 @@ void update_shared_pages() {
 bool restart_high_water_mark() {
   const int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
   if (file < 0) return false;
+  if (rusage usage{}; getrusage(RUSAGE_SELF, &usage) == 0) forgotten_peak = usage.ru_maxrss;
   const bool restarted = write(file, "5", 1) == 1;
   close(file);
   return restarted;
 }
+
+long forgotten_peak_kib() { return forgotten_peak; }
+
+void begin_new_process() { forgotten_peak = 0; }
 
 bool may_have_risen() {
   static constinit std::int64_t before = 0;
@@ -100,7 +106,7 @@ void read() {
                         bytes - foreign + transient);
   };
   set(record::kRss, resident);
-  set(record::kPrivate, anonymous - shared_anonymous_bytes);
+  set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes);
 }
 
 void leave_out(std::int64_t bytes) {

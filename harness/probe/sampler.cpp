@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "probe/alarm.h"
+#include "probe/imports.h"
 #include "probe/ledger/ages.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/old_blocks.h"
@@ -14,6 +15,7 @@
 #include "probe/python/method_cache.h"
 #include "probe/record_writer.h"
 #include "probe/resident.h"
+#include "probe/session.h"
 #include "probe/sites/sites.h"
 #include "probe/sync.h"
 
@@ -23,6 +25,7 @@ namespace {
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
 constinit std::array<record::Pool, record::kCountedSlots> pools_at_last_step{};
 constinit std::array<std::int64_t, record::kCountedSlots> highest_in_census{};
+constinit std::array<std::int64_t, record::kCountedSlots> highest_provisional{};
 constinit std::uint32_t stretches_ended = 0;
 constinit std::int64_t last_free_tuple_bytes = 0;
 constinit std::int64_t last_resident_reading_ns = 0;
@@ -31,12 +34,11 @@ record::SlotSet counted_slots() { return counters::header().active().counted(); 
 
 /// Asking the kernel takes up to 150 microseconds, too much for every one of short steps. No peak
 /// is lost by skipping: the high-water mark waits for the next reading.
-bool resident_reading_is_due(bool at_step_end) {
+bool resident_reading_is_due(bool at_step_end, std::int64_t now) {
   constexpr std::int64_t kEarlySteps = 512;
   constexpr std::int64_t kShortestLatePauseNs = 10'000'000;
   constexpr std::int64_t kLongestPauseNs = 250'000'000;
   const std::int64_t steps = counters::header().steps;
-  const std::int64_t now = resident::monotonic_ns();
   const std::int64_t pause = now - last_resident_reading_ns;
   const bool is_due =
       !at_step_end || steps == 1 || pause >= kLongestPauseNs ||
@@ -90,7 +92,7 @@ void shrink_tables() {
 
 // These need a Pause.
 
-void log_sample(bool at_step_end, std::int64_t later_steps, bool with_resident) {
+void log_sample(record::SampleEntry entry, bool with_resident) {
   const record::Header& header = counters::header();
   constexpr std::uint64_t kResident = (1ULL << record::kRss) | (1ULL << record::kPrivate);
   const record::SlotSet slots = header.active().without(with_resident ? 0 : kResident);
@@ -102,9 +104,8 @@ void log_sample(bool at_step_end, std::int64_t later_steps, bool with_resident) 
     peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], +reading.peak);
     record_writer::append(reading);
   }
-  record_writer::append(record::SampleEntry{.at_step_end = at_step_end,
-                                            .steps = header.steps - later_steps,
-                                            .tensor_work = header.tensor_work.bytes});
+  entry.tensor_work = header.tensor_work.bytes;
+  record_writer::append(entry);
   // First, so that a kill finds each peak in the log or still in the header.
   record_writer::publish();
   for (const record::Slot slot : slots) restart_peak(slot, logged[slot]);
@@ -138,13 +139,18 @@ void begin_stretch_with_step() {
 
 template <typename Then>
 void sample_and(bool at_step_end, std::int64_t later_steps, Then then) {
-  const bool with_resident = resident_reading_is_due(at_step_end);
+  imports::settle();
+  const std::int64_t now = resident::monotonic_ns();
+  const bool with_resident = resident_reading_is_due(at_step_end, now);
   if (with_resident) resident::read();
   method_cache::leave_out_names();
   free_tuples::drop_sites_of_temporaries();
   {
     const lanes::Pause pause;
-    log_sample(at_step_end, later_steps, with_resident);
+    log_sample({.at_step_end = at_step_end,
+                .steps = counters::header().steps - later_steps,
+                .time_us = now / 1000},
+               with_resident);
     then();
   }
   alarm::note_sample();
@@ -177,7 +183,7 @@ void end_stretch_at_last_step() {
 
 void take_census() {
   const lanes::Pause pause;
-  sites::log_census();
+  sites::log_census({});
   for (const record::Slot slot : counted_slots()) {
     highest_in_census[slot] = std::max(highest_in_census[slot], sites::peak_of(slot));
   }
@@ -195,8 +201,28 @@ void take_census_if_due() {
   if (is_due) take_census();
 }
 
+void take_census_if_risen(record::Slot slot) {
+  constexpr std::int64_t kLeastRise = 16 << 20;
+  const auto highest = shared(highest_provisional[slot]);
+  const std::int64_t before = highest.load(kRelaxed);
+  if (sites::peak_of(slot) < before + std::max(kLeastRise, before / 16)) return;
+  const Session session;
+  if (!session) return;
+  const lanes::Pause pause;
+  highest.store(sites::peak_of(slot), kRelaxed);
+  sites::log_census({.is_provisional = true});
+}
+
+record::ReadingEntry take_reading(record::Slot slot) {
+  record::ReadingEntry reading = reading_of(slot);
+  restart_peak(slot, reading.peak);
+  if (slot == record::kHeap) leave_out_free_tuples(reading);
+  peaks_in_epoch[slot] = std::max(peaks_in_epoch[slot], +reading.peak);
+  return reading;
+}
+
 void reset() {
-  highest_in_census = {};
+  highest_in_census = highest_provisional = {};
   stretches_ended = 0;
 }
 

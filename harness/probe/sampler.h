@@ -2,6 +2,7 @@
 #pragma once
 
 #include "peakgate/probe_api.h"
+#include "record/entries.h"
 
 namespace peakgate::probe::sampler {
 
@@ -22,6 +23,13 @@ void take_census();
 
 /// The same as a stretch ends. Late in a long run, most are skipped unless they set a new peak.
 void take_census_if_due();
+
+/// The same between samples, once a pool is well past its last census, so that a process that is
+/// killed has its lines. Call it outside the probe.
+void take_census_if_risen(record::Slot slot);
+
+/// A pool's figures between two samples. Its next peak starts here. Needs a Pause.
+record::ReadingEntry take_reading(record::Slot slot);
 
 /// For the child of a fork.
 void reset();

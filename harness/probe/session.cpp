@@ -5,11 +5,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
 #include "probe/alarm.h"
+#include "probe/cuda_allocator.h"
 #include "probe/hooks/shared_memory.h"
+#include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
@@ -62,7 +65,9 @@ void after_fork_in_child() {
   record_writer::finish_fork_in_child();
   record::Header& header = counters::header();
   header.steps = 0;
+  header.is_forked = true;
   header.garbage = {};
+  header.most_mapped = {};
   header.shared_files = {};
   header.setup_samples = 1;
   header.used_tensors = header.has_own_marks = header.steps_are_marked = false;
@@ -71,7 +76,10 @@ void after_fork_in_child() {
   ledger::forget_sites();
   watches::abandon_all();
   alarm::reset();
+  imports::abandon();
+  imports::heap_bytes = 0;
   sampler::reset();
+  resident::begin_new_process();
   if (header.follows_python) {
     ledger::forget_all();
     free_tuples::forget();
@@ -83,7 +91,7 @@ void after_fork_in_child() {
   const Session session;
 }
 
-/// A program with its own malloc, or with a sanitizer's ahead of ours, goes past the hooks.
+/// A program with its own malloc, or with a sanitizer's, goes past the ledger.
 bool malloc_reaches_the_ledger() {
   void* volatile block = std::malloc(1);
   const bool counted = static_cast<bool>(ledger::take(block));
@@ -110,11 +118,14 @@ void finish(record::Exit exit, int status) {
   {
     const Session session;
     counters::header().heap_is_hooked = heap_is_hooked;
+    record::set_name(counters::header().program, program_invocation_name);
   }
   shared_memory::find_real_functions();
   python::watch_for_start();
   // Shells and compilers are spared the unwinder. Other programs get it with their first mark.
-  if (libtorch::is_loaded()) stacks::start_native();
+  if (!libtorch::is_loaded()) return;
+  stacks::start_native();
+  cuda_allocator::find();
 }
 
 // Runs before LibTorch's destructors and, since it is registered later, before the handler above.

@@ -8,24 +8,25 @@
 namespace peakgate::probe {
 namespace {
 
-/// Each letter is a member's turn; it stays a capital if it ends an iteration.
+/// Each letter is a member's turn; it becomes the number of iterations that it ends.
 std::string iterations_in(std::string turns) {
   static const std::array<char, 128> members{};
   Lead lead;
   for (char& turn : turns) {
-    if (!lead.ends_iteration(&members[turn])) turn = static_cast<char>(std::tolower(turn));
+    turn = static_cast<char>('0' + lead.ended_iterations(&members[turn]));
   }
   return turns;
 }
 
 TEST(LeadTest, OneRoundOfSeveralMembersIsOneIteration) {
-  EXPECT_EQ(iterations_in("ABCABCABC"), "AbcAbcAbc");
+  EXPECT_EQ(iterations_in("ABCABCABC"), "100100100");
 }
 
-TEST(LeadTest, ALeaderThatRetiresIsReplaced) {
-  EXPECT_EQ(iterations_in("AABBB"), "AAbBB");
-  EXPECT_EQ(iterations_in("ABABCDCDCD"), "AbAbcdCdCd");
-  EXPECT_EQ(iterations_in("ABCCC"), "AbcCC");
+TEST(LeadTest, ALeaderThatRetiresIsReplacedAndNoIterationIsLost) {
+  EXPECT_EQ(iterations_in("AABBB"), "11021");
+  EXPECT_EQ(iterations_in("ABABCDCDCD"), "1010002010");
+  EXPECT_EQ(iterations_in("AZAZBZBZ"), "10100101");
+  EXPECT_EQ(iterations_in("ABCCC"), "10021");
 }
 
 /// The steps, by index, that are far above the usual.

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "probe/imports.h"
+#include "probe/ledger/ages.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/lanes.h"
 #include "probe/record_writer.h"
@@ -33,6 +35,7 @@ void Timeline::start() {
 void Timeline::mark(detail::Mark mark, const char* name) {
   using enum detail::Mark;
   if (in_teardown_) return;
+  imports::abandon();
   take_over_from_found_phases();
   switch (mark) {
     case kEpochBegin:
@@ -57,6 +60,7 @@ void Timeline::found_step(StepKind kind) {
   if (in_teardown_ || header.steps_are_marked || (is_beside_training && header.has_own_marks)) {
     return;
   }
+  imports::abandon();
   header.has_trained |= is_training;
   if (kind == StepKind::kPlainTraining && !header.has_own_marks) set_apart_unusual_work();
   finish_step();
@@ -190,7 +194,10 @@ void Timeline::finish_step() {
   if (sampled) next_sampled_step_ = steps + std::max<std::int64_t>(1, steps / kDenseSteps);
   sampler::end_step(sampled);
   work_before_step_ = counters::header().tensor_work;
-  if (steps == 1) site_sampling::sample_densely();
+  if (steps == 1) {
+    site_sampling::sample_densely();
+    ages::end_first_step();
+  }
   // Growth is measured from the first of these, and a process that is killed still has the last.
   if (std::has_single_bit(static_cast<std::uint64_t>(steps))) sampler::take_census();
 }

@@ -24,7 +24,8 @@ enum class EntryKind : std::uint8_t {
   kCall,
   kStack,
   kCensus,
-  kSite
+  kSite,
+  kImport
 };
 
 /// What a stretch of an unmarked program was for may only show later, as when an optimizer steps.
@@ -51,7 +52,7 @@ struct [[gnu::packed]] ContextEntry {
   PhaseName phase{};          // Empty outside any phase.
 };
 
-/// One pool's part of the sample that follows.
+/// One pool's part of the sample that follows. Where an import comes between, there are several.
 struct [[gnu::packed]] ReadingEntry {
   EntryKind kind = EntryKind::kReading;
   Slot slot = 0;
@@ -62,12 +63,22 @@ struct [[gnu::packed]] ReadingEntry {
   std::int64_t newborn = 0;  // The part of that born in this step.
 };
 
+/// What an import has added to one pool since its last reading, and the pool's peak meanwhile.
+struct [[gnu::packed]] ImportEntry {
+  EntryKind kind = EntryKind::kImport;
+  Slot slot = 0;
+  std::int64_t peak = 0;
+  std::int64_t bytes = 0;
+  std::int64_t blocks = 0;
+};
+
 /// Closes an interval. Readings with no sample after them are torn, and do not count.
 struct [[gnu::packed]] SampleEntry {
   EntryKind kind = EntryKind::kSample;
   bool at_step_end = false;
   std::int64_t steps = 0;        // Finished in the whole process so far.
   std::int64_t tensor_work = 0;  // The bytes of all its tensors so far, live or not.
+  std::int64_t time_us = 0;      // CLOCK_MONOTONIC.
 };
 
 /// At the end of a stretch: what is still live of the blocks born `age` stretches earlier.
@@ -123,15 +134,17 @@ struct [[gnu::packed]] StackEntry {
 /// Closes the site entries before it, which are of the stretch so far, as of the last sample.
 struct [[gnu::packed]] CensusEntry {
   EntryKind kind = EntryKind::kCensus;
+  bool is_provisional = false;  // Taken between samples, in case the process is killed.
 };
 
 /// What one stack held in one pool at the moments of a stretch. Its early blocks, born before the
 /// first step ended, have an entry of their own: they are seldom part of a growth, and in the heap
-/// they are sampled thinly.
+/// they are sampled thinly. So have the heap blocks that an import made.
 struct [[gnu::packed]] SiteEntry {
   EntryKind kind = EntryKind::kSite;
   Slot slot = 0;
   bool is_early = false;
+  bool is_import = false;
   bool is_estimate = false;
   bool has_life = false;  // Some block has outlived its step, and been freed since.
   std::uint32_t stack = 0;
@@ -151,6 +164,6 @@ constexpr std::uint64_t site_digest(std::uint64_t stack_digest, bool is_early) {
 
 using Entry =
     std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry,
-                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry>;
+                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry, ImportEntry>;
 
 }  // namespace peakgate::record

@@ -1,15 +1,17 @@
 // The mapped part of a record.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "record/layout.h"
 
 namespace peakgate::record {
 
-inline constexpr std::uint64_t kMagic = 0x3330'6574'6167'6b70;  // "pkgate03"
+inline constexpr std::uint64_t kMagic = 0x3430'6574'6167'6b70;  // "pkgate04"
 
 /// A stretch is the time between two epoch or phase marks. Live blocks are totalled by the stretch
 /// of their birth, this many stretches back.
@@ -46,11 +48,22 @@ struct GpuInfo {
   std::int64_t memory = 0;
 };
 
-/// The heap that Python's collector has freed since the first step.
+/// The heap that Python's collector has freed, of what was born after the first step.
 struct Garbage {
-  std::int64_t all = 0;
-  std::int64_t most_at_once = 0;
+  std::int64_t in_run = 0;
+  std::int64_t at_exit = 0;
 };
+
+using Name = std::array<char, 64>;
+
+/// Keeps the last part of `path` that says something.
+inline void set_name(Name& name, std::string_view path) {
+  constexpr std::string_view kMain = "/__main__.py";
+  if (path.ends_with(kMain)) path.remove_suffix(kMain.size());
+  path.remove_prefix(path.rfind('/') + 1);
+  name = {};
+  std::copy_n(path.begin(), std::min(path.size(), name.size() - 1), name.begin());
+}
 
 struct Header {
   std::uint64_t magic = kMagic;
@@ -58,13 +71,17 @@ struct Header {
   std::int64_t started_ns = 0;  // CLOCK_MONOTONIC.
   std::int64_t steps = 0;
   std::int64_t foreign_resident_bytes = 0;  // The probe's and the simulated device's pages.
-  std::int64_t setup_samples = 1;           // With no marks, this many are set-up.
-  Amount tensor_work;                       // All the tensors ever, as of the last add_up().
+  std::int64_t shared_anonymous_bytes = 0;  // Since a fork, so they are not in `private`.
+  // The most that the program had mapped by itself, before the first step's end and after it.
+  std::array<std::int64_t, 2> most_mapped{};
+  std::int64_t setup_samples = 1;  // With no marks, this many are set-up.
+  Amount tensor_work;              // All the tensors ever, as of the last add_up().
   Garbage garbage;
   std::uint32_t stretch = 0;
   std::int32_t failure = 0;  // The errno that made this record incomplete.
   std::int32_t threads = 0;  // LibTorch's intra-op threads; 0 if unknown.
   bool heap_is_hooked = false;
+  bool is_forked = false;
   bool used_tensors = false;   // Itself, as opposed to inheriting them through fork.
   bool has_own_marks = false;  // Of any kind, as opposed to those that were found for it.
   bool steps_are_marked = false;
@@ -75,7 +92,9 @@ struct Header {
   bool follows_python = false;  // It has imported torch or peakgate, and the hooks are in.
   Exit exit = Exit::kNone;
   std::uint8_t exit_status = 0;
-  bool cuda_does_not_report = false;  // LibTorch has CUDA, with an allocator that stays silent.
+  bool cuda_does_not_report = false;  // A CUDA tensor was allocated with no report.
+  Name program{};                     // For Python, its script or module.
+  Name function{};                    // What a child of Python's multiprocessing runs.
   std::array<char, 1024> libc10_path{};
   std::array<std::array<char, 64>, 5> shared_files{};  // OpenMP's, and the newest storages.
   std::array<GpuInfo, kMaxCudaDevices> gpus{};

@@ -19,6 +19,7 @@ class ProcFile {
       ssize_t count = 0;
       while ((count = read(file, &text_[size], text_.size() - 1 - size)) > 0) {
         size += static_cast<std::size_t>(count);
+        if (size + 1 == text_.size()) size = shorten_lines(size);
       }
       close(file);
     }
@@ -32,6 +33,17 @@ class ProcFile {
   }
 
  private:
+  /// Makes room, and returns the new size. Only lists are long, as of a user's groups.
+  std::size_t shorten_lines(std::size_t size) {
+    constexpr std::size_t kLongest = 48;
+    std::size_t kept = 0;
+    for (std::size_t i = 0, column = 0; i < size; ++i) {
+      column = text_[i] == '\n' ? 0 : column + 1;
+      if (column <= kLongest) text_[kept++] = text_[i];
+    }
+    return kept;
+  }
+
   std::array<char, 4096> text_;
 };
 

@@ -48,12 +48,14 @@ bool can_add_up(const Header& h) {
 }
 
 bool is_sound(const Header& h) {
-  return are_flags(h.heap_is_hooked, h.used_tensors, h.has_own_marks, h.steps_are_marked,
-                   h.has_trained, h.reached_step_limit, h.can_unwind, h.has_python,
-                   h.follows_python, h.cuda_does_not_report) &&
+  return are_flags(h.heap_is_hooked, h.is_forked, h.used_tensors, h.has_own_marks,
+                   h.steps_are_marked, h.has_trained, h.reached_step_limit, h.can_unwind,
+                   h.has_python, h.follows_python, h.cuda_does_not_report) &&
          h.exit <= Exit::kImmediate && is_count(h.steps, kMostSteps) &&
-         is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.all, kMostWork) &&
-         are_within(kMostBytes, h.foreign_resident_bytes, h.garbage.most_at_once) &&
+         is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.in_run, kMostWork / 2) &&
+         is_count(h.started_ns, kMostWork) &&
+         are_within(kMostBytes, h.foreign_resident_bytes, h.shared_anonymous_bytes,
+                    h.garbage.at_exit, h.most_mapped[0], h.most_mapped[1]) &&
          std::ranges::all_of(h.gpus, [](auto& gpu) { return is_count(gpu.memory, kMostBytes); }) &&
          std::ranges::all_of(h.pools, [](const Pool& pool) { return is_sound(pool); });
 }
@@ -67,8 +69,13 @@ bool is_sound(const ReadingEntry& e) {
 }
 bool is_sound(const SampleEntry& e) {
   return are_flags(e.at_step_end) && is_count(e.steps, kMostSteps) &&
-         is_count(e.tensor_work, kMostWork);
+         is_count(e.tensor_work, kMostWork) && is_count(e.time_us, kMostWork);
 }
+bool is_sound(const ImportEntry& e) {
+  return e.slot < kSlotCount && is_count(e.peak, kMostBytes) &&
+         are_within(kMostBytes, +e.bytes, +e.blocks);
+}
+bool is_sound(const CensusEntry& e) { return are_flags(e.is_provisional); }
 bool is_sound(const HeldEntry& e) {
   return counts_blocks(e.slot) && e.age < kCohorts && are_within(kMostBytes, +e.bytes, +e.blocks);
 }
@@ -77,7 +84,7 @@ bool is_sound(const OutOfMemoryEntry& e) {
 }
 bool is_sound(const FrameEntry& e) { return are_flags(e.is_native); }
 bool is_sound(const SiteEntry& e) {
-  return counts_blocks(e.slot) && are_flags(e.is_early, e.is_estimate, e.has_life) &&
+  return counts_blocks(e.slot) && are_flags(e.is_early, e.is_import, e.is_estimate, e.has_life) &&
          are_within(kMostBytes, +e.step_peak, +e.fullest_step, +e.last_step, +e.later_peak, +e.now);
 }
 template <typename AnyOther>
@@ -142,8 +149,7 @@ std::optional<Header> read_header(const std::filesystem::path& path) {
                  std::max<std::int64_t>(0, pool.live.blocks)};
   }
   if (can_add_up(header) && is_sound(header)) return header;
-  return Header{
-      .pid = header.pid, .started_ns = header.started_ns, .failure = EBADMSG, .used_tensors = true};
+  return Header{.pid = header.pid, .failure = EBADMSG, .used_tensors = true};
 }
 
 std::optional<std::vector<std::uint8_t>> read_log(const std::filesystem::path& path) {

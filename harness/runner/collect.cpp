@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "runner/libtorch_version.h"
 #include "runner/outcome.h"
@@ -17,28 +18,34 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-/// Of the shells and compilers, which may be thousands, only the largest is read.
-std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files) {
+/// Of the shells and other small programs, which may be thousands, only the largest is kept.
+std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files,
+                                              Sightings sightings) {
+  constexpr Bytes kLeastInTotal = 1 << 20;
   std::vector<ProcessRecord> records;
-  std::optional<std::pair<Bytes, fs::path>> largest_other;
-  for (const fs::path& file : files) {
+  std::optional<ProcessRecord> largest_other;
+  const auto resident = [](const ProcessRecord& record) {
+    return record.header().pools[record::kRss].live.bytes;
+  };
+  // From the last, since after an exec the same id has several records.
+  for (const fs::path& file : files | std::views::reverse) {
     const std::optional<record::Header> header = record::read_header(file);
     if (!header) continue;
     remove_shared_files(*header);
     if (files.size() > kMostProcesses) continue;
-    const Bytes resident = header->pools[record::kRss].live.bytes;
+    ProcessRecord record(*header, record::read_log(file));
+    if (const auto seen = sightings.extract(header->pid)) record.take_last_sighting(seen.mapped());
     if (header->used_tensors || header->has_own_marks || header->has_trained ||
-        header->follows_python) {
-      records.emplace_back(*header, record::read_log(file));
-    } else if (!largest_other || resident >= largest_other->first) {
-      largest_other = {resident, file};
+        header->follows_python || header->cuda_does_not_report ||
+        record.largest_own_peak() >= kLeastInTotal) {
+      records.push_back(std::move(record));
+    } else if (!largest_other || resident(record) > resident(*largest_other)) {
+      largest_other = std::move(record);
     }
   }
-  if (const auto header =
-          largest_other ? record::read_header(largest_other->second) : std::nullopt) {
-    records.emplace_back(*header, record::read_log(largest_other->second));
-  }
-  return assign_roles(std::move(records));
+  std::ranges::reverse(records);
+  if (largest_other) records.push_back(std::move(*largest_other));
+  return records;
 }
 
 std::string unkept_record(int error) {
@@ -78,7 +85,7 @@ std::string blind_spot_of(const ProcessRecord& record) {
 ByPool<std::string> unmeasured_pools(const Trace& main) {
   const ByPool<std::string> reasons{
       {"cpu", "the program allocated no host tensor through a shared LibTorch (libc10.so)"},
-      {"heap", "the program has its own malloc, or a sanitizer's, ahead of the probe's"},
+      {"heap", "the program has its own malloc, or a sanitizer's"},
       {"rss", "the kernel's high-water mark cannot be read or reset through /proc/self"},
       {"private", "it is read together with rss, which could not be"}};
   ByPool<std::string> missing = reasons;
@@ -99,6 +106,13 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
     const std::string version = libtorch_version(header.libc10_path.data());
     if (!version.empty()) measurement.environment["libtorch"] = version;
   }
+  measurement.packages.insert(record.facts().packages.begin(), record.facts().packages.end());
+  // Two builds of one release load differently.
+  const fs::path kernels = fs::path(header.libc10_path.data()).replace_filename("libtorch_cpu.so");
+  if (std::error_code absent; header.used_tensors && fs::is_regular_file(kernels, absent)) {
+    measurement.packages.emplace(kernels.filename(),
+                                 fmt::format("{} bytes", fs::file_size(kernels, absent)));
+  }
   if (header.threads > 0)
     measurement.environment.emplace("threads", std::to_string(header.threads));
   for (int i = 0; i < record::kMaxCudaDevices; ++i) {
@@ -112,11 +126,13 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
 }  // namespace
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
-                    const fs::path& program_folder) {
+                    const fs::path& program_folder, const Sightings& sightings) {
   const std::vector<fs::path> files = header_files_in(folder);
   const std::size_t started = files.size();
-  std::vector<ProcessRecord> records = records_that_count(files);
+  auto [records, bystanders] = assign_roles(records_that_count(files, sightings));
   Measurement measurement;
+  for (const ProcessRecord& record : bystanders)
+    measurement.bystanders.push_back(record.to_trace(true));
   set_outcome(measurement, ending, limits, records);
   measurement.blind_spot = lost_record_in(folder);
   if (started > kMostProcesses) {
@@ -138,13 +154,23 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
         record.to_trace(measurement.outcome == Outcome::kCompleted));
     trace.censuses = record.censuses(trace, origins);
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
-    if (measurement.blind_spot.empty()) measurement.blind_spot = blind_spot_of(record);
+    const std::string flaw = blind_spot_of(record);
+    if (measurement.blind_spot.empty()) measurement.blind_spot = flaw;
+    measurement.is_garbled |= !flaw.empty();
+    if (&record != records.data() && !record.is_training()) continue;
     describe_environment(measurement, record);
     note_rank(measurement, record);
     measurement.has_python |= record.header().has_python;
-    measurement.cuda_is_silent |= record.header().cuda_does_not_report;
   }
-  measurement.cuda_is_silent &= measurement.gpus.empty();
+  const auto hid_cuda = [](const ProcessRecord& r) { return r.header().cuda_does_not_report; };
+  if (measurement.blind_spot.empty() &&
+      (std::ranges::any_of(records, hid_cuda) || std::ranges::any_of(bystanders, hid_cuda))) {
+    measurement.blind_spot =
+        "CUDA memory cannot be measured: some came from an allocator that does not report; unset "
+        "that for this run, be it backend:cudaMallocAsync, PYTORCH_NO_CUDA_MEMORY_CACHING, "
+        "caching_allocator_enable(False) or a pluggable allocator";
+  }
+  measurement.batch = records.front().facts().batch();
   measurement.saw_training = records.front().is_training();
   if (measurement.saw_training && measurement.outcome == Outcome::kCompleted &&
       records.front().header().steps == 0) {

@@ -44,6 +44,16 @@ void Facts::add(const std::string& key, const std::string& value) {
     workers.push_back(worker);
   } else if (int iterator = 0; key == "trained on" && numbers >> iterator) {
     trained_on.insert(iterator);
+  } else if (int reader = 0; key == "batch" && numbers >> reader) {
+    std::getline(numbers >> std::ws, batches[reader]);
+  } else if (std::string name; key == "package" && numbers >> name) {
+    numbers >> packages[name];
+  } else if (int count = 0; key == "new states" && numbers >> count) {
+    late_states += count;
+  } else if (key == "model input") {
+    model_input = value;
+  } else if (key == "loop in module") {
+    loops_in_module = true;
   } else if (key == "late optimizer") {
     has_late_optimizer = true;
   } else if (key == "no python sites") {
@@ -53,6 +63,12 @@ void Facts::add(const std::string& key, const std::string& value) {
   } else if (key == "failure" && failure.empty()) {
     failure = value;
   }
+}
+
+std::string Facts::batch() const {
+  if (batches.empty()) return model_input;
+  const auto trained = trained_on.empty() ? batches.end() : batches.find(*trained_on.begin());
+  return trained != batches.end() ? trained->second : batches.rbegin()->second;
 }
 
 }  // namespace peakgate

@@ -21,6 +21,7 @@ struct Facts {
   };
 
   Environment versions;     // "version PACKAGE": the release.
+  Environment packages;     // "package": NAME RELEASE, where the release may be empty.
   std::optional<int> rank;  // "rank": RANK WORLD_SIZE.
   int world_size = 1;
   std::string job;              // "job": what the launcher calls it.
@@ -28,13 +29,20 @@ struct Facts {
   bool is_worker = false;       // "is worker".
   std::vector<Worker> workers;  // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
   std::set<int> trained_on;     // "trained on": ITERATOR.
-  bool has_late_optimizer = false;  // "late optimizer".
-  bool has_python_sites = true;     // "no python sites".
+  std::map<int, std::string> batches;  // "batch": ITERATOR SHAPES, of its first.
+  std::string model_input;             // "model input": SHAPES.
+  std::int64_t late_states = 0;        // "new states": COUNT, each time that there are some.
+  bool loops_in_module = false;        // "loop in module".
+  bool has_late_optimizer = false;     // "late optimizer".
+  bool has_python_sites = true;        // "no python sites".
   // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
   std::map<int, std::vector<Holder>> holders;
   std::string failure;  // "failure": the first error in a hook.
 
   void add(const std::string& key, const std::string& value);
+
+  /// The shapes of the first batch that was trained on; empty if they are not known.
+  [[nodiscard]] std::string batch() const;
 };
 
 }  // namespace peakgate

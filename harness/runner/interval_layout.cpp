@@ -35,7 +35,8 @@ void IntervalLayout::add_intervals(Trace& trace, std::size_t setup_samples) cons
                                .steps = steps,
                                .at_step_end = samples_[i].entry.at_step_end,
                                .tensor_work = samples_[i].entry.tensor_work -
-                                              (i == 0 ? 0 : samples_[i - 1].entry.tensor_work)});
+                                              (i == 0 ? 0 : samples_[i - 1].entry.tensor_work),
+                               .end_us = samples_[i].entry.time_us});
     trace.stretches.back().steps += steps;
     trace.stretches.back().last = i + 1;
   }

@@ -1,7 +1,10 @@
 #include "runner/lookout.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "record/proc_file.h"
 #include "record/reader.h"
 #include "runner/process_status.h"
 #include "runner/process_tree.h"
@@ -27,12 +30,18 @@ bool Lookout::look() {
   constexpr std::int64_t kIdleTicks = 3;
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
-  next_look_ = now + 200ms;
+  next_look_ = now + 90ms;
   std::int64_t ticks = 0;
   const std::vector<pid_t> alive = descendants();
   for (const pid_t pid : alive) {
     if (unentered_.empty() && has_libtorch_and_no_probe(pid))
       unentered_ = printable(status_of(pid).name);
+    const record::ProcFile status(fmt::format("/proc/{}/status", pid).c_str());
+    if (const Bytes high_water = status.bytes("\nVmHWM:"); high_water > 0) {
+      sightings_[pid] = {.time_us = now.time_since_epoch() / 1us,
+                         .high_water = high_water,
+                         .file_backed = status.bytes("\nVmRSS:") - status.bytes("\nRssAnon:")};
+    }
     if (has_step_limit_) ticks += status_of(pid).cpu_ticks;
   }
   if (std::abs(ticks - ticks_) > kIdleTicks) {

@@ -5,11 +5,22 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace peakgate {
+
+/// A process's resident memory as seen from outside, for one that is killed before it can say.
+struct Sighting {
+  std::int64_t time_us = 0;  // CLOCK_MONOTONIC.
+  std::int64_t high_water = 0;
+  std::int64_t file_backed = 0;
+};
+
+/// The last of each process.
+using Sightings = std::map<pid_t, Sighting>;
 
 /// Looks, while a command runs, for what its records will not show.
 class Lookout {
@@ -24,6 +35,8 @@ class Lookout {
   /// The name of a process that had LibTorch and no probe; empty if none was seen.
   [[nodiscard]] const std::string& unentered() const { return unentered_; }
 
+  [[nodiscard]] const Sightings& sightings() const { return sightings_; }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -32,6 +45,7 @@ class Lookout {
   std::filesystem::path records_;
   bool has_step_limit_;
   std::string unentered_;
+  Sightings sightings_;
   Clock::time_point next_look_;
   Clock::time_point idle_since_ = Clock::now();
   std::int64_t ticks_ = 0;

@@ -17,10 +17,24 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
+/// What the program would get with no peakgate; empty if it is not set.
+std::string variable_for(const Program& program, const char* name) {
+  const auto chosen = program.environment.find(name);
+  const char* value =
+      chosen == program.environment.end() ? std::getenv(name) : chosen->second.c_str();
+  return value == nullptr ? "" : value;
+}
+
 /// Each run reads the same input, if that is a file.
 void rewind_input() {
   static const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
   if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
+}
+
+/// The address sanitizer would refuse to run behind the probe. The user's own settings win.
+std::string sanitizer_options(const Program& program) {
+  const std::string own = variable_for(program, "ASAN_OPTIONS");
+  return "verify_asan_link_order=0" + (own.empty() ? "" : ":" + own);
 }
 
 /// With no steps elsewhere, that process was the training, and the rest only its launcher.
@@ -58,16 +72,15 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
   if (program.limits.device) preload += ":" + linked("libpeakgate_cuda_limit.so");
-  const auto chosen = program.environment.find("LD_PRELOAD");
-  const char* own =
-      chosen == program.environment.end() ? std::getenv("LD_PRELOAD") : chosen->second.c_str();
-  if (own != nullptr && own[0] != '\0') preload += std::string(":") + own;
+  if (const std::string own = variable_for(program, "LD_PRELOAD"); !own.empty())
+    preload += ":" + own;
 
   const auto text_of = [](std::optional<std::int64_t> number) {
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
   };
   Launch launch{.command = program.command,
                 .environment = {{"LD_PRELOAD", preload},
+                                {"ASAN_OPTIONS", sanitizer_options(program)},
                                 {record::kFolderVariable, folder.path()},
                                 {record::kDeviceLimitVariable, text_of(program.limits.device)},
                                 {record::kStepLimitVariable, text_of(program.limits.steps)},
@@ -90,8 +103,9 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   Lookout lookout(folder.path(), program.limits.steps.has_value());
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();
+  const Ending ending = supervisor.run(launch);
   Measurement measurement =
-      collect(folder.path(), supervisor.run(launch), program.limits, program.folder);
+      collect(folder.path(), ending, program.limits, program.folder, lookout.sightings());
   account_for_unentered(measurement, lookout.unentered());
   return measurement;
 }

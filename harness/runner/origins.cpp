@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runner/user_code.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -125,8 +126,8 @@ std::string Origins::text_of(const Frame& frame) {
   const std::string& line = lines[frame.line - 1];
   const std::size_t first = line.find_first_not_of(" \t\r");
   if (first == std::string::npos) return "";
-  return printable(
-      line.substr(first, std::min(kLongest, line.find_last_not_of(" \t\r") + 1 - first)));
+  const std::size_t length = line.find_last_not_of(" \t\r") + 1 - first;
+  return printable(masked_source(std::string_view(line).substr(first, length), kLongest));
 }
 
 }  // namespace peakgate

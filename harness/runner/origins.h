@@ -38,7 +38,7 @@ class Origins {
  private:
   class Code;
 
-  /// Without its indentation. Empty if the file cannot be read.
+  /// Without its indentation or any secret. Empty if the file cannot be read.
   std::string text_of(const Frame& frame);
   void find_place(const std::vector<Frame>& stack, Origin& origin);
 

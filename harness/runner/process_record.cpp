@@ -35,6 +35,7 @@ void ProcessRecord::add(const record::ContextEntry& entry) {
     is_damaged_ = entry.epoch != 0;
   }
   if (!is_damaged_) contexts_.push_back(entry);
+  sites_.drop_provisional_census();
 }
 
 void ProcessRecord::revise(const record::ContextEntry& entry) {
@@ -50,7 +51,9 @@ void ProcessRecord::revise(const record::ContextEntry& entry) {
     first = std::ranges::lower_bound(samples_, contexts_.size() - 1, {}, &LoggedSample::context);
   }
   const std::int64_t steps = first == samples_.begin() ? 0 : std::prev(first)->entry.steps;
-  for (LoggedSample& sample : std::span(first, samples_.end())) sample.entry = {.steps = steps};
+  for (LoggedSample& sample : std::span(first, samples_.end())) {
+    sample.entry = {.steps = steps, .time_us = sample.entry.time_us};
+  }
   contexts_.back() = entry;
 }
 
@@ -58,18 +61,43 @@ void ProcessRecord::add(const record::FactEntry& entry) {
   facts_.add(text_of(entry.key), text_of(entry.value));
 }
 
-void ProcessRecord::add(const record::CensusEntry& /*entry*/) {
+void ProcessRecord::add(const record::CensusEntry& entry) {
+  if (entry.is_provisional) return sites_.end_provisional_census();
   is_damaged_ = samples_.empty();
   if (!is_damaged_) sites_.end_census(samples_.size() - 1);
 }
 
 void ProcessRecord::add(const record::ReadingEntry& entry) {
   Reading& reading = pending_[entry.slot];
-  reading = {.peak = std::max(reading.peak, Bytes{entry.peak}),
+  Held& imported = imported_[entry.slot];
+  // All that is there before the program begins was loaded with it, or handed down by a fork.
+  const bool is_loading =
+      samples_.empty() && entry.slot >= record::kHeap && entry.slot <= record::kPrivate;
+  if (is_loading) imported = {entry.end, entry.blocks};
+  const Bytes own_peak =
+      is_loading ? 0
+                 : std::max(reading.peak - reading.imported_at_peak, entry.peak - imported.bytes);
+  const Bytes peak = std::max(reading.peak, Bytes{entry.peak});
+  reading = {.peak = peak,
              .end = entry.end,
              .blocks = entry.blocks,
              .fresh = entry.fresh,
-             .newborn = entry.newborn};
+             .newborn = entry.newborn,
+             .imported = imported,
+             .imported_at_peak = peak - own_peak};
+}
+
+void ProcessRecord::add(const record::ImportEntry& entry) {
+  Held& imported = imported_[entry.slot];
+  imported.bytes += entry.bytes;
+  imported.blocks += entry.blocks;
+  is_damaged_ = std::max(std::abs(imported.bytes), std::abs(imported.blocks)) > Bytes{1} << 48;
+  Reading& reading = pending_[entry.slot];
+  const Bytes higher = std::max<Bytes>(0, entry.peak - reading.peak);
+  reading.peak += higher;
+  reading.imported_at_peak += higher;
+  reading.end = std::clamp<Bytes>(reading.end + entry.bytes, 0, reading.peak);
+  reading.imported = imported;
 }
 
 void ProcessRecord::add(const record::SampleEntry& entry) {
@@ -77,8 +105,12 @@ void ProcessRecord::add(const record::SampleEntry& entry) {
   for (const auto& [slot, reading] : pending_) readings_[slot].resize(samples_.size());
   for (auto& [slot, series] : readings_) {
     const auto fresh = pending_.find(slot);
-    series.push_back(fresh != pending_.end() ? fresh->second
-                                             : Reading{series.back().end, series.back().end});
+    series.push_back(fresh != pending_.end()
+                         ? fresh->second
+                         : Reading{.peak = series.back().end,
+                                   .end = series.back().end,
+                                   .imported = series.back().imported,
+                                   .imported_at_peak = series.back().imported.bytes});
   }
   pending_.clear();
   samples_.push_back({.context = contexts_.size() - 1, .entry = entry});
@@ -107,7 +139,41 @@ void ProcessRecord::close_from_header() {
           {.slot = slot, .age = age, .bytes = bytes, .blocks = blocks});
     }
   }
-  add(record::SampleEntry{.steps = header_.steps, .tensor_work = header_.tensor_work.bytes});
+  add(record::SampleEntry{
+      .steps = header_.steps,
+      .tensor_work = header_.tensor_work.bytes,
+      .time_us = samples_.empty() ? header_.started_ns / 1000 : samples_.back().entry.time_us});
+  sites_.confirm_provisional_census(samples_.size() - 1);
+}
+
+void ProcessRecord::take_last_sighting(const Sighting& sighting) {
+  record::SampleEntry& last = samples_.back().entry;
+  if (header_.exit != record::Exit::kNone || sighting.time_us <= last.time_us) return;
+  last.time_us = sighting.time_us;
+  if (header_.has_trained || header_.has_own_marks) return;  // Its steps have taken readings.
+  const Bytes rss = sighting.high_water - header_.foreign_resident_bytes;
+  for (const auto& [slot, peak] :
+       {std::pair(record::kRss, rss),
+        {record::kPrivate, rss - sighting.file_backed - header_.shared_anonymous_bytes}}) {
+    if (!readings_.contains(slot)) continue;
+    Reading& reading = readings_[slot].back();
+    const Bytes own_peak =
+        std::max(reading.peak - reading.imported_at_peak, peak - reading.imported.bytes);
+    reading.peak = std::max(reading.peak, peak);
+    reading.imported_at_peak = reading.peak - own_peak;
+  }
+}
+
+Bytes ProcessRecord::largest_own_peak() const {
+  Bytes largest = 0;
+  for (const auto& [slot, series] : readings_) {
+    if (slot == record::kRss && header_.is_forked) continue;  // It maps its libraries' pages anew.
+    // Most of a small `rss` is the pages of its libraries' files.
+    const Bytes divisor = slot == record::kRss ? 4 : 1;
+    for (const Reading& reading : series)
+      largest = std::max(largest, (reading.peak - reading.imported_at_peak) / divisor);
+  }
+  return largest;
 }
 
 Bytes ProcessRecord::largest_tensor_peak() const {
@@ -161,12 +227,17 @@ void ProcessRecord::set_last_resident(Bytes bytes) {
 }
 
 Trace ProcessRecord::to_trace(bool completed) const {
+  const auto [in_run, at_exit] = header_.garbage;
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
               .has_late_optimizer = facts_.has_late_optimizer,
-              .garbage = header_.garbage.all,
-              .most_garbage_at_once = header_.garbage.most_at_once};
+              .late_states = facts_.late_states,
+              .is_forked = header_.is_forked,
+              .garbage = {.sure = in_run + (facts_.loops_in_module ? at_exit : 0),
+                          .possible = in_run + at_exit},
+              .mapped = header_.most_mapped,
+              .start_us = header_.started_ns / 1000};
   for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
   const IntervalLayout layout(contexts_, samples_, has_marks_);
   layout.add_intervals(trace, header_.setup_samples);

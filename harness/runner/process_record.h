@@ -7,6 +7,7 @@
 #include "record/reader.h"
 #include "runner/facts.h"
 #include "runner/interval_layout.h"
+#include "runner/lookout.h"
 #include "runner/site_record.h"
 
 namespace peakgate {
@@ -24,6 +25,8 @@ class ProcessRecord {
   /// Its own, or those that were found for it.
   [[nodiscard]] bool has_marks() const { return has_marks_; }
   [[nodiscard]] Bytes largest_tensor_peak() const;
+  /// In any pool, less what it imported or inherited.
+  [[nodiscard]] Bytes largest_own_peak() const;
   [[nodiscard]] bool is_training() const { return has_marks() || header_.used_tensors; }
 
   /// It did the steps that were asked for, or exited with 0 and not through _exit in mid-epoch.
@@ -38,6 +41,9 @@ class ProcessRecord {
 
   /// Gives the last interval the `rss` that the runner saw before it killed the process.
   void set_last_resident(Bytes bytes);
+
+  /// For a process that did not reach its exit: what the runner last saw of it, if that is news.
+  void take_last_sighting(const Sighting& sighting);
 
   /// `completed` says that what follows the last mark is teardown.
   [[nodiscard]] Trace to_trace(bool completed) const;
@@ -58,6 +64,7 @@ class ProcessRecord {
 
   void add(const record::ContextEntry& entry);
   void add(const record::ReadingEntry& entry);
+  void add(const record::ImportEntry& entry);
   void add(const record::SampleEntry& entry);
   void add(const record::HeldEntry& entry);
   void add(const record::OutOfMemoryEntry& entry);
@@ -80,6 +87,7 @@ class ProcessRecord {
   std::vector<record::ContextEntry> contexts_;
   std::vector<LoggedSample> samples_;
   std::map<record::Slot, Reading> pending_;
+  std::map<record::Slot, Held> imported_;
   std::map<record::Slot, std::vector<Reading>> readings_;
   std::map<std::uint32_t, std::vector<record::HeldEntry>> held_;  // By the probe's stretch number.
   std::vector<Refusal> refusals_;

@@ -26,11 +26,20 @@ ProcessStatus status_of(pid_t pid) {
   std::istringstream fields(line.substr(name_end + 1));
   std::string skipped;
   fields >> skipped >> status.parent;
+  status.has_ended = skipped == "Z";
   for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
   std::int64_t system = 0;
   fields >> status.cpu_ticks >> system;
   status.cpu_ticks += system;
   return status;
+}
+
+bool catches(pid_t pid, int signal) {
+  constexpr std::string_view kLabel = "\nSigCgt:";
+  const std::string status = proc_text(pid, "status");
+  const std::size_t line = status.find(kLabel);
+  if (line == std::string::npos) return false;
+  return (std::strtoull(&status[line + kLabel.size()], nullptr, 16) >> (signal - 1) & 1U) != 0;
 }
 
 Bytes resident_bytes(pid_t pid) {

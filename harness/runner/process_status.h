@@ -13,12 +13,16 @@ namespace peakgate {
 std::string proc_text(pid_t pid, const char* name);
 
 struct ProcessStatus {
-  std::string name;  // Its first 15 bytes.
+  std::string name;        // Its first 15 bytes.
+  bool has_ended = false;  // It waits to be reaped.
   pid_t parent = 0;
   std::int64_t cpu_ticks = 0;
 };
 
 ProcessStatus status_of(pid_t pid);
+
+/// Whether it has a handler for the signal.
+bool catches(pid_t pid, int signal);
 
 /// Cheap, but counts a shared page in every process that maps it. 0 for a process that has ended.
 Bytes resident_bytes(pid_t pid);

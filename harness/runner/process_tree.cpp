@@ -49,14 +49,13 @@ std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
   return children;
 }
 
-/// Each waits for the processes that it serves to end, and then unlinks their shared memory.
+}  // namespace
+
 bool clears_up_after_others(pid_t pid) {
   const std::string command = proc_text(pid, "cmdline");
   return status_of(pid).name == "torch_shm_manag" ||
          command.find("from multiprocessing.resource_tracker import main") != std::string::npos;
 }
-
-}  // namespace
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
@@ -72,6 +71,15 @@ std::vector<pid_t> descendants() {
   }
   tree.erase(tree.begin());
   return tree;
+}
+
+std::optional<int> reap(pid_t pid) {
+  std::optional<int> found;
+  int status = 0;
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (ended == pid) found = status;
+  }
+  return found;
 }
 
 int kill_descendants() {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <vector>
 
 namespace peakgate {
@@ -10,7 +11,14 @@ namespace peakgate {
 /// Makes this process the parent of any descendant whose own parent ends.
 void adopt_orphans();
 
+/// Each comes after its parent.
 std::vector<pid_t> descendants();
+
+/// Whether it waits for the processes that it serves to end, and then unlinks their shared memory.
+bool clears_up_after_others(pid_t pid);
+
+/// Reaps every child that has ended, and returns the wait status of `pid` if it is one of them.
+std::optional<int> reap(pid_t pid);
 
 /// Kills and reaps every descendant, and returns how many. Those that remove the others' shared
 /// memory are first given time for that.

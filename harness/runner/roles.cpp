@@ -8,6 +8,9 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/roles.h"
+#include "runner/record_text.h"
+
 namespace peakgate {
 namespace {
 
@@ -31,6 +34,10 @@ ProcessRecord* largest_of(std::vector<ProcessRecord>& records) {
   });
 }
 
+std::string prefix_of(const ProcessRecord& parent) {
+  return parent.role.name == kMainRole ? "" : parent.role.name + "/";
+}
+
 Members in_native_tree(std::vector<ProcessRecord>& records) {
   Members members;
   for (ProcessRecord& record : records) {
@@ -42,6 +49,24 @@ Members in_native_tree(std::vector<ProcessRecord>& records) {
     members[i]->role = {.name = fmt::format("worker:{}", i - 1)};
   }
   return members;
+}
+
+/// Whether these run turns on a cache, and what they take is not the program's to change.
+bool is_compiler(const std::string& program) {
+  constexpr std::array kNames{"as",       "cc1", "cc1plus", "cicc", "collect2", "compile_worker",
+                              "cudafe++", "ld",  "lto1",    "nvcc", "ptxas"};
+  return std::ranges::count(kNames, program.substr(0, program.find('.'))) > 0 ||
+         program.starts_with("clang") || program.ends_with("-ld") || program.ends_with("-as");
+}
+
+/// For a process that has no other role; empty if it is too small to need one.
+std::string helper_role(const ProcessRecord& record) {
+  constexpr Bytes kLeast = 8 << 20;
+  const std::string program = text_of(record.header().program);
+  if (is_compiler(program)) return kCompilerRole;
+  if (record.largest_own_peak() < kLeast) return "";
+  const std::string function = text_of(record.header().function);
+  return fmt::format("{}:{}", kHelperRole, function.empty() ? program : function);
 }
 
 class PythonTree {
@@ -72,16 +97,12 @@ class PythonTree {
     constexpr Bytes kLeastForHelper = 1 << 20;
     for (ProcessRecord* record : std::set(unnamed_)) {
       if (record->largest_tensor_peak() < kLeastForHelper) continue;
-      name(record, {.name = node + "helper", .duty = Duty::kHelper});
+      name(record, {.name = node + kHelperRole, .duty = Duty::kHelper});
     }
     return members_;
   }
 
  private:
-  static std::string prefix_of(const ProcessRecord& parent) {
-    return parent.role.name == kMainRole ? "" : parent.role.name + "/";
-  }
-
   void name(ProcessRecord* record, Role role) {
     record->role = std::move(role);
     members_.push_back(record);
@@ -128,15 +149,24 @@ class PythonTree {
 
 }  // namespace
 
-std::vector<ProcessRecord> assign_roles(std::vector<ProcessRecord> records) {
+Cast assign_roles(std::vector<ProcessRecord> records) {
   const bool is_python =
       std::ranges::any_of(records, [](const auto& r) { return r.header().follows_python; });
   Members members = is_python ? PythonTree(records).name_all() : in_native_tree(records);
   if (members.empty() && !records.empty()) members.push_back(largest_of(records));
-  std::vector<ProcessRecord> named;
-  named.reserve(members.size());
-  for (ProcessRecord* member : members) named.push_back(std::move(*member));
-  return named;
+  Cast cast;
+  const std::set has_role(members.begin(), members.end());
+  std::multimap<std::string, ProcessRecord*> helpers;
+  for (ProcessRecord& record : records) {
+    if (!has_role.contains(&record)) helpers.emplace(helper_role(record), &record);
+  }
+  for (const auto& [name, record] : helpers) {
+    record->role = {.name = prefix_of(*members.front()) + name, .duty = Duty::kHelper};
+    name.empty() ? cast.bystanders.push_back(std::move(*record)) : members.push_back(record);
+  }
+  cast.named.reserve(members.size());
+  for (ProcessRecord* member : members) cast.named.push_back(std::move(*member));
+  return cast;
 }
 
 }  // namespace peakgate

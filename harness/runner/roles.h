@@ -7,8 +7,12 @@
 
 namespace peakgate {
 
-/// Returns the records that count, with their roles set and the most important first. `records` are
-/// in the order of their start. docs/processes.md has the rules.
-std::vector<ProcessRecord> assign_roles(std::vector<ProcessRecord> records);
+struct Cast {
+  std::vector<ProcessRecord> named;  // The most important first; those of one role are together.
+  std::vector<ProcessRecord> bystanders;
+};
+
+/// `records` are in the order of their start. docs/processes.md has the rules.
+Cast assign_roles(std::vector<ProcessRecord> records);
 
 }  // namespace peakgate

@@ -52,6 +52,12 @@ bool SiteRecord::add(const record::SiteEntry& entry) {
 
 void SiteRecord::end_census(std::size_t sample) {
   counts_.push_back({.sample = sample, .sites = std::exchange(sites_, {})});
+  drop_provisional_census();
+}
+
+void SiteRecord::confirm_provisional_census(std::size_t sample) {
+  if (provisional_.empty()) return;
+  counts_.push_back({.sample = sample, .sites = std::exchange(provisional_, {})});
 }
 
 std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch,
@@ -94,6 +100,7 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
           {.origin = origin,
            .digest = record::site_digest(stack.digest, site.is_early),
            .is_early = site.is_early,
+           .is_import = site.is_import,
            .is_estimate = site.is_estimate,
            .life = life == lives.end() ? std::nullopt : std::optional(life_in(trace, life->second)),
            .step_peak = site.step_peak,

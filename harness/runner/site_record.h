@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/measurement.h"
@@ -18,6 +19,11 @@ class SiteRecord {
   bool add(const record::StackEntry& entry);
   bool add(const record::SiteEntry& entry);
   void end_census(std::size_t sample);
+
+  /// A census between samples is kept only until the next, or until its stretch ends.
+  void end_provisional_census() { provisional_ = std::exchange(sites_, {}); }
+  void drop_provisional_census() { provisional_.clear(); }
+  void confirm_provisional_census(std::size_t sample);
 
   /// `first_stretch` is the probe's number for the trace's first.
   [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch,
@@ -38,6 +44,7 @@ class SiteRecord {
   std::vector<std::uint32_t> calls_;
   std::vector<Stack> stacks_;
   std::vector<record::SiteEntry> sites_;
+  std::vector<record::SiteEntry> provisional_;
   std::vector<Count> counts_;
 };
 

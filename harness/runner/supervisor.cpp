@@ -10,8 +10,11 @@
 #include <array>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
+#include "runner/interruptions.h"
 #include "runner/process_tree.h"
+#include "support/blocked_signals.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -47,14 +50,24 @@ int open_log(const std::filesystem::path& path) {
   throw InputError(fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
 }
 
-/// Reaps every child that has ended, and returns the wait status of `pid` if it is one of them.
-std::optional<int> reap(pid_t pid) {
-  std::optional<int> found;
-  int status = 0;
-  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-    if (ended == pid) found = status;
+/// Those of `signals` that are not ignored, as SIGHUP is under nohup.
+sigset_t unless_ignored(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&set, signal);
   }
-  return found;
+  return set;
+}
+
+/// Reaps those that have ended.
+bool has_children() {
+  pid_t ended = 0;
+  while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) {
+  }
+  return ended == 0;
 }
 
 }  // namespace
@@ -82,36 +95,40 @@ bool has_program(const Launch& launch) {
 Supervisor::Supervisor() {
   adopt_orphans();
   std::signal(SIGCHLD, SIG_DFL);  // If inherited as ignored, children would have no exit status.
-  sigemptyset(&watched_);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD}) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&watched_, signal);  // As under nohup.
-  }
+  ending_ = unless_ignored({SIGINT, SIGTERM, SIGHUP});
+  watched_ = unless_ignored({SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD});
   sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
+  interruptions::heed(ending_);
+  sigprocmask(SIG_UNBLOCK, &ending_, nullptr);
 }
 
-Supervisor::~Supervisor() { sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
+Supervisor::~Supervisor() {
+  take_pending_signals();  // A warning for a command that has ended must not end peakgate.
+  interruptions::stop_heeding(ending_);
+  sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
 
 Ending Supervisor::run(const Launch& launch) {
+  const BlockedSignals waited_for_here(ending_);
   const pid_t pid = command_ = start(launch);
   Ending ending = watch(pid, launch);
-  command_ = 0;
+  const bool is_still_running = std::exchange(command_, 0) != 0;
   ending.pid = pid;
-  if (ending.kind == Ending::Kind::kInterrupted && !terminal_sent_it_) kill(pid, ending.code);
-  if (ending.kind == Ending::Kind::kTimedOut) kill(pid, SIGTERM);
-  if (ending.kind == Ending::Kind::kInterrupted) wait_for_clean_up(pid);
-  // A moment for clean-up, and for helpers that end by themselves once their parent has.
-  if (ending.kind != Ending::Kind::kOverMemoryLimit) wait_for_children(2s);
+  if (ending.kind == Ending::Kind::kInterrupted) {
+    // Time for a checkpoint, within the 10 s that a container is given.
+    wait_for_tree(8s, StopRequest(pid, ending.code, interruptions::came_from_terminal()));
+  } else if (!is_still_running) {
+    wait_for_tree(2s, std::nullopt);  // For helpers that end by themselves once their parent has.
+  } else if (ending.kind != Ending::Kind::kOverMemoryLimit) {
+    wait_for_tree(2s, StopRequest(pid, SIGTERM, /*group_has_it=*/false));
+  }
   ending.left_running = kill_descendants();
   return ending;
 }
 
 bool Supervisor::was_interrupted() {
-  // One pending signal is taken at a time, and the first may be SIGCHLD.
-  wait_for_signal(0ns);
-  wait_for_signal(0ns);
-  return interrupting_signal_ != 0;
+  take_pending_signals();
+  return interruptions::count() > 0;
 }
 
 pid_t Supervisor::start(const Launch& launch) const {
@@ -120,7 +137,7 @@ pid_t Supervisor::start(const Launch& launch) const {
   const pid_t pid = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (pid == 0) {
-    // It stays in our process group, so that it keeps the terminal; this covers our being killed.
+    // It stays in our process group, so that it keeps the terminal.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
     become(launch, log);
@@ -146,16 +163,12 @@ Ending Supervisor::watch(pid_t pid, const Launch& launch) {
     const std::optional<int> status = reap(pid);
     if (status) command_ = 0;
     if (was_interrupted()) {
-      terminal_sent_it_ |= status.has_value();  // It is gone, and its id may be another's.
-      return {.kind = Ending::Kind::kInterrupted, .code = interrupting_signal_};
+      return {.kind = Ending::Kind::kInterrupted, .code = interruptions::last_signal()};
     }
     if (status && WIFEXITED(*status)) return {.code = WEXITSTATUS(*status)};
     if (status) return {.kind = Ending::Kind::kSignalled, .code = WTERMSIG(*status)};
     if (Clock::now() >= deadline) return {.kind = Ending::Kind::kTimedOut};
-    if (launch.is_done && launch.is_done()) {
-      kill(pid, SIGTERM);
-      return {};
-    }
+    if (launch.is_done && launch.is_done()) return {};
 
     std::chrono::nanoseconds pause = std::min<Clock::duration>(deadline - Clock::now(), 100ms);
     if (memory && memory->is_over_limit()) {
@@ -168,36 +181,33 @@ Ending Supervisor::watch(pid_t pid, const Launch& launch) {
   }
 }
 
-void Supervisor::wait_for_signal(std::chrono::nanoseconds longest) {
+bool Supervisor::wait_for_signal(std::chrono::nanoseconds longest) {
   const std::int64_t nanoseconds = std::max<std::int64_t>(0, longest.count());
   const timespec limit{.tv_sec = nanoseconds / 1'000'000'000,
                        .tv_nsec = nanoseconds % 1'000'000'000};
   siginfo_t information{};
   const int signal = sigtimedwait(&watched_, &information, &limit);
-  if (signal <= 0 || signal == SIGCHLD) return;
-  if (signal == SIGUSR1 || signal == SIGUSR2) {
-    if (command_ != 0) kill(command_, signal);
-    return;
+  if (signal <= 0) return false;
+  if (signal == SIGCHLD || interruptions::is_echo(information)) return true;
+  if (sigismember(&ending_, signal) == 1) {
+    interruptions::note(information);
+  } else if (command_ != 0) {
+    kill(command_, signal);
   }
-  ++interruptions_;
-  interrupting_signal_ = signal;
-  terminal_sent_it_ = information.si_code == SI_KERNEL;  // Then the command got it too.
+  return true;
 }
 
-/// Time for a checkpoint, within the 10 s that a container is given. A second signal cuts it short.
-void Supervisor::wait_for_clean_up(pid_t pid) {
-  const auto deadline = Clock::now() + 6s;
-  while (interruptions_ < 2 && Clock::now() < deadline && waitpid(pid, nullptr, WNOHANG) == 0) {
-    wait_for_signal(10ms);
+void Supervisor::take_pending_signals() {
+  while (wait_for_signal(0ns)) {
   }
 }
 
-void Supervisor::wait_for_children(std::chrono::milliseconds longest) {
+/// A second interruption cuts the wait short.
+void Supervisor::wait_for_tree(std::chrono::seconds longest, std::optional<StopRequest> request) {
   const auto deadline = Clock::now() + longest;
-  while (Clock::now() < deadline) {
-    const pid_t ended = waitpid(-1, nullptr, WNOHANG);
-    if (ended < 0) return;
-    if (ended == 0) wait_for_signal(10ms);
+  while (interruptions::count() < 2 && Clock::now() < deadline && has_children()) {
+    if (request) request->spread();
+    wait_for_signal(20ms);
   }
 }
 

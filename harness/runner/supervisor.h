@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "runner/memory_watch.h"
+#include "runner/stop_request.h"
 
 namespace peakgate {
 
@@ -43,9 +44,9 @@ struct Ending {
 /// Whether the launch's first word names a program, from its folder and by its PATH.
 bool has_program(const Launch& launch);
 
-/// While it lives, SIGINT, SIGTERM and SIGHUP do not end peakgate. They end the running command
-/// instead, so that what was measured can be kept. SIGUSR1 and SIGUSR2, with which schedulers warn
-/// a job, are passed on. peakgate must have one thread and one of these.
+/// SIGINT, SIGTERM and SIGHUP end the running command rather than peakgate, so that what was
+/// measured can be kept; interruptions.h says what they do between commands. SIGUSR1 and SIGUSR2,
+/// with which schedulers warn a job, are passed on. peakgate must have one thread and one of these.
 class Supervisor {
  public:
   Supervisor();
@@ -61,16 +62,15 @@ class Supervisor {
  private:
   [[nodiscard]] pid_t start(const Launch& launch) const;
   Ending watch(pid_t pid, const Launch& launch);
-  void wait_for_signal(std::chrono::nanoseconds longest);
-  void wait_for_clean_up(pid_t pid);
-  void wait_for_children(std::chrono::milliseconds longest);
+  /// False if none came.
+  bool wait_for_signal(std::chrono::nanoseconds longest);
+  void take_pending_signals();
+  void wait_for_tree(std::chrono::seconds longest, std::optional<StopRequest> request);
 
+  sigset_t ending_{};
   sigset_t watched_{};
   sigset_t original_mask_{};
   pid_t command_ = 0;  // While it runs.
-  int interruptions_ = 0;
-  int interrupting_signal_ = 0;
-  bool terminal_sent_it_ = false;
 };
 
 }  // namespace peakgate

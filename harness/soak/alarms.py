@@ -18,7 +18,6 @@ from .gates import Conditions, Reply, Tools
 
 SUITE = Path(__file__).resolve().parents[2] / "peakgate.toml"
 PYTHON_LOOPS = ("marked", "plain", "uneven", "workers", "lightning")
-ONE_IN_PYTHON = 4
 FOLDERS = ("w", "with two spaces", "größe-記憶", "/".join(["deep" * 10] * 8))
 # It takes and gives back an eighth of the free memory, and at most 2 GiB, without a pause.
 HOG = """
@@ -46,9 +45,25 @@ def draw_conditions(chance: random.Random, locales: list[str]) -> Conditions:
         environment={
             "PYTHONHASHSEED": str(chance.randrange(1 << 32)),
             "LC_ALL": chance.choice(locales),
+            "PEAKGATE_DEFAULT_MALLOC": "1",  # The scenarios would otherwise pin a threshold.
             "PADDING": "x" * chance.randrange(4000),  # It moves the stack and the heap.
         },
+        on_terminal=chance.random() < 1 / 3,
+        is_cold=chance.random() < 1 / 10,
     )
+
+
+def draw_changes(chance: random.Random) -> list[str]:
+    """Edits to a Python program that are no regression."""
+    changes = {
+        "seed": chance.randrange(1, 1000),
+        "log": 1,
+        "metrics": 1,
+        "steps": chance.randint(15, 60),
+        "epochs": chance.choice([2, 3, 5, 6]),
+        "workers": chance.choice([1, 3, 4]),
+    }
+    return [f"{name}={value}" for name, value in changes.items() if chance.random() < 1 / 3]
 
 
 def count_false_alarms(tools: Tools, gates: int, seed: int) -> int:
@@ -65,15 +80,17 @@ def count_false_alarms(tools: Tools, gates: int, seed: int) -> int:
         ]
         with ThreadPoolExecutor(cores) as pool:
             list(pool.map(tools.record, python))
-        in_python = gates // ONE_IN_PYTHON
-        jobs = [("Python", python[i % len(python)]) for i in range(in_python)]
+        in_python = (gates + 1) // 2
+        jobs = [
+            ("Python", python[i % len(python)] + draw_changes(chance)) for i in range(in_python)
+        ]
         jobs += [("C++", native[i % len(native)]) for i in range(gates - in_python)]
         chance.shuffle(jobs)
         conditions = [draw_conditions(chance, locales) for _ in jobs]
 
         def check(number: int) -> Reply:
             reply = tools.gate("check", jobs[number][1], conditions[number], f"gate-{number}")
-            if reply.code != 0 or reply.ran_again:
+            if reply.is_remarkable:
                 print(
                     f"gate {number}: exit {reply.code}; see {tools.out}/gate-{number}", flush=True
                 )
@@ -86,7 +103,7 @@ def count_false_alarms(tools: Tools, gates: int, seed: int) -> int:
         own = [reply for job, reply in zip(jobs, replies) if job[0] == language]
         alarms = sum(reply.code != 0 for reply in own)
         again = sum(reply.ran_again for reply in own)
-        warned = sum("\n  warning" in reply.text for reply in own)
+        warned = sum(bool(reply.run.get("warnings")) for reply in own)
         print(f"{language}: {alarms} false alarms in {count} gates;", end=" ")
         print(f"{again} ran again, and {warned} had a warning")
     return sum(reply.code != 0 for reply in replies)

@@ -1,23 +1,29 @@
 """Healthy training loops. The marked one takes the faults of tests/programs/toy.cpp.
 
 training.py marked [WHEN[@N]:ACTION[=SIZE]]... | plain | uneven | workers | lightning
+
+Each also takes harmless changes: seed=N, steps=N, epochs=N, workers=N, log=1 and metrics=1.
 """
 
 from __future__ import annotations
 
+import logging
 import mmap
 import random
 import sys
+import time
 from collections import Counter
 from typing import Any, Callable
 
 import torch
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 
 import peakgate
 
-EPOCHS, STEPS, BATCH, WIDTH = 4, 30, 32, 128
+CHANGES = {w.split("=")[0]: int(w.split("=")[1]) for w in sys.argv[2:] if ":" not in w}
+EPOCHS, STEPS, SEED = CHANGES.get("epochs", 4), CHANGES.get("steps", 30), CHANGES.get("seed", 0)
+BATCH, WIDTH = 32, 128
 BLOCKS: dict[str, Callable[[int], object]] = {
     "tensor": lambda size: torch.empty(size, dtype=torch.uint8),
     "heap": lambda size: bytes(max(2, size - sys.getsizeof(b""))),
@@ -25,19 +31,27 @@ BLOCKS: dict[str, Callable[[int], object]] = {
 }
 
 torch.set_num_threads(1)
-torch.manual_seed(0)
+torch.manual_seed(SEED)
 model = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
 kept: list[object] = []
 reached: Counter[str] = Counter()
+metrics: list[dict[str, float]] = []
 
 
 def loss_of(inputs: torch.Tensor) -> torch.Tensor:
-    return nn.functional.mse_loss(model(inputs), inputs)
+    loss = nn.functional.mse_loss(model(inputs), inputs)
+    if "log" in CHANGES:
+        logging.warning("%d rows had a loss of %.4f", len(inputs), loss.item())
+    if "metrics" in CHANGES:
+        metrics.append({"number": len(metrics), "loss": loss.item(), "time": time.time()})
+    return loss
 
 
 def loader(batches: int, workers: int = 0) -> DataLoader[Any]:
-    rows = TensorDataset(torch.randn(batches * BATCH, WIDTH))
-    return DataLoader(rows, BATCH, shuffle=batches == STEPS, num_workers=workers)
+    """More steps draw more often from the same rows, as a larger dataset would be real growth."""
+    rows = TensorDataset(torch.randn(30 * BATCH, WIDTH))
+    order = RandomSampler(rows, num_samples=batches * BATCH)
+    return DataLoader(rows, BATCH, sampler=order, num_workers=workers)
 
 
 def reach(when: str) -> None:
@@ -70,7 +84,7 @@ def marked() -> None:
 
 def plain(workers: int = 0, is_uneven: bool = False) -> None:
     optimizer = torch.optim.Adam(model.parameters())
-    training, validation, lengths = loader(STEPS, workers), loader(6), random.Random(0)
+    training, validation, lengths = loader(STEPS, workers), loader(6), random.Random(SEED)
     for _ in range(EPOCHS):
         for (inputs,) in training:
             optimizer.zero_grad()
@@ -105,7 +119,7 @@ LOOPS: dict[str, Callable[[], None]] = {
     "marked": marked,
     "plain": plain,
     "uneven": lambda: plain(is_uneven=True),
-    "workers": lambda: plain(workers=2),
+    "workers": lambda: plain(workers=CHANGES.get("workers", 2)),
     "lightning": lightning,
 }
 LOOPS[sys.argv[1]]()

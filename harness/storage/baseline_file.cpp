@@ -13,7 +13,7 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::int64_t kFormat = 1;
+constexpr std::int64_t kFormat = 2;
 
 /// A figure that has been edited away would go unjudged.
 void refuse_missing_figures(const Profile& profile, const std::vector<JsonField>& epochs) {
@@ -33,6 +33,34 @@ void refuse_missing_figures(const Profile& profile, const std::vector<JsonField>
   }
 }
 
+void refuse_missing_whole_figures(const Profile& profile, const std::vector<JsonField>& epochs) {
+  for (std::size_t i = 0; i < epochs.size(); ++i) {
+    for (const PhaseSummary& phase : profile.whole[i].phases) {
+      for (const auto& [pool, levels] : profile.whole[i].pools) {
+        if (phase.pools.contains(pool) || phase.name == kImportsPhase) continue;
+        epochs[i]["phases"][phase.name]["pools"].refuse(fmt::format("has no '{}'", pool));
+      }
+    }
+  }
+}
+
+std::vector<Profile> read_profiles(const JsonField& field) {
+  std::vector<Profile> profiles;
+  for (const JsonField& process : process_fields(field)) {
+    const Profile& profile = profiles.emplace_back(read_profile(process));
+    refuse_missing_figures(profile, process["epochs"].items());
+    if (!profile.whole.empty()) refuse_missing_whole_figures(profile, process["whole"].items());
+  }
+  return profiles;
+}
+
+Json profiles_to_json(const std::vector<Profile>& profiles) {
+  Json json = Json::array();
+  for (const Profile& profile : profiles)
+    json.push_back(profile_to_json(profile, /*with_places=*/false));
+  return json;
+}
+
 }  // namespace
 
 fs::path baseline_path(const fs::path& folder, const std::string& device, const std::string& name) {
@@ -49,11 +77,12 @@ Baseline baseline_in(const JsonFile& file) {
   Baseline baseline{.name = root["name"].text(),
                     .device = root["device"].text(),
                     .variant = root["variant"].text(),
-                    .environment = root["environment"].texts()};
-  for (const JsonField& process : process_fields(root["processes"])) {
-    Profile profile = read_profile(process);
-    refuse_missing_figures(profile, process["epochs"].items());
-    baseline.processes.push_back(std::move(profile));
+                    .environment = root["environment"].texts(),
+                    .processes = read_profiles(root["processes"])};
+  if (root["format"].count() > 1) {
+    baseline.packages = root["packages"].texts();
+    baseline.workload = root["workload"].texts();
+    baseline.trees = read_profiles(root["trees"]);
   }
   if (baseline.processes.empty()) root["processes"].refuse("is empty, so nothing could be judged");
   return baseline;
@@ -66,19 +95,19 @@ std::optional<Baseline> read_baseline(const fs::path& path) {
 }
 
 void write_baseline(const fs::path& path, const Baseline& baseline) {
-  Json processes = Json::array();
-  bool simulated = false;
-  for (const Profile& profile : baseline.processes) {
-    processes.push_back(profile_to_json(profile, /*with_places=*/false));
-    simulated |= std::ranges::any_of(profile.pools(), is_simulated);
-  }
+  const bool simulated = std::ranges::any_of(baseline.processes, [](const Profile& profile) {
+    return std::ranges::any_of(profile.pools(), is_simulated);
+  });
   const std::string text = to_readable_text({{"format", kFormat},
                                              {"name", baseline.name},
                                              {"device", baseline.device},
                                              {"simulated", simulated},
                                              {"variant", baseline.variant},
                                              {"environment", baseline.environment},
-                                             {"processes", std::move(processes)}});
+                                             {"packages", baseline.packages},
+                                             {"workload", baseline.workload},
+                                             {"processes", profiles_to_json(baseline.processes)},
+                                             {"trees", profiles_to_json(baseline.trees)}});
   if (text.size() > kMostJsonMiB << 20) {
     throw InputError(fmt::format("{}: cannot be written: past {} MiB it could not be read again",
                                  path.string(), kMostJsonMiB));

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "storage/stored_secrets.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -12,7 +13,6 @@ namespace peakgate {
 namespace {
 
 constexpr std::size_t kMostDepth = 64;
-constexpr std::size_t kMostKeys = 10'000;
 constexpr std::size_t kMostValues = 32'000'000;
 
 /// Goes through the text and keeps nothing, so that a file past a limit costs little to refuse.
@@ -36,8 +36,6 @@ class Inspection : public nlohmann::json_sax<Json> {
     // A bad merge can leave a key twice, and the parser would quietly take the second.
     if (!keys_.back().insert(name).second)
       refuse(fmt::format(R"(has the key "{}" twice in one object)", name));
-    if (keys_.back().size() > kMostKeys)
-      refuse(fmt::format("has more than {} keys in one object", kMostKeys));
     return true;
   }
 
@@ -86,7 +84,9 @@ JsonFile read_json_file(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos)
     inspection.refuse("is not valid JSON: it has a null byte");
   Json::sax_parse(text, &inspection);
-  return {.path = path, .document = Json::parse(text)};
+  JsonFile file{.path = path, .document = Json::parse(text)};
+  file.has_secrets = mask_stored_secrets(file.document);
+  return file;
 }
 
 }  // namespace peakgate

@@ -11,7 +11,8 @@ inline constexpr std::size_t kMostJsonMiB = 256;
 
 struct JsonFile {
   std::string path;
-  Json document;
+  Json document;             // With any secrets masked.
+  bool has_secrets = false;  // In the file itself.
 };
 
 /// Throws InputError, naming the file and the cause. docs/limits.md has the limits.

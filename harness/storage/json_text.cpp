@@ -17,7 +17,7 @@ std::string plain(const Json& value) {
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own formats.
 void append(std::string& text, const Json& value, std::size_t depth) {
-  constexpr std::size_t kMostKeysOnALine = 5;
+  constexpr std::size_t kMostKeysOnALine = 6;
   if (!value.is_structured() || value.empty()) {
     text += plain(value);
     return;

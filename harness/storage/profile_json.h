@@ -8,8 +8,8 @@
 
 namespace peakgate {
 
-Json epochs_to_json(const std::vector<EpochSummary>& epochs);
-std::vector<EpochSummary> read_epochs(const JsonField& field);
+Json epochs_to_json(const Epochs& epochs);
+Epochs read_epochs(const JsonField& field);
 
 /// The items of a `processes`, which are not too many, and each with a role of its own.
 std::vector<JsonField> process_fields(const JsonField& field);

@@ -46,6 +46,8 @@ Finding read_finding(const JsonField& field) {
   if (const auto value = field.find("held_through")) finding.held_through = value->text();
   if (const auto value = field.find("contained")) finding.is_contained = value->flag();
   if (const auto value = field.find("drift")) finding.is_drift = value->flag();
+  if (const auto value = field.find("garbage")) finding.is_garbage = value->flag();
+  if (const auto value = field.find("open")) finding.is_open = value->flag();
   finding.cause = read_cause(field);
   return finding;
 }
@@ -79,19 +81,14 @@ Curve read_curve(const JsonField& field) {
 }
 
 /// Nearly as a baseline has them: epoch 0 still includes `setup`.
-std::vector<EpochSummary> above_start(std::vector<EpochSummary> epochs,
-                                      const ByPool<Bytes>& start) {
-  const auto lower = [&](ByPool<Levels>& pools) {
+Epochs above_start(Epochs epochs, const ByPool<Bytes>& start) {
+  for_each_place(epochs, [&](ByPool<Levels>& pools) {
     for (auto& [pool, levels] : pools) {
       const Bytes base = is_judged_above_start(pool) && start.contains(pool) ? start.at(pool) : 0;
-      levels = {.peak = std::max<Bytes>(0, levels.peak - base),
-                .end = std::max<Bytes>(0, levels.end - base)};
+      for (const Measure measure : kLevelMeasures)
+        levels[measure].bytes = std::max<Bytes>(0, levels[measure].bytes - base);
     }
-  };
-  for (EpochSummary& epoch : epochs) {
-    lower(epoch.pools);
-    for (PhaseSummary& phase : epoch.phases) lower(phase.pools);
-  }
+  });
   return epochs;
 }
 
@@ -107,6 +104,7 @@ ProcessReport read_process(const JsonField& field) {
   if (!gated) process.profile.epochs = above_start(process.epochs, process.start);
   if (gated) {
     process.profile = read_profile(*gated);
+    process.garbage.sure = process.profile.leeway_of("heap").garbage;
     for (const SiteFigure& figure : process.profile.sites) {
       if (figure.measure == Measure::kGrowth) continue;
       std::vector<SiteLevels>& all = process.site_levels;
@@ -170,6 +168,12 @@ RunResult read_run(const JsonField& field) {
       .environment = field["environment"].texts()};
   std::ranges::transform(process_fields(field["processes"]), std::back_inserter(run.processes),
                          read_process);
+  for (ProcessReport& process : run.processes)
+    process.is_python = run.environment.contains("python");
+  if (const auto trees = field.find("trees")) run.trees = trees->each(read_profile);
+  if (const auto packages = field.find("packages")) run.packages = packages->texts();
+  if (const auto batch = field.find("batch")) run.batch = batch->text();
+  if (const auto garbled = field.find("garbled")) run.is_garbled = garbled->flag();
   const std::optional<JsonField> measured = field.find("measured");
   run.has_gated_figures = measured.has_value();
   run.was_measured = measured ? measured->flag() : run.outcome == Outcome::kCompleted;

@@ -25,14 +25,17 @@ void read_tolerances(const toml::node& node, Tolerances& tolerances) {
   families.reserve(tolerances.by_family.size());
   for (const auto& [family, tolerance] : tolerances.by_family) families.push_back(family);
   for (const auto& [family, table] : entries_of(node, "tolerances", families)) {
-    Tolerance& tolerance = tolerances.by_family[family];
     for (const auto& [key, value] : entries_of(*table, family, {"share", "floor", "growth"})) {
       const std::string text = text_of(*value);
-      if (key == "share") {
-        tolerance.share = at_line_of(*value, [&] { return parse_share(text); });
-      } else {
-        (key == "floor" ? tolerance.floor : tolerance.growth) =
-            at_line_of(*value, [&] { return parse_size(text); });
+      std::vector<Tolerance*> affected{&tolerances.by_family[family]};
+      if (family == "heap") affected.push_back(&tolerances.python_heap);
+      for (Tolerance* tolerance : affected) {
+        if (key == "share") {
+          tolerance->share = at_line_of(*value, [&] { return parse_share(text); });
+        } else {
+          (key == "floor" ? tolerance->floor : tolerance->growth) =
+              at_line_of(*value, [&] { return parse_size(text); });
+        }
       }
     }
   }

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <random>
 
+#include "support/blocked_signals.h"
 #include "support/error.h"
 
 namespace peakgate {
@@ -60,6 +60,9 @@ std::string read_text_file(const fs::path& path, std::size_t most_mib) {
     throw refuse("is UTF-16; save it as UTF-8");
   }
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.starts_with("version https://git-lfs.")) {
+    throw refuse("is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`");
+  }
   refuse_conflict_markers(path, text);
   return text;
 }
@@ -73,6 +76,7 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
   if (!error) fs::create_directories(target.parent_path(), error);
   if (error) throw refuse(error.message());
 
+  const BlockedSignals so_that_no_draft_is_left;
   const fs::path draft = target.parent_path() / fmt::format(".{:08x}.tmp", std::random_device()());
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) throw refuse(std::strerror(errno));
@@ -82,24 +86,6 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
   if (replaced) return;
   unlink(draft.c_str());
   throw refuse(std::strerror(cause));
-}
-
-TemporaryFolder::TemporaryFolder() {
-  const char* preferred = std::getenv("TMPDIR");
-  const bool is_usable =
-      preferred != nullptr && preferred[0] == '/' && std::strpbrk(preferred, " :") == nullptr;
-  const fs::path parent = is_usable ? preferred : "/tmp";
-  std::string name = parent / "peakgate-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::runtime_error(fmt::format("cannot make a folder in {}: {}; set TMPDIR to another",
-                                         parent.string(), std::strerror(errno)));
-  }
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace peakgate

@@ -31,6 +31,13 @@ set_target_properties(loaded_library PROPERTIES
 test_program(marks_only marks_only.cpp peakgate::marks)
 test_program(own_malloc marks_only.cpp peakgate::marks)
 target_compile_definitions(own_malloc PRIVATE OWN_MALLOC)
+test_program(sanitized sanitized.cpp peakgate::marks LibTorch::c10)
+test_program(sanitized_with_options sanitized.cpp peakgate::marks LibTorch::c10)
+target_compile_definitions(sanitized_with_options PRIVATE OWN_OPTIONS)
+foreach(name sanitized sanitized_with_options)
+  target_compile_options(${name} PRIVATE -fsanitize=address -g1)
+  target_link_options(${name} PRIVATE -fsanitize=address)
+endforeach()
 
 # One compilation each, linked with the probe, without it, and with it too late.
 set(probe -Wl,--push-state,--no-as-needed peakgate_probe -Wl,--pop-state)

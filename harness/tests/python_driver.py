@@ -7,8 +7,15 @@ from pathlib import Path
 from driver import ROOT
 
 PYTHON = os.environ.get("PEAKGATE_TEST_PYTHON", ROOT / ".deps/pythons/2.6.6/bin/python")
+# It also has DeepSpeed.
+PYTHON_3_14 = ROOT / ".deps/pythons/py3.14/bin/python"
 # For programs that need no PyTorch. The old ones are there once ci/lightning has run.
-ALL_PYTHONS = [sys.executable, PYTHON, *sorted((ROOT / ".deps/pythons").glob("1.*/bin/python"))]
+ALL_PYTHONS = [
+    sys.executable,
+    PYTHON,
+    PYTHON_3_14,
+    *sorted((ROOT / ".deps/pythons").glob("1.*/bin/python")),
+]
 PROGRAMS = Path(__file__).resolve().parent / "programs/python"
 OUTPUT_BYTES = 64 << 10
 

@@ -7,6 +7,8 @@ import pytest
 
 from driver import ROOT, TOY_IN_SHELL
 
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9000\n"
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
@@ -104,12 +106,13 @@ def phase_pools(epochs):
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text[:-3], "cut short"),
         (lambda text: "", "empty"),
+        (lambda text: LFS_POINTER, "is a Git LFS pointer"),
         (lambda text: "{}", "no 'format'"),
         (lambda text: "[" * 10000, "nested"),
         (lambda text: text + "x", "not valid JSON"),
         (lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1), "merge-conflict"),
         (lambda text: text.replace('"end"', '"peak"', 1), "twice"),
-        (edited(lambda b, _: b.update(format=2)), "newer format"),
+        (edited(lambda b, _: b.update(format=3)), "newer format"),
         (edited(lambda b, _: b.update(processes=[])), "processes is empty"),
         (edited(lambda _, epochs: epochs.clear()), "epochs is empty"),
         (edited(lambda _, epochs: epochs.pop(1)), "an epoch is missing"),
@@ -127,6 +130,13 @@ def test_a_bad_baseline_is_named_with_its_cause(recorded, damage, cause):
     assert cause in reply.err
 
 
+def test_a_git_lfs_pointer_in_place_of_a_result_is_named(peakgate):
+    (peakgate.folder / "result.json").write_text(LFS_POINTER)
+    for words in (["report"], ["history"], ["update", "--from"]):
+        reply = peakgate(*words, "result.json")
+        assert (reply.code, "result.json: is a Git LFS pointer" in reply.err) == (2, True), reply
+
+
 def test_unknown_keys_in_a_baseline_are_tolerated(recorded):
     add = edited(lambda baseline, epochs: (baseline.update(later=[1]), epochs[0].update(more={})))
     recorded.baseline.write_text(add(recorded.baseline.read_text()))
@@ -137,9 +147,9 @@ def test_update_mends_a_damaged_baseline_but_leaves_a_newer_one(recorded):
     recorded.baseline.write_text("<<<<<<< HEAD")
     assert recorded.toy("update").code == 0
     assert recorded.toy("check").code == 0
-    recorded.baseline.write_text('{"format": 2}')
+    recorded.baseline.write_text('{"format": 3}')
     assert recorded.toy("update").code == 2
-    assert recorded.baseline.read_text() == '{"format": 2}'
+    assert recorded.baseline.read_text() == '{"format": 3}'
 
 
 def test_a_failed_update_leaves_the_old_file_whole(recorded):

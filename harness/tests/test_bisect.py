@@ -167,7 +167,7 @@ def test_the_ends_are_verified(repository):
 def test_bad_input_is_refused(repository, tmp_path):
     commit_all(repository, [GOOD, BAD])
     for arguments, message in [
-        (("HEAD^", "HEAD"), "name either scenarios"),
+        (("HEAD^", "HEAD"), "give either names"),
         (("HEAD^", "HEAD", "--", "./train"), "--name train"),
         (("HEAD^", "HEAD", "demo"), "scripts/peakgate"),
         (("nowhere", "HEAD", *TRAIN_COMMAND), "'nowhere' is not a commit"),
@@ -201,3 +201,33 @@ def test_an_interrupt_leaves_no_process_and_no_work_tree(repository, tmp_path, n
     assert not is_running((tmp_path / "pid").read_text().strip())
     assert files_in(repository.folder) == before
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("suite_is_in", ["every commit", "the caller's files", "an option"])
+def test_a_command_is_taken_from_the_suite_by_its_name(repository, suite_is_in):
+    suite = 'format = 1\n[commands.fit]\ncommand = ["./train"]\nfolder = "src"\n'
+    lax = suite + 'tolerances.cpu = { share = "90%" }\n'
+    if suite_is_in == "every commit":
+        repository.write({"peakgate.toml": suite})
+    commit_all(repository, [GOOD, GOOD], "src/train")
+    first = repository.commit({"src/train": BAD, "peakgate.toml": lax})
+    repository.commit({})
+    words = ["fit"]
+    if suite_is_in == "an option":
+        repository.write({"ci/own.toml": suite.replace("src", "../src")})
+        words = ["--name", "fit", "--suite", "../ci/own.toml"]
+    elif suite_is_in == "the caller's files":
+        repository.write({"peakgate.toml": suite})
+    before = snapshot(repository)
+    assert named(call(repository.folder / "src", "bisect", "main~3", "main", *words)) == first
+    assert files_in(repository.folder) == before
+
+
+def test_a_name_that_the_suite_lacks_is_refused_and_leaves_no_earlier_answer(repository, tmp_path):
+    repository.write({"peakgate.toml": 'format = 1\ncommands.train.command = "./train"\n'})
+    commit_all(repository, [GOOD, BAD])
+    for bad, message in [("trian", "did you mean 'train'"), ("--frobnicate", "--frobnicate")]:
+        assert named(bisect(repository, "train", "--out", tmp_path)) == repository.commits[1]
+        reply = bisect(repository, bad, "--out", tmp_path)
+        assert (reply.returncode, message in reply.stderr) == (2, True), reply.stderr
+        assert not (tmp_path / "bisect.json").exists()

@@ -48,19 +48,55 @@ def test_sim_counts_as_cuda_does_but_for_large_blocks_that_are_not_split(peakgat
         assert 0 <= cuda["end"] - sim["end"] <= 40 * MIB, "at most 1 MiB for each of 40 blocks"
 
 
+SILENCING = [
+    {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"},
+    {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"},
+]
+
+
 @pytest.mark.parametrize(
-    "setting",
-    [
-        {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"},
-        {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"},
-        {"PYTORCH_ALLOC_CONF": "backend:cudaMallocAsync"},
-    ],
+    ("way", "setting"),
+    [("own", setting) for setting in SILENCING]
+    + [(way, {}) for way in ("pause", "plugged", "plugged_late")],
 )
-def test_an_allocator_that_does_not_report_is_unjudged(peakgate, setting):
-    reply = peakgate("run", "--", program("unmarked"), env={**STAND_IN, **setting})
+def test_a_tensor_that_no_allocator_reports_is_unjudged(peakgate, way, setting):
+    command = ["--name", "job", "--", program("cuda_allocators"), way]
+    for verb in (["run"], ["update", "--repeat", 1]):
+        reply = peakgate(*verb, *command, env={**STAND_IN, **setting})
+        assert (reply.code, reply.run["outcome"]) == (3, "completed"), reply
+        assert "does not report" in reply.run["reason"]
+
+
+@pytest.mark.parametrize(("way", "peak"), [("own", 1024), ("wrapped", 1024), ("idle", None)])
+def test_an_allocator_is_judged_by_what_it_does(peakgate, way, peak):
+    reply = peakgate("run", "--", program("cuda_allocators"), way, env=STAND_IN)
+    assert reply.code == 0, reply
+    assert reply.epochs[0]["pools"].get("cuda:0", {}).get("peak") == peak
+
+
+@pytest.mark.parametrize("setting", SILENCING)
+def test_a_job_on_the_host_is_judged_whatever_the_allocators_settings(peakgate, setting):
+    command = ["--name", "job", "--", program("unmarked")]
+    env = {**STAND_IN, **setting}
+    assert peakgate("update", "--repeat", 1, *command, env=env).code == 0
+    assert peakgate("check", *command, env=env).code == 0
+    assert peakgate("check", *command, "leak", env=env).code == 1
+
+
+def test_device_options_with_no_device_are_said_and_the_limit_is_no_pass(recorded):
+    reply = recorded.toy("check", "", "--device-limit", "1GiB")
     assert reply.code == 3
-    assert "does not report" in reply.run["reason"]
-    assert peakgate("run", "--", program("unmarked"), env=setting).code == 0, "no CUDA is loaded"
+    assert "the device limit applied to nothing" in reply.out
+    reply = recorded.toy("check", "", "--device-capacity", "1GiB")
+    assert reply.code == 0
+    assert "--device-capacity gave no forecast" in reply.out
+
+
+def test_a_scenario_on_the_host_only_notes_a_device_limit(peakgate):
+    options = ["--device", "cpu", "--set", "epochs=1,steps=5", "--device-limit", "1GiB"]
+    reply = peakgate("run", "logged_value_retention", *options)
+    assert reply.code == 0, reply
+    assert "--device-limit bounded nothing" in reply.out
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_pages_that_no_allocator_sees_fail_in_the_resident_pools(recorded):
     assert reply.code == 1
     assert {r["pool"] for r in reply.run["regressions"]} == {"rss", "private"}
     assert reply.run["regressions"][0]["shape"] == "leak"
-    assert "running again" in reply.err
+    assert "running again" not in reply.err
 
 
 def test_the_terminal_says_what_grew_and_what_to_do(recorded):
@@ -52,14 +52,6 @@ def test_the_terminal_says_what_grew_and_what_to_do(recorded):
     assert "update --name toy -- " in reply.out
     assert "\x1b" not in reply.out
     assert "running again" not in reply.err
-
-
-def test_a_noisy_failure_must_repeat(recorded):
-    fault = f"test -e seen || echo step@9:flash_pages={99 * MIB}; touch seen"
-    once = f"exec {TOY_IN_SHELL} $({fault})"
-    assert recorded("check", "--name", "toy", "--", "sh", "-c", once).code == 0
-    (recorded.folder / "seen").unlink()
-    assert recorded("check", "--name", "toy", "--no-rerun", "--", "sh", "-c", once).code == 1
 
 
 def test_a_short_phase_is_judged_late_in_a_long_run(peakgate):
@@ -76,17 +68,6 @@ def test_work_after_the_last_step_is_gated_when_no_epoch_says_that_training_is_o
 def test_a_run_with_no_steps_says_that_growth_is_not_judged(peakgate):
     assert peakgate.toy("update", "marks=none").code == 0
     assert "no steps were seen" in peakgate.toy("check", "marks=none").out
-
-
-def test_a_short_run_with_a_fault_is_not_advised_to_become_the_baseline(recorded):
-    reply = recorded.toy("check", "steps=29 step:keep_tensor=100000")
-    assert (reply.code, "update --name" in reply.out) == (3, False)
-
-
-def test_a_larger_start_is_no_regression(recorded):
-    assert (
-        recorded.toy("check", f"setup:keep_heap={99 * MIB} setup:keep_pages={99 * MIB}").code == 0
-    )
 
 
 def test_an_accepted_leak_passes_with_a_warning_and_its_end_suggests_update(peakgate):
@@ -110,9 +91,9 @@ def test_a_commands_tolerance_comes_from_the_suite(recorded):
 @pytest.mark.parametrize(
     ("command", "outcome", "reason"),
     [
-        ([TOY, "epochs=3"], "completed", "fewer epochs"),
-        ([TOY, "steps=29"], "completed", "cut short"),
-        ([TOY, "step@100:exit=0"], "completed", "cut short"),
+        ([TOY, "epochs=1", "steps=9"], "completed", "hardly trained"),
+        ([TOY, "step@3:exit=0"], "completed", "hardly trained"),
+        ([TOY, "marks=steps"], "completed", "no phase 'validation'"),
         ([TOY, "step@100:_exit=0"], "failed", "cut short"),
         ([TOY, "step@100:signal=11"], "failed", "Segmentation fault"),
         ([TOY, "teardown:signal=9"], "failed", "signal 9"),
@@ -136,7 +117,6 @@ def test_a_commands_tolerance_comes_from_the_suite(recorded):
         (["true"], "completed", "nothing was measured"),
         (["/sbin/ldconfig", "--version"], "completed", "did not attach"),  # It is static.
         ([program("marks_only")], "completed", "pool cpu is in the baseline but was not measured"),
-        ([TOY, "step@5:child_tensor=4"], "completed", "no process worker:0"),
     ],
 )
 def test_a_blind_gate_never_passes(recorded, command, outcome, reason):

@@ -28,7 +28,9 @@ def test_every_commented_key_is_valid_and_the_tolerances_are_the_defaults(record
 
     def allowed():
         peaks = recorded("check", "--max-steps", 1000).run["processes"][0]["epoch_peaks"]
-        return {pool: p[-1]["allowed"] - p[-1]["baseline"] for pool, p in peaks.items()}
+        return {
+            pool: p[-1]["allowed"] - p[-1]["baseline"] - p[-1]["shift"] for pool, p in peaks.items()
+        }
 
     before = allowed()
     suite.write_text(text)

@@ -79,7 +79,25 @@ def test_a_failed_build_from_cron_is_unjudged_and_leaves_no_earlier_verdict(chec
     reply = ci(checkout, "nightly", "--out", out, folder="/", env={"PATH": "/usr/bin:/bin"})
     assert (reply.returncode, (out / "result.json").exists()) == (3, False)
     assert f"    cannot build in {checkout.folder}" in output(checkout, "summary.md")
-    assert ElementTree.parse(out / "junit.xml").find(".//error") is not None
+    suite = ElementTree.parse(out / "junit.xml").find("testsuite")
+    assert (suite.get("failures"), suite.get("errors"), len(suite.findall(".//error"))) == (
+        "0",
+        "1",
+        1,
+    )
+    checkout.write({"scripts/peakgate": launcher_script("--no-report")})
+    assert checkout.call("check", "--no-report", *TRAIN_COMMAND).returncode == 0
+
+
+def test_a_night_removes_an_earlier_ones_files_and_no_others(checkout):
+    checkout.write({"scripts/peakgate": launcher_script()})
+    assert ci(checkout, "nightly", *TRAIN_COMMAND).returncode == 0
+    checkout.write({"peakgate-out/junit.xml": "mine", "peakgate-out/plots/own.svg": "mine"})
+    reply = ci(checkout, "nightly", *TRAIN_COMMAND)
+    assert (reply.returncode, "junit.xml that peakgate did not write" in reply.stderr) == (2, True)
+    out = checkout.folder / "peakgate-out"
+    left = {path.name for path in [*out.iterdir(), *out.glob("plots/*")] if path.is_file()}
+    assert left == {"junit.xml", "own.svg", "nightly.log"}
 
 
 def test_trouble_with_the_history_is_told_but_is_no_verdict(checkout):

@@ -209,3 +209,22 @@ def test_any_other_argument_is_refused_briefly(size):
     with pytest.raises(ValueError, match="is not a size: ") as refusal:
         parse_size(size)
     assert len(str(refusal.value)) < 400
+
+
+def test_a_secret_on_an_allocating_line_is_in_no_message_and_no_baseline(project):
+    (project.folder / "secret.py").write_text(
+        "import os, peakgate, pytest, tensors\n"
+        "def train():\n"
+        "    for _ in range(20):\n"
+        "        with peakgate.step():\n"
+        "            tensors.allocate(int(os.environ['SIZE'])), dict(api_key='made-up-quince')\n"
+        "def test_gated(peakgate_baseline): train()\n"
+        "@pytest.mark.peakgate_limit('1MiB')\n"
+        "def test_marked(): train()\n"
+    )
+    recorded = project.run(*PLUGIN, "secret.py", "--peakgate-update", SIZE="4096")
+    assert set(recorded.values()) == {"passed"}
+    (baseline,) = (project.folder / "baselines/cpu").iterdir()
+    messages = [text for _, text in project.run(*PLUGIN, "secret.py", SIZE="100000").values()]
+    for text in [*messages, baseline.read_text(), project.done.stdout]:
+        assert ("api_key='***'" in text, "quince" in text) == (True, False), text

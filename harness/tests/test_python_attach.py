@@ -9,12 +9,13 @@ import sys
 
 import pytest
 
-from driver import MIB, ROOT, growth, peaks
+from driver import MIB, ROOT, growth, line_of, peaks, place
 from python_driver import (
     ALL_PYTHONS,
     OUTPUT_BYTES,
     PROGRAMS,
     PYTHON,
+    PYTHON_3_14,
     check,
     command,
     first_regression,
@@ -24,11 +25,20 @@ from python_driver import (
 )
 
 MARKED_TUPLES = """
-import peakgate
+import gc, peakgate
+gc.collect()  # Or the garbage of start-up would go as the tuples come.
 with peakgate.epoch(), peakgate.phase("idle"):
     pass
 with peakgate.epoch(), peakgate.phase("build"):
     kept = [(index, index + 1, None) for index in range(1000, 51000)]
+"""
+
+DEAD_TUPLES = """
+import gc, peakgate
+gc.disable()
+for count in 10, 10, 1500:
+    with peakgate.epoch():
+        [(None, None, None, None, flag) for flag in [True] * count]
 """
 
 NEW_NAMES = """
@@ -78,7 +88,9 @@ def test_objects_are_counted_however_python_is_started(peakgate, tmp_path, way):
     assert 50_000 * 128 <= built - idle <= 50_000 * 148
 
 
-@pytest.mark.parametrize("python", [PYTHON, sys.executable], ids=["PyTorch's", "the tests'"])
+@pytest.mark.parametrize(
+    "python", [PYTHON, sys.executable, PYTHON_3_14], ids=["PyTorch's", "the tests'", "3.14"]
+)
 def test_names_are_counted_unless_only_the_cache_of_attributes_holds_them(peakgate, python):
     def gain(*words):
         first, _, last = peakgate("run", "--", python, "-c", NEW_NAMES, *words).epochs
@@ -86,6 +98,23 @@ def test_names_are_counted_unless_only_the_cache_of_attributes_holds_them(peakga
 
     assert gain() == 0
     assert gain("keep") > 2000 * 50
+
+
+@pytest.mark.parametrize("python", ALL_PYTHONS)
+def test_dead_tuples_that_python_keeps_for_reuse_are_not_counted(peakgate, python):
+    _, few, many = peakgate("run", "--", python, "-c", DEAD_TUPLES).epochs
+    assert many["pools"]["heap"]["end"] == few["pools"]["heap"]["end"]
+
+
+def test_training_is_gated_under_the_newest_python(peakgate):
+    job = ["--", PYTHON_3_14, PROGRAMS / "loops.py", "tutorial"]
+    assert peakgate("update", "--name", "job", "--repeat", 1, *job).code == 0
+    assert peakgate("check", "--name", "job", *job).code == 0
+    reply = peakgate("check", "--name", "job", "--explain", *job, "leak")
+    assert first_regression(reply) == ("main", "cpu", "leak")
+    leak = reply.run["regressions"][0]
+    assert place(leak["sites"][0]) == ("small.py", line_of(PROGRAMS / "small.py", "OUTPUT"))
+    assert "kept" in leak["holder"]
 
 
 @pytest.mark.parametrize("python", ALL_PYTHONS)
@@ -158,10 +187,13 @@ def test_max_steps_ends_the_job_cleanly_and_gates_the_trial(peakgate):
 
 def test_an_upgrade_is_judged_and_a_larger_import_is_no_regression(peakgate, tmp_path):
     record(peakgate, "loops peeking")
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/tables.py").write_text("rows = list(map(str, range(1_000_000)))")
     (tmp_path / "upgraded.py").write_text(
-        "import runpy, sys, torch\n"
+        "import os, runpy, sys, torch\n"
         "torch.__version__ = '9.0.0'\n"
-        "tables = [str(number) for number in range(1_000_000)]\n"
+        "sys.path.append(os.path.abspath('site-packages'))\n"
+        "import tables\n"
         f"sys.path.insert(0, {str(PROGRAMS)!r})\n"
         "runpy.run_module('loops')\n"
     )

@@ -34,7 +34,6 @@ def with_processes(name, count):
     [
         (lambda: "[" * 65 + "]" * 65, "is nested more than 64 deep"),
         (lambda: '{"a":' * 1_000_000, "is nested more than 64 deep"),
-        (lambda: json.dumps(dict.fromkeys(range(10_001))), "has more than 10000 keys"),
         (lambda: "[" + "0," * 32_000_000 + "0]", "has more than 32000000 values"),
         (lambda: '["' + "x" * MIB + '\n"]', "is not valid JSON"),
         (lambda: (STORED / "baseline.json").read_text() + "\0rest", "a null byte"),

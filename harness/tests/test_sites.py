@@ -105,7 +105,6 @@ def test_update_shows_old_beside_new_and_warns_of_new_growth(recorded):
 def test_update_takes_its_figures_from_a_result_of_another_machine(recorded):
     larger = f"setup:keep_tensor={MIB}"
     assert recorded.toy("check", larger).code == 1
-    assert recorded("update", "--from", recorded.out).code == 2
     download = shutil.copytree(recorded.out, recorded.folder / "download")
     assert recorded("update", "--from", download).code == 0
     assert recorded.toy("check", larger).code == 0

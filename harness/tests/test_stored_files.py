@@ -9,12 +9,17 @@ from driver import ROOT
 from peakgate.history.night import night_to_text
 from peakgate.history.store import read_entry
 
-RELEASES = sorted((ROOT / "harness/tests/stored").iterdir())
+STORED = ROOT / "harness/tests/stored"
 HEALTHY = "epochs=2 steps=12"  # The toy's baseline. The result also has step:keep_tensor=4096.
 
-pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda folder: folder.name)
+
+def for_each_release_with(name):
+    """A release adds only the files that it writes in a new way."""
+    folders = sorted(file.parent for file in STORED.glob(f"*/{name}"))
+    return pytest.mark.parametrize("stored", folders, ids=lambda folder: folder.name)
 
 
+@for_each_release_with("baseline.json")
 def test_a_baseline_still_judges(peakgate, stored):
     peakgate.baseline.parent.mkdir(parents=True)
     shutil.copy(stored / "baseline.json", peakgate.baseline)
@@ -23,6 +28,7 @@ def test_a_baseline_still_judges(peakgate, stored):
     assert (first["pool"], first["shape"], first["sites"][0]["module"]) == ("cpu", "leak", "toy")
 
 
+@for_each_release_with("result.json")
 def test_a_result_is_compared_drawn_and_kept_in_a_history(peakgate, stored):
     result = stored / "result.json"
     assert "+96.0 KiB" in peakgate("diff", stored / "baseline.json", result).out
@@ -34,6 +40,7 @@ def test_a_result_is_compared_drawn_and_kept_in_a_history(peakgate, stored):
     assert [run["name"] for run in json.loads(entry.read_text())["runs"]] == ["toy"]
 
 
+@for_each_release_with("history")
 def test_a_history_opens_whole(peakgate, stored):
     entries = sorted(stored.glob("history/*/*.json"))
     reply = peakgate("history", "--no-report", "--store", stored / "history")
@@ -44,6 +51,7 @@ def test_a_history_opens_whole(peakgate, stored):
         assert json.loads(night_to_text(read_entry(entry))) == json.loads(entry.read_text())
 
 
+@for_each_release_with("peakgate.toml")
 def test_a_suite_file_is_listed(peakgate, stored):
     reply = peakgate("list", "--suite", stored / "peakgate.toml", "profiler_leak")
     assert (reply.code, "150" in reply.out) == (0, True)

@@ -95,7 +95,8 @@ void print_help() {
 int run_program(int argc, char** argv) {
   // Left to itself, glibc moves this threshold and fragments, and `rss` then turns on details such
   // as the length of the program's path. Pinned, large tensors go back to the kernel when freed.
-  mallopt(M_MMAP_THRESHOLD, 128 << 10);
+  // That keeps the committed baselines still. The soak runs as users do.
+  if (std::getenv("PEAKGATE_DEFAULT_MALLOC") == nullptr) mallopt(M_MMAP_THRESHOLD, 128 << 10);
   Definition definition = define_with_loop_settings();
   benchmark::Initialize(&argc, argv, print_help);
   for (const std::string_view argument : std::vector(argv + 1, argv + argc)) {

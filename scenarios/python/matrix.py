@@ -39,7 +39,7 @@ GROUPS = {
         Case("profiler_leak", "2.6.6", "2.6.6 reported", "leak", "heap"),
         Case("cached_eval_outputs", "1.2.6", "1.1.6", "carry_over", "cpu"),
         Case("training_epoch_end_oom", "1.7.7", "1.7.7 reported", "accumulation", "cpu"),
-        Case("epoch_end_metric_spike", "1.3.8", "1.2.6", "accumulation", "heap"),
+        Case("epoch_end_metric_spike", "1.3.8", "1.2.6", "accumulation", "cpu"),
         Case("logged_value_retention", "1.5.8", "1.3.8", "accumulation", "cpu"),
         Case("cached_eval_outputs", "2.6.6", ""),
         Case("training_epoch_end_oom", "2.6.6", ""),

@@ -1,4 +1,4 @@
-"""How the record, the runner and the report grow with steps, epochs, sites and processes."""
+"""How the record, the runner and the report grow with the length and width of a run."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Callable
@@ -29,16 +30,31 @@ class Cost:
     report_mb: float
 
 
+def worker_of(pid: int) -> int:
+    """Most verbs work below a keeper."""
+
+    def children_of(parent: int | str) -> list[str]:
+        return Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+
+    for child in children_of(pid):
+        if Path(f"/proc/{child}/comm").read_text() == "keeper\n":
+            return int(next(iter(children_of(child)), pid))
+    return pid
+
+
 def own_cost(command: list[str], folder: Path) -> tuple[float, float]:
-    """Processor seconds and peak megabytes, without its children's."""
+    """Processor seconds and peak megabytes of the process that does peakgate's own work."""
     process = subprocess.Popen(
         command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
-    peak = 0
+    peak = nanoseconds = 0
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-        peak = bytes_in(f"/proc/{process.pid}/status", "VmHWM") or peak
+        with suppress(OSError):  # It has just ended.
+            worker = worker_of(process.pid)
+            peak = max(peak, bytes_in(f"/proc/{worker}/status", "VmHWM"))
+            times = Path(f"/proc/{worker}/schedstat").read_text().split()
+            nanoseconds = max(nanoseconds, int(times[0]))
         time.sleep(0.005)
-    nanoseconds = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
     if process.wait() > 1:
         raise SystemExit(f"{shlex.join(command)} exited with {process.returncode}")
     return nanoseconds / 1e9, peak / 1e6
@@ -77,6 +93,7 @@ def compare_growth(programs: Programs) -> list[str]:
         ),
         ("epochs", 500, lambda n: [programs.toy, f"epochs={n}", "steps=10"], leak),
         ("sites", 1000, lambda n: [programs.python, LONG_RUN, "sites", str(n)], "leak"),
+        ("phases", 300, lambda n: [programs.toy, f"phases={n}", "steps=12"], leak),
         (
             "processes",
             200,

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "probe/hooks/next_symbol.h"
+#include "probe/hooks/sanitizers.h"
 #include "probe/ledger/ledger.h"
 #include "probe/refusal.h"
 #include "probe/session.h"
@@ -81,11 +82,13 @@ extern "C" {
 
 void* malloc(std::size_t size) noexcept {
   if (!next_allocator_is_ready()) return bootstrap.allocate(size);
+  if (sanitizer_has_heap()) return next_malloc.get()(size);
   return counted(next_malloc.get()(size), size);
 }
 
 void* calloc(std::size_t count, std::size_t size) noexcept {
   if (!next_allocator_is_ready()) return bootstrap.allocate(count * size);
+  if (sanitizer_has_heap()) return next_calloc.get()(count, size);
   return counted(next_calloc.get()(count, size), count * size);
 }
 
@@ -102,6 +105,7 @@ void* realloc(void* block, std::size_t size) noexcept {
     if (moved != nullptr) std::memmove(moved, block, std::min(size, room));
     return moved;
   }
+  if (sanitizer_has_heap()) return next_realloc.get()(block, size);
   const Block old = ledger::take(block);
   void* moved = next_realloc.get()(block, size);
   if (moved == nullptr && size != 0) ledger::restore(old);
@@ -118,6 +122,7 @@ void* reallocarray(void* block, std::size_t count, std::size_t size) noexcept {
 int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
   static constinit NextFunction<int(void**, std::size_t, std::size_t)> next("posix_memalign",
                                                                             kLibc);
+  if (sanitizer_has_heap()) return next.get()(block, alignment, size);
   const bool is_tensor = size != 0 && size == tensor_being_allocated;
   if (is_tensor) tensor_being_allocated = 0;
   const int error = next.get()(block, alignment, size);
@@ -129,6 +134,7 @@ int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexce
 #define PEAKGATE_HOOK_ALLOCATOR(name, parameters, arguments)            \
   void* name parameters noexcept {                                      \
     static constinit NextFunction<void* parameters> next(#name, kLibc); \
+    if (sanitizer_has_heap()) return next.get() arguments;              \
     return counted(next.get() arguments, size);                         \
   }
 

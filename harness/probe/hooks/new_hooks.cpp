@@ -5,6 +5,7 @@
 #include <new>
 
 #include "probe/hooks/next_symbol.h"
+#include "probe/hooks/sanitizers.h"
 #include "probe/refusal.h"
 
 namespace {
@@ -20,31 +21,34 @@ void* allocate(std::size_t size, std::align_val_t alignment,
   return posix_memalign(&block, boundary, size) == 0 ? block : nullptr;
 }
 
+using peakgate::probe::NextFunction;
+using peakgate::probe::sanitizer_has_heap;
 using Alignment = std::align_val_t;
 using NoThrow = const std::nothrow_t&;
+
+constexpr const char* kRuntime = "libstdc++.so.6";
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists, not expressions.
 // On failure the real operator takes over: it runs the new-handler and throws.
-#define PEAKGATE_HOOK_NEW(name, symbol, parameters, arguments, specifier)                    \
-  [[gnu::visibility("default")]] void* operator name parameters specifier {                  \
-    if (void* block = allocate arguments) return block;                                      \
-    peakgate::probe::log_refusal(peakgate::record::kHeap, size);                             \
-    static constinit peakgate::probe::NextFunction<void* parameters> next(symbol,            \
-                                                                          "libstdc++.so.6"); \
-    return next.get() arguments;                                                             \
+#define PEAKGATE_HOOK_NEW(name, symbol, parameters, arguments, specifier)   \
+  [[gnu::visibility("default")]] void* operator name parameters specifier { \
+    static constinit NextFunction<void* parameters> next(symbol, kRuntime); \
+    if (sanitizer_has_heap()) return next.get() arguments;                  \
+    if (void* block = allocate arguments) return block;                     \
+    peakgate::probe::log_refusal(peakgate::record::kHeap, size);            \
+    return next.get() arguments;                                            \
   }
 
+#define PEAKGATE_HOOK_DELETE(name, symbol, parameters, arguments)          \
+  [[gnu::visibility("default")]] void operator name parameters noexcept {  \
+    static constinit NextFunction<void parameters> next(symbol, kRuntime); \
+    sanitizer_has_heap() ? next.get() arguments : std::free(block);        \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define PEAKGATE_HOOK_DELETE(name, ...)                                         \
-  [[gnu::visibility("default")]] void operator name(void* block __VA_OPT__(, )  \
-                                                        __VA_ARGS__) noexcept { \
-    std::free(block);                                                           \
-  }
-
-#define PEAKGATE_HOOK_FAMILY(new_name, delete_name, prefix)                                       \
+#define PEAKGATE_HOOK_NEW_FAMILY(new_name, prefix)                                                \
   PEAKGATE_HOOK_NEW(new_name, prefix, (std::size_t size), (size), )                               \
   PEAKGATE_HOOK_NEW(new_name, prefix "RKSt9nothrow_t", (std::size_t size, NoThrow tag),           \
                     (size, tag), noexcept)                                                        \
@@ -52,13 +56,21 @@ using NoThrow = const std::nothrow_t&;
                     (size, alignment), )                                                          \
   PEAKGATE_HOOK_NEW(new_name, prefix "St11align_val_tRKSt9nothrow_t",                             \
                     (std::size_t size, Alignment alignment, NoThrow tag), (size, alignment, tag), \
-                    noexcept)                                                                     \
-  PEAKGATE_HOOK_DELETE(delete_name)                                                               \
-  PEAKGATE_HOOK_DELETE(delete_name, std::size_t)                                                  \
-  PEAKGATE_HOOK_DELETE(delete_name, NoThrow)                                                      \
-  PEAKGATE_HOOK_DELETE(delete_name, Alignment)                                                    \
-  PEAKGATE_HOOK_DELETE(delete_name, std::size_t, Alignment)                                       \
-  PEAKGATE_HOOK_DELETE(delete_name, Alignment, NoThrow)
+                    noexcept)
 
-PEAKGATE_HOOK_FAMILY(new, delete, "_Znwm")
-PEAKGATE_HOOK_FAMILY(new[], delete[], "_Znam")
+#define PEAKGATE_HOOK_DELETE_FAMILY(name, prefix)                                               \
+  PEAKGATE_HOOK_DELETE(name, prefix, (void* block), (block))                                    \
+  PEAKGATE_HOOK_DELETE(name, prefix "m", (void* block, std::size_t size), (block, size))        \
+  PEAKGATE_HOOK_DELETE(name, prefix "RKSt9nothrow_t", (void* block, NoThrow tag), (block, tag)) \
+  PEAKGATE_HOOK_DELETE(name, prefix "St11align_val_t", (void* block, Alignment alignment),      \
+                       (block, alignment))                                                      \
+  PEAKGATE_HOOK_DELETE(name, prefix "mSt11align_val_t",                                         \
+                       (void* block, std::size_t size, Alignment alignment),                    \
+                       (block, size, alignment))                                                \
+  PEAKGATE_HOOK_DELETE(name, prefix "St11align_val_tRKSt9nothrow_t",                            \
+                       (void* block, Alignment alignment, NoThrow tag), (block, alignment, tag))
+
+PEAKGATE_HOOK_NEW_FAMILY(new, "_Znwm")
+PEAKGATE_HOOK_NEW_FAMILY(new[], "_Znam")
+PEAKGATE_HOOK_DELETE_FAMILY(delete, "_ZdlPv")
+PEAKGATE_HOOK_DELETE_FAMILY(delete[], "_ZdaPv")

@@ -24,8 +24,10 @@ ReturnedTensor step_and_mark(NextFunction<StepFunction>& next, void* optimizer, 
   const ReturnedTensor loss = next.get()(optimizer, closure);
   stacks::start_native();
   libtorch::note_runtime();
-  if (const Session session; session && lead.ends_iteration(optimizer)) {
-    Session::timeline().found_step(StepKind::kPlainTraining);
+  if (const Session session; session) {
+    for (int left = lead.ended_iterations(optimizer); left > 0; --left) {
+      Session::timeline().found_step(StepKind::kPlainTraining);
+    }
   }
   exit_if_at_step_limit();
   return {loss.implementation};

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <optional>
 
 #include "probe/hooks/next_symbol.h"
+#include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/sync.h"
@@ -22,6 +24,7 @@ namespace {
 constinit std::atomic<decltype(&mmap)> next_mmap = nullptr;
 constinit std::atomic<decltype(&munmap)> next_munmap = nullptr;
 constinit std::atomic<bool> has_seen_storage = false;
+constinit std::atomic<std::int64_t> mapped_bytes = 0;
 constinit bool gives_away_own = false;
 constinit std::array<Mapping, 8192> received{};
 constinit std::size_t received_count = 0;
@@ -51,12 +54,25 @@ void note_mapping(Mapping mapping, int file) {
   }
 }
 
+/// A rough count, which only has to tell the program's mappings from what malloc keeps.
+void count_mapped(std::int64_t change) {
+  if (thread_is_in_probe || imports::is_importing()) return;
+  const std::int64_t level = std::max<std::int64_t>(0, mapped_bytes.load(kRelaxed) + change);
+  mapped_bytes.store(level, kRelaxed);
+  record::Header& header = counters::header();
+  const auto most = shared(header.most_mapped[shared(header.steps).load(kRelaxed) > 0 ? 1 : 0]);
+  if (level > most.load(kRelaxed)) most.store(level, kRelaxed);
+}
+
 void* map(void* hint, std::size_t bytes, int protection, int flags, int file, off_t offset) {
   const auto real = next_mmap.load(std::memory_order_relaxed);
   void* address = real != nullptr ? real(hint, bytes, protection, flags, file, offset)
                                   // NOLINTNEXTLINE(performance-no-int-to-ptr)
                                   : reinterpret_cast<void*>(syscall(
                                         SYS_mmap, hint, bytes, protection, flags, file, offset));
+  // A reservation is no memory; allocators that take the place of glibc's map in this way too.
+  const bool is_reservation = protection == PROT_NONE || (flags & MAP_NORESERVE) != 0;
+  if (address != MAP_FAILED && !is_reservation) count_mapped(static_cast<std::int64_t>(bytes));
   const bool may_be_storage = (flags & MAP_SHARED) != 0 && file >= 0 && address != MAP_FAILED;
   if (may_be_storage && counters::header().follows_python) note_mapping({address, bytes}, file);
   return address;
@@ -64,6 +80,7 @@ void* map(void* hint, std::size_t bytes, int protection, int flags, int file, of
 
 int unmap(void* address, std::size_t bytes) {
   if (has_seen_storage.load(std::memory_order_relaxed)) ledger::remove(address);
+  count_mapped(-static_cast<std::int64_t>(bytes));
   const auto real = next_munmap.load(std::memory_order_relaxed);
   return real != nullptr ? real(address, bytes)
                          : static_cast<int>(syscall(SYS_munmap, address, bytes));

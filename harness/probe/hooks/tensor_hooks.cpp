@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "probe/cuda_allocator.h"
 #include "probe/hooks/heap_hooks.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/ledger/counters.h"
@@ -57,6 +58,7 @@ void on_device_event(c10::Device device, void* block, std::int64_t change,
                      std::optional<std::size_t> reserved, const void* function) {
   const auto slot = slot_of(device);
   if (!slot) return;
+  if (change > 0) cuda_allocator::note_report();
   count_device_event(*slot, block, change);
   if (reserved) set_reserved(*slot, *reserved);
   libtorch::note_tensor(function);
@@ -128,6 +130,17 @@ void reportMemoryUsageToProfiler(void* block, std::int64_t change, Device device
   next.get()(block, change, device);
 }
 
+namespace cuda {
+
+/// LibTorch calls this as it starts CUDA, which is when the choice of allocator becomes final.
+std::int8_t device_count_ensure_non_zero() {
+  static constinit NextFunction<decltype(device_count_ensure_non_zero)> next(
+      "_ZN3c104cuda28device_count_ensure_non_zeroEv", libtorch::kCudaLibrary);
+  cuda_allocator::find();
+  return next.get()();
+}
+
+}  // namespace cuda
 }  // namespace c10
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
 #pragma GCC visibility pop

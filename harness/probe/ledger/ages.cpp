@@ -9,6 +9,9 @@ namespace {
 
 constinit std::array<std::uint32_t, record::kCohorts> stretch_began{};
 constinit std::uint32_t ticks = 0;  // As `now`, with the bits that a block has no room for.
+constinit std::atomic<std::uint32_t> first_step_ended = 0;  // In ticks.
+
+std::uint32_t age_of(Block block) { return (now - block.birth) & Block::kBirthMask; }
 
 void add_shared(record::Amount& amount, record::Amount change) {
   shared(amount.bytes).fetch_add(change.bytes, kRelaxed);
@@ -17,8 +20,10 @@ void add_shared(record::Amount& amount, record::Amount change) {
 
 }  // namespace
 
+void end_first_step() { first_step_ended = ticks; }
+
 std::uint32_t stretches_since(Block block) {
-  const std::uint32_t age = (now - block.birth) & Block::kBirthMask;
+  const std::uint32_t age = age_of(block);
   const std::uint32_t stretch = counters::header().stretch;
   std::uint32_t back = 0;
   while (back < record::kCohorts &&
@@ -30,6 +35,9 @@ std::uint32_t stretches_since(Block block) {
 
 void count_older(Lane& lane, Block block, record::Amount change) {
   lane.before_step[block.slot] += change;
+  if (block.slot == record::kHeap && age_of(block) <= ticks - first_step_ended.load(kRelaxed)) {
+    freed_of_steps -= change.bytes;
+  }
   const std::uint32_t back = stretches_since(block);
   if (back == 0) return;
   record::Header& header = counters::header();

@@ -5,6 +5,7 @@
 
 #include "probe/ledger/counters.h"
 #include "probe/ledger/old_blocks.h"
+#include "probe/sampler.h"
 
 namespace peakgate::probe::ledger {
 namespace {
@@ -125,6 +126,7 @@ void* detail::add_in_full(record::Slot slot, void* address, std::size_t bytes, b
     }();
     if (watches::follow(block)) watches::add(block);
   }
+  if (share.site != 0) sampler::take_census_if_risen(slot);
   alarm::check(slot);
   return address;
 }

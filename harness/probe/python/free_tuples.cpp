@@ -18,17 +18,27 @@ using python::api;
 using python::Memory;
 
 constexpr int kLongest = 19;  // These and the next shorter are so rare that their lists are empty.
-constexpr std::int64_t kEmptyTupleBytes = 40;
 constexpr int kCollectorHeaderBytes = 16;
 constexpr int kMostInAList = 2000;
 
+/// How the lists' counters lie in memory, and what they count.
+struct Shape {
+  int stride;  ///< In ints, from one counter to the next.
+  std::int64_t empty_tuple_bytes;
+};
+
+/// From 3.14 on, each counter follows its list's head, and a tuple keeps its hash.
+constexpr std::array<Shape, 2> kShapes{{{1, 40}, {4, 48}}};
+
+constinit Shape shape{};
 constinit int* count_of_longest = nullptr;
 constinit record::Amount forgotten;
 constinit std::array<int, kLongest + 1> counts_seen{};
 
 int count_of(int length) {
   if (count_of_longest == nullptr) return 0;
-  return std::max(0, shared(count_of_longest[length - kLongest]).load(std::memory_order_relaxed));
+  const int place = (length - kLongest) * shape.stride;
+  return std::max(0, shared(count_of_longest[place]).load(std::memory_order_relaxed));
 }
 
 /// Takes them from their list and puts them back, which allocates nothing and needs no layout.
@@ -64,15 +74,18 @@ void with_counts(int shorter, int longest, Look look) {
   release(1, 32);
 }
 
-int* search(Memory memory) {
-  for (auto next = memory.begin(); next != memory.end(); ++next) {
-    bool follows = false;
+int* search(Memory memory, std::size_t stride) {
+  for (std::size_t at = stride; at < memory.size(); ++at) {
+    const auto has = [&](auto pair) {
+      return memory[at - stride] == pair[0] && memory[at] == pair[1];
+    };
     with_counts(23, 29, [&](auto pair) {
-      next = std::search(next, memory.end(), pair.begin(), pair.end());
+      while (at < memory.size() && !has(pair)) ++at;
     });
-    if (next == memory.end()) break;
-    with_counts(13, 7, [&](auto pair) { follows = std::equal(pair.begin(), pair.end(), next); });
-    if (follows) return &next[1];
+    if (at == memory.size()) break;
+    bool follows = false;
+    with_counts(13, 7, [&](auto pair) { follows = has(pair); });
+    if (follows) return &memory[at];
   }
   return nullptr;
 }
@@ -80,8 +93,12 @@ int* search(Memory memory) {
 }  // namespace
 
 void find_counters() {
-  for (const Memory memory : python::interpreter_memory()) {
-    if (count_of_longest == nullptr) count_of_longest = search(memory);
+  for (const Shape& candidate : kShapes) {
+    for (const Memory memory : python::interpreter_memory()) {
+      if (count_of_longest != nullptr) return;
+      shape = candidate;
+      count_of_longest = search(memory, shape.stride);
+    }
   }
 }
 
@@ -89,7 +106,7 @@ record::Amount held() {
   record::Amount amount{.bytes = -forgotten.bytes, .blocks = -forgotten.blocks};
   for (int length = 1; length <= kLongest; ++length) {
     const int count = count_of(length);
-    amount.bytes += count * (kEmptyTupleBytes + (length * std::int64_t{sizeof(void*)}));
+    amount.bytes += count * (shape.empty_tuple_bytes + (length * std::int64_t{sizeof(void*)}));
     amount.blocks += count;
   }
   return amount;

@@ -31,6 +31,12 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
   X(PySys_AddAuditHook, int(AuditHook*, void*))                            \
   X(Py_AddPendingCall, int(int (*)(void*), void*))                         \
   X(Py_GetVersion, const char*())                                          \
+  X(Py_IsInitialized, int())                                               \
+  X(PyImport_AddModule, Object*(const char*))                              \
+  X(PyImport_ImportModule, Object*(const char*))                           \
+  X(PyObject_CallMethod, Object*(Object*, const char*, const char*, ...))  \
+  X(PyObject_GetAttrString, Object*(Object*, const char*))                 \
+  X(PyObject_SetAttrString, int(Object*, const char*, Object*))            \
   X(Py_BuildValue, Object*(const char*, ...))                              \
   X(Py_DecRef, void(Object*))                                              \
   X(Py_IncRef, void(Object*))                                              \

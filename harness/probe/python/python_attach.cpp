@@ -11,6 +11,7 @@
 #include "probe/python/free_tuples.h"
 #include "probe/python/python_api.h"
 #include "probe/python/python_heap.h"
+#include "probe/python/python_imports.h"
 #include "probe/python/python_module.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
@@ -29,15 +30,18 @@ attach(package, functions)
 
 constinit std::array<char, PATH_MAX> package{};  // Kept: the program may change its environment.
 constinit bool counts_objects = false;
+constinit bool watches_imports = false;
 
 void note(const char* key, const char* value) {
   if (const Session session; session) record_writer::append_fact(key, value);
 }
 
-bool is_in_package(const char* module, const char* name) {
-  const std::size_t length = std::strlen(name);
-  return std::strncmp(module, name, length) == 0 &&
-         (module[length] == '\0' || module[length] == '.');
+/// The events that begin a script or a module have its name.
+void name_after_script(const char* event, Object* arguments) {
+  if (std::strcmp(event, "cpython.run_file") != 0 && std::strcmp(event, "cpython.run_module") != 0)
+    return;
+  const char* name = api.PyUnicode_AsUTF8(api.PyTuple_GetItem(arguments, 0));
+  name != nullptr ? record::set_name(counters::header().program, name) : api.PyErr_Clear();
 }
 
 /// importlib.import_module raises no event, so the first sign may be one of torch's own imports.
@@ -49,6 +53,7 @@ bool calls_for_hooks(const char* event, Object* arguments) {
 }
 
 void load_hooks() {
+  const Import import;
   const Reference globals(api.Py_BuildValue("{sNsN}", "package",
                                             api.PyUnicode_DecodeFSDefault(package.data()),
                                             "functions", new_function_table()));
@@ -70,6 +75,11 @@ int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
     std::sscanf(api.Py_GetVersion(), "%31s", version.data());
     note("version python", version.data());
   }
+  if (!watches_imports && api.Py_IsInitialized() != 0) {
+    watches_imports = true;
+    watch_imports();
+  }
+  name_after_script(event, arguments);
   if (calls_for_hooks(event, arguments)) {
     header.follows_python = true;
     site_sampling::sample_every_tensor();

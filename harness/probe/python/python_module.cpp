@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "probe/hooks/autograd_hooks.h"
 #include "probe/hooks/shared_memory.h"
 #include "probe/lead.h"
 #include "probe/ledger/counters.h"
@@ -107,11 +108,24 @@ Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   return in_session([&](Timeline& /*timeline*/) { record_writer::append_fact(key, value); });
 }
 
-Object* ends_iteration(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  int is_model = 0;
+Object* name_function(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  const char* name = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "s", &name) == 0) return nullptr;
+  record::set_name(counters::header().function, name);
+  return new_none();
+}
+
+Object* ended_iterations(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   const Object* member = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "Op", &member, &is_model) == 0) return nullptr;
-  return api.Py_BuildValue("i", static_cast<int>(leads[is_model].ends_iteration(member)));
+  int is_model = 0;
+  int starts_anew = 0;
+  if (api.PyArg_ParseTuple(arguments, "Opp", &member, &is_model, &starts_anew) == 0) return nullptr;
+  if (starts_anew != 0) leads[is_model] = {};
+  return api.Py_BuildValue("i", leads[is_model].ended_iterations(member));
+}
+
+Object* backward_calls(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return api.Py_BuildValue("l", autograd_calls.load(kRelaxed));
 }
 
 Object* become_worker(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
@@ -197,7 +211,10 @@ constinit auto methods = std::to_array<Method>({
     {"call_with_blocks", call_with_blocks},
     {"note", note},
     {"note_collection", note_collection},
-    {"ends_iteration", ends_iteration},
+    {"own_heap", own_heap},
+    {"name_function", name_function},
+    {"ended_iterations", ended_iterations},
+    {"backward_calls", backward_calls},
     {"become_worker", become_worker},
     {"begin_receiving", begin_receiving},
     {"end_receiving", end_receiving},

@@ -1,10 +1,10 @@
 #include "probe/sites/library_imports.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstring>
+
+#include "probe/write_pointer.h"
 
 namespace peakgate::probe {
 namespace {
@@ -43,21 +43,6 @@ std::span<const Elf64_Rela> LibraryImports::relocations(std::int64_t table,
   return {at<const Elf64_Rela>(dynamic_value(table)), dynamic_value(size) / sizeof(Elf64_Rela)};
 }
 
-bool LibraryImports::write_slot(std::uintptr_t slot, std::uintptr_t value) const {
-  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
-  const auto page_of = [&](std::uintptr_t address) { return address & ~(page_size - 1); };
-  bool is_protected = false;
-  if (const Elf64_Phdr* read_only = segment(PT_GNU_RELRO)) {
-    const std::uintptr_t begin = map_->l_addr + read_only->p_vaddr;
-    is_protected = slot >= page_of(begin) && slot < page_of(begin + read_only->p_memsz);
-  }
-  void* page = at<void>(page_of(slot));
-  if (is_protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
-  *at<std::uintptr_t>(slot) = value;
-  if (is_protected) mprotect(page, page_size, PROT_READ);
-  return true;
-}
-
 bool LibraryImports::redirect_to(const char* name, std::uintptr_t replacement) const {
   const auto* symbols = at<const Elf64_Sym>(dynamic_value(DT_SYMTAB));
   const auto* names = at<const char>(dynamic_value(DT_STRTAB));
@@ -67,7 +52,7 @@ bool LibraryImports::redirect_to(const char* name, std::uintptr_t replacement) c
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
       if (std::strcmp(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, name) != 0) continue;
-      if (!write_slot(map_->l_addr + relocation.r_offset, replacement)) return false;
+      if (!write_pointer(map_->l_addr + relocation.r_offset, replacement)) return false;
       redirected = true;
     }
   }

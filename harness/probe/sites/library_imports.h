@@ -24,7 +24,6 @@ class LibraryImports {
 
  private:
   bool redirect_to(const char* name, std::uintptr_t replacement) const;
-  [[nodiscard]] bool write_slot(std::uintptr_t slot, std::uintptr_t value) const;
   [[nodiscard]] std::uintptr_t dynamic_value(std::int64_t tag) const;
   [[nodiscard]] std::span<const Elf64_Rela> relocations(std::int64_t table,
                                                         std::int64_t size) const;

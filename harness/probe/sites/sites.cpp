@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
@@ -17,6 +18,8 @@ constexpr Id kMost = 1 << 16;
 // The two peaks take turns: one follows the open step, and the other is the best step's.
 enum Channel : std::uint8_t { kPeakA, kPeakB, kFullest, kLastStep, kChannels };
 
+enum class Birth : std::uint8_t { kEarly, kLater, kImport };
+
 struct Site {
   std::int64_t live;
   std::array<std::int64_t, kChannels> saved;
@@ -26,7 +29,7 @@ struct Site {
   std::uint32_t born;
   std::uint32_t released;
   record::Slot slot;
-  bool is_early;
+  Birth birth;
   bool is_estimate;
   bool has_life;
 };
@@ -44,9 +47,9 @@ constinit Id count = 0;
 constinit std::array<Id, stacks::kMost> first_of_stack{};
 constinit std::array<Moments, record::kCountedSlots> pools{};
 
-Id look_up(stacks::Id stack, record::Slot slot, bool is_early) {
+Id look_up(stacks::Id stack, record::Slot slot, Birth birth) {
   Id id = shared(first_of_stack[stack]).load(std::memory_order_acquire);
-  while (id != 0 && (table[id].slot != slot || table[id].is_early != is_early)) {
+  while (id != 0 && (table[id].slot != slot || table[id].birth != birth)) {
     id = table[id].next_of_stack;
   }
   return id;
@@ -62,6 +65,11 @@ void change(Site& site, std::int64_t bytes) {
   }
 }
 
+/// The moments that matter are those of the program's own memory.
+std::int64_t less_imports(record::Slot slot, std::int64_t level) {
+  return slot == record::kHeap ? level - imports::heap_bytes.load(kRelaxed) : level;
+}
+
 std::int64_t held_at(const Site& site, int channel) {
   const bool has_changed = site.serials[channel] == pools[site.slot].serials[channel];
   return has_changed ? site.saved[channel] : site.live;
@@ -71,11 +79,13 @@ std::int64_t held_at(const Site& site, int channel) {
 
 Id find(stacks::Id stack, record::Slot slot) {
   if (stack == 0) return 0;
-  const bool is_early = shared(counters::header().steps).load(kRelaxed) == 0;
-  if (const Id known = look_up(stack, slot, is_early); known != 0) return known;
+  Birth birth =
+      shared(counters::header().steps).load(kRelaxed) == 0 ? Birth::kEarly : Birth::kLater;
+  if (slot == record::kHeap && imports::is_importing()) birth = Birth::kImport;
+  if (const Id known = look_up(stack, slot, birth); known != 0) return known;
   const Session session;
   if (!session || count + 1 == kMost) return 0;
-  if (const Id known = look_up(stack, slot, is_early); known != 0) return known;
+  if (const Id known = look_up(stack, slot, birth); known != 0) return known;
   if (table == nullptr) {
     void* pages = mmap(nullptr, kMost * sizeof(Site), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -85,13 +95,14 @@ Id find(stacks::Id stack, record::Slot slot) {
   }
   counters::leave_out(sizeof(Site));
   table[++count] = {
-      .stack = stack, .next_of_stack = first_of_stack[stack], .slot = slot, .is_early = is_early};
+      .stack = stack, .next_of_stack = first_of_stack[stack], .slot = slot, .birth = birth};
   shared(first_of_stack[stack]).store(count, std::memory_order_release);
   return count;
 }
 
 std::uint64_t digest_of(Id site) {
-  return record::site_digest(stacks::digest_of(table[site].stack), table[site].is_early);
+  return record::site_digest(stacks::digest_of(table[site].stack),
+                             table[site].birth != Birth::kLater);
 }
 
 void add(const Share& share) {
@@ -113,7 +124,9 @@ void note_life(Id site, std::uint32_t born, std::uint32_t released) {
 
 void note_level(record::Slot slot, std::int64_t level) {
   Moments& pool = pools[slot];
+  level = less_imports(slot, level);
   if (level <= shared(pool.open_peak).load(kRelaxed)) return;
+  if (slot == record::kHeap && imports::is_importing()) return;
   shared(pool.open_peak).store(level, kRelaxed);
   const auto serial = shared(pool.serials[pool.open]);
   serial.store(serial.load(kRelaxed) + 1, kRelaxed);
@@ -122,7 +135,7 @@ void note_level(record::Slot slot, std::int64_t level) {
 void end_step() {
   for (const record::Slot slot : counters::header().active().counted()) {
     Moments& pool = pools[slot];
-    const std::int64_t level = counters::header().pools[slot].live.bytes;
+    const std::int64_t level = less_imports(slot, counters::header().pools[slot].live.bytes);
     if (pool.open_peak > pool.best_peak) {
       pool.best_peak = pool.open_peak;
       pool.open = pool.open == kPeakA ? kPeakB : kPeakA;
@@ -144,12 +157,13 @@ void begin_stretch() {
   }
 }
 
-void log_census() {
+void log_census(const record::CensusEntry& census) {
   for (Id id = 1; id <= count; ++id) {
     const Site& site = table[id];
     const Channel open = pools[site.slot].open;
     const record::SiteEntry entry{.slot = site.slot,
-                                  .is_early = site.is_early,
+                                  .is_early = site.birth != Birth::kLater,
+                                  .is_import = site.birth == Birth::kImport,
                                   .is_estimate = site.is_estimate,
                                   .has_life = site.has_life,
                                   .stack = site.stack,
@@ -165,11 +179,12 @@ void log_census() {
       record_writer::append(entry);
     }
   }
-  record_writer::append(record::CensusEntry{});
+  record_writer::append(census);
 }
 
 std::int64_t peak_of(record::Slot slot) {
-  return std::max(pools[slot].open_peak, pools[slot].best_peak);
+  return std::max(shared(pools[slot].open_peak).load(kRelaxed),
+                  shared(pools[slot].best_peak).load(kRelaxed));
 }
 
 void forget_all() {

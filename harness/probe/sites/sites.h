@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "probe/sites/stacks.h"
-#include "record/layout.h"
+#include "record/entries.h"
 
 namespace peakgate::probe::sites {
 
@@ -38,9 +38,10 @@ void note_level(record::Slot slot, std::int64_t level);
 void end_step();
 void begin_stretch();
 /// Logs every site that held anything at one of the open stretch's moments.
-void log_census();
-/// The open stretch's peak.
-[[nodiscard]] std::int64_t peak_of(record::Slot slot);
+void log_census(const record::CensusEntry& census);
 void forget_all();
+
+/// The open stretch's peak, less what was imported. With no Pause, it may be a moment old.
+[[nodiscard]] std::int64_t peak_of(record::Slot slot);
 
 }  // namespace peakgate::probe::sites

@@ -76,11 +76,19 @@ bool redirect_imports(void* handle, unwinder_caches::Account* account) {
   return true;
 }
 
+/// The C library's own dlopen. A sanitizer's would end the program over deep binding.
+void* open_library(const char* library, int flags) {
+  void* loader = dlopen("libdl.so.2", RTLD_LAZY | RTLD_NOLOAD);
+  if (loader == nullptr) loader = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  const auto open = loader == nullptr ? nullptr : PEAKGATE_FIND(loader, dlopen);
+  return open == nullptr ? nullptr : open(library, flags);
+}
+
 }  // namespace
 
 bool load(const char* library, unwinder_caches::Account* account) {
   // Without deep binding, its calls to itself would go to any other libunwind in the program.
-  void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  void* handle = open_library(library, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   if (handle == nullptr) {
     dlerror();
     return false;

@@ -74,9 +74,9 @@ const char* blind_spot_of(Slots slots) {
     return "the probe is behind LibTorch and sees no tensor; put peakgate::probe ahead of "
            "LibTorch in target_link_libraries";
   }
-  if ((slots & kCuda) != 0 && measured(kCuda) == 0 && libtorch::cuda_is_silent()) {
-    return "CUDA's allocator does not report; unset PYTORCH_NO_CUDA_MEMORY_CACHING, and do not "
-           "choose backend:cudaMallocAsync";
+  if ((slots & kCuda) != 0 && shared(counters::header().cuda_does_not_report).load()) {
+    return "CUDA's allocator does not report; use LibTorch's own with its cache on, and not "
+           "backend:cudaMallocAsync or a pluggable one";
   }
   if (measured(slots) != 0) return "";
   if ((slots & only(record::kHeap)) != 0) {

@@ -26,3 +26,15 @@ target_compile_definitions(stand_in_cuda PRIVATE C10_CUDA_NO_CMAKE_CONFIGURE_FIL
 target_link_directories(stand_in_cuda PRIVATE "${parts}/torch/lib")
 target_link_libraries(stand_in_cuda PRIVATE LibTorch::LibTorch -l:libc10_cuda.so
   -Wl,--push-state,--no-as-needed stand_in_driver -Wl,--pop-state)
+
+add_executable(cuda_allocators allocators.cpp)
+peakgate_target(cuda_allocators MEASURED)
+target_compile_options(cuda_allocators PRIVATE -O0)
+target_compile_definitions(cuda_allocators PRIVATE C10_CUDA_NO_CMAKE_CONFIGURE_FILE)
+target_include_directories(cuda_allocators SYSTEM PRIVATE "${parts}/nvidia/cu13/include")
+target_link_directories(cuda_allocators PRIVATE "${parts}/torch/lib")
+target_link_libraries(cuda_allocators PRIVATE
+  stand_in_cuda peakgate::marks LibTorch::LibTorch -l:libc10_cuda.so)
+target_link_options(cuda_allocators PRIVATE LINKER:--allow-shlib-undefined)
+set_target_properties(cuda_allocators PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

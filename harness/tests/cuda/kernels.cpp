@@ -27,7 +27,9 @@ struct CUDAHooks : CUDAHooksInterface {
   explicit CUDAHooks(CUDAHooksArgs /*arguments*/) {
     c10::cuda::_internal::setHasPrimaryContext([](DeviceIndex /*index*/) { return true; });
   }
-  void init() const override { c10::cuda::CUDACachingAllocator::init(stand_in::kDevices); }
+  void init() const override {
+    c10::cuda::CUDACachingAllocator::init(c10::cuda::device_count_ensure_non_zero());
+  }
   [[nodiscard]] bool isBuilt() const override { return true; }
   [[nodiscard]] bool isAvailable() const override { return true; }
   [[nodiscard]] bool hasCUDA() const override { return true; }

@@ -59,6 +59,16 @@ cudaError_t cudaFree(void* block) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMallocAsync(void** block, std::size_t bytes, cudaStream_t) {
+  return cudaMalloc(block, bytes);
+}
+cudaError_t cudaFreeAsync(void* block, cudaStream_t) { return cudaFree(block); }
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) { return answer(pool, nullptr); }
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
+  return answer(stream, nullptr);
+}
+
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   const std::scoped_lock hold(memory().mutex);
   *free = stand_in::kMemory - memory().used.at(current_device);

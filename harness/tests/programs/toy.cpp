@@ -1,8 +1,10 @@
 // A training loop for tests, whose memory is scripted on the command line. It links only libc10,
 // so it starts in milliseconds. A healthy run holds 1 MiB of tensors, and 1 MiB more in a step.
 //
-//   toy [epochs=4] [steps=30] [marks=all|steps|nested|none] [WHEN[@N]:ACTION[=NUMBER]]...
+//   toy [epochs=4] [steps=30] [phases=0] [marks=all|steps|nested|none]
+//   [WHEN[@N]:ACTION[=NUMBER]]...
 //
+// `phases` is a number of further phases in the first epoch, each with a name of its own.
 // WHEN is setup, step, validation, epoch_end or teardown; @N picks its Nth occurrence, from 0.
 #include <c10/core/CPUAllocator.h>
 #include <malloc.h>
@@ -133,6 +135,7 @@ Action action_named(const std::string& name) {
       {"churn", churn_on_threads},
       {"fail_to_allocate", fail_to_allocate},
       {"child_tensor", [](auto n) { in_child([=] { tensor(n); }, true); }},
+      {"child_heap", [](auto n) { in_child([=] { std::vector<char>().reserve(n); }, true); }},
       {"child_pages", [](auto n) { in_child([=] { pages(n), pause(); }, false); }},
       {"daemon", [](auto) { in_child(become_daemon, false); }},
       {"close_files",
@@ -192,6 +195,8 @@ class Toy {
       if (marks_epochs()) epoch.emplace();
       phase("train", "step", std::stoi(settings_["steps"]));
       phase("validation", "validation", marks_epochs() ? 5 : 0);
+      for (int more = i == 0 ? std::stoi(settings_["phases"]) : 0; more > 0; --more)
+        phase(("task " + std::to_string(more)).c_str(), "step", std::stoi(settings_["steps"]));
       phase("epoch_end", "", 0);
     }
     reach("teardown");
@@ -222,7 +227,8 @@ class Toy {
     }
   }
 
-  std::map<std::string, std::string> settings_{{"epochs", "4"}, {"steps", "30"}, {"marks", "all"}};
+  std::map<std::string, std::string> settings_{
+      {"epochs", "4"}, {"steps", "30"}, {"phases", "0"}, {"marks", "all"}};
   std::vector<Rule> rules_;
 };
 

@@ -1,9 +1,13 @@
-"""What the process can say of itself: its packages' releases, and its place in a job."""
+"""What the process can say of itself: its packages, its batch, and its place in a job."""
 
 from __future__ import annotations
 
 import os
 import sys
+from collections import UserDict
+from itertools import islice
+from types import ModuleType
+from typing import Any, Iterator
 
 from .probe import Probe
 
@@ -20,6 +24,7 @@ PACKAGES = (
     "torchvision",
     "transformers",
 )
+MOST_SHAPES, DEEPEST = 6, 3
 
 
 def note_facts(probe: Probe) -> None:
@@ -33,6 +38,52 @@ def note_facts(probe: Probe) -> None:
         probe.note("rank", "{} {}".format(*place))
         job = (os.environ.get(name, "") for name in ("SLURM_JOB_ID", "TORCHELASTIC_RUN_ID"))
         probe.note("job", plain(" ".join(filter(None, job))))
+
+
+def note_packages(probe: Probe) -> None:
+    """Every other installed package that was imported, with its release if that can be told."""
+    installed: dict[str, dict[str, str]] = {}
+    for name, module in list(sys.modules.items()):
+        if type(module) is not ModuleType or "." in name or name[:1] == "_" or name in PACKAGES:
+            continue
+        file, version = (vars(module).get(key) for key in ("__file__", "__version__"))
+        if not isinstance(file, str) or "-packages/" not in file or name == "peakgate":
+            continue
+        if not isinstance(version, str):
+            folder = file.rpartition("-packages/")[0] + "-packages"
+            if folder not in installed:
+                installed[folder] = releases_in(folder)
+            version = installed[folder].get(name.lower(), "")
+        probe.note("package", plain(f"{name} {version}"))
+    # Half of what PyTorch takes is loaded at the first use of any of many features.
+    probe.note(
+        "package", f"torch._dynamo {'loaded' if 'torch._dynamo' in sys.modules else 'absent'}"
+    )
+
+
+def releases_in(folder: str) -> dict[str, str]:
+    """From the names of the wheels' records, so that nothing more is imported."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []  # noqa: PTH112, PTH208
+    stems = (name[: -len(".dist-info")] for name in names if name.endswith(".dist-info"))
+    return {name.lower(): release for name, _, release in (stem.partition("-") for stem in stems)}
+
+
+def shapes_in(batch: object, depth: int = 0) -> Iterator[str]:
+    """Only of plain tensors and containers, so that none of the program's code is called."""
+    if isinstance(batch, UserDict):
+        batch = vars(batch).get("data")
+    if type(batch) is sys.modules["torch"].Tensor:
+        if not getattr(batch, "is_nested", False):  # From PyTorch 1.11 on.
+            yield str(list(batch.shape))  # type: ignore[attr-defined]
+    elif depth < DEEPEST and isinstance(batch, (tuple, list, dict)):
+        kind: Any = next(kind for kind in (tuple, list, dict) if isinstance(batch, kind))
+        parts = dict.values(batch) if isinstance(batch, dict) else kind.__iter__(batch)
+        for part in islice(parts, MOST_SHAPES):
+            yield from shapes_in(part, depth + 1)
+
+
+def describe_batch(batch: object) -> str:
+    return ", ".join(islice(shapes_in(batch), MOST_SHAPES))
 
 
 def rank_and_world_size() -> tuple[int, int] | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import os
 import sys
+from functools import partial
 from typing import Any, Callable
 
 from .backward import Backward
@@ -18,7 +18,10 @@ from .optimizers import Optimizers
 from .passes import Passes
 from .probe import Probe
 from .progress import Progress
-from .workers import Worker
+from .replays import Replays
+from .signals import Signals
+from .turns import Turns
+from .workers import Worker, name_helpers
 
 
 def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
@@ -26,17 +29,21 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     if not probe.start_sites():
         probe.note("no python sites", "")
     observer = Observer(probe, package)
+    signals = Signals(observer)
     progress = Progress(probe)
     passes = Passes(progress)
     loaders = Loaders(observer, progress, passes)
-    models = Models(observer, progress, passes)
+    replays = Replays(observer)
+    models = Models(observer, progress, passes, replays)
     explainer = Explainer(progress, package, load)
     lightning = Loop(progress, "Lightning")
+    optimizers_turns = Turns(probe, of_models=False)
 
     def after_optimizer_step(optimizer: object) -> None:
         lightning.optimizer_has_stepped = True
-        if progress.is_plain and probe.ends_iteration(optimizer, False):
-            passes.trained("optimizer")
+        if progress.is_plain:
+            for _ in range(optimizers_turns.take(optimizer)):
+                passes.trained("optimizer")
 
     def after_fork() -> None:
         has_optimizer = progress.has_optimizer
@@ -45,13 +52,14 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
         progress.has_optimizer = has_optimizer
         explainer.restart()
 
-    Optimizers(observer, progress, after_optimizer_step)
-    Backward(observer, progress, passes)
-    Worker(observer, progress, on_start=models.remove_hook)
+    Optimizers(observer, signals, progress, partial(replays.now_or_at_replay, after_optimizer_step))
+    Backward(observer, progress, passes, replays)
+    Worker(observer, progress, on_start=models.stop)
+    name_helpers(observer, probe)
     watch_lightning(observer, lightning)
     watch_hugging_face(observer, Loop(progress, "Trainer"))
     observer.when_imported("torch", lambda _: probe.end_loading())
-    sys._peakgate_mark_v1 = progress.mark  # type: ignore[attr-defined]
+    sys._peakgate_progress = progress  # type: ignore[attr-defined]  # For the pytest plugin.
+    sys._peakgate_mark_v1 = signals.make(progress.mark)  # type: ignore[attr-defined]
     os.register_at_fork(after_in_child=after_fork)
-    gc.callbacks.append(probe.note_collection)
     atexit.register(guarded, probe, progress.finish)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from .observe import Observer, Return, guarded
+from .facts import describe_batch
+from .observe import Observer, Return
 from .passes import Pass, Passes
 from .progress import Progress
 
@@ -18,6 +19,7 @@ class Reader:
         self.watcher = watcher
         self.current = Pass()
         self.has_trained = False
+        self.has_given_batch = False
         self.received: dict[int, list[tuple[int, int]]] = {}  # By batch, until it is handed over.
 
 
@@ -27,6 +29,8 @@ class Loaders:
         self._progress = progress
         self._probe = progress.probe
         self._passes = passes
+        # As a hook, since an iterator may die under a compiled function.
+        self._when_gone = observer.observed(id, self._forget)
         self.reset()
         observer.when_imported("torch.utils.data.dataloader", self._watch_iterators)
         progress.after_training_step.append(self._note_training_readers)
@@ -45,7 +49,7 @@ class Loaders:
     def _reader_of(self, iterator: Any) -> Reader:
         key = id(iterator)
         if key not in self._readers:
-            watcher = weakref.ref(iterator, lambda _: guarded(self._probe, self._forget, key))
+            watcher = weakref.ref(iterator, self._when_gone)
             self._readers[key] = Reader(self._count, watcher)
             for index, worker in enumerate(vars(iterator).get("_workers", ())):
                 place = f"{worker.pid} {self._count} {index} {iterator._prefetch_factor}"
@@ -53,10 +57,12 @@ class Loaders:
             self._count += 1
         return self._readers[key]
 
-    def _forget(self, key: int) -> None:
-        reader = self._readers.pop(key, None)
-        if reader is not None and self._progress.is_plain:
-            self._passes.close(reader.current, is_exhausted=False)
+    def _forget(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        for key, reader in list(self._readers.items()):
+            if reader.watcher is arguments[0]:
+                del self._readers[key]
+                if self._progress.is_plain:
+                    self._passes.close(reader.current, is_exhausted=False)
 
     def _before_next(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
         iterator = arguments[0]
@@ -79,6 +85,9 @@ class Loaders:
         iterator = call.arguments[0]
         reader = self._reader_of(iterator)
         if call.error is None:
+            if not reader.has_given_batch and not self._progress.has_trained:
+                reader.has_given_batch = True
+                self._probe.note("batch", f"{reader.number} {describe_batch(call.value)}")
             for index in [i for i in reader.received if i not in iterator._task_info]:
                 for address, size in reader.received.pop(index):
                     self._probe.count_received(address, size)

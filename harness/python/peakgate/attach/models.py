@@ -2,72 +2,111 @@
 
 from __future__ import annotations
 
-import sys
-from types import FrameType
+import threading
 from typing import Any
 
-from .observe import Observer, Return, guarded
+from .facts import describe_batch
+from .observe import Observer, Return
 from .passes import Passes
 from .probe import NEXT_EPOCH, SAME_EPOCH, SIDE_STEP
 from .progress import INFERENCE, Progress
+from .replays import Replays
+from .turns import Turns
 
 
 class Models:
-    """The hook costs a little at every module's call, so it goes as soon as training begins."""
+    """Watches every module's call, until training begins or the compiler would see it.
 
-    def __init__(self, observer: Observer, progress: Progress, passes: Passes) -> None:
+    A forward hook would not do: it sends each call down another path of PyTorch's, which shows in
+    tracebacks and in the lines that warnings blame.
+    """
+
+    def __init__(
+        self, observer: Observer, progress: Progress, passes: Passes, replays: Replays
+    ) -> None:
         self._observer = observer
         self._progress = progress
         self._passes = passes
-        self._hook: Any = None
-        observer.when_imported("torch.nn.modules.module", self._add_hook)
-        # torch.compile would trace the hook, and warns of it. Its modules are watched instead.
-        observer.when_imported("torch._dynamo.eval_frame", self._watch_compiled_modules)
-        observer.when_imported("torch._dynamo.output_graph", self._watch_compiler)
-        progress.when_first_training.append(self.remove_hook)
+        self._replays = replays
+        self._turns = Turns(progress.probe, of_models=True)
+        self._thread = threading.local()
+        self._base: Any = None
+        self._method = "_call_impl"
+        self._is_stopped = False
+        self._pauses = 0
+        self._input_noted: set[bool] = set()  # Before there was an optimizer, and after.
+        observer.when_imported("torch.nn.modules.module", self._watch_base_class)
+        # The compiler remembers the method as it is imported. An export leaves no code that runs.
+        observer.around_import("torch._dynamo", self._pause, self._resume)
+        observer.when_imported("torch.export._trace", self._watch_export)
+        observer.when_imported("torch._dynamo.eval_frame", self._watch_compiler)
+        observer.when_tracing.append(self._stop_unless_paused)
+        progress.when_first_training.append(self.stop)
 
-    def remove_hook(self, *_call: object) -> None:
-        if self._hook is not None:
-            self._hook.remove()
-            self._hook = None
+    def stop(self, *_call: object) -> None:
+        self._is_stopped = True
+        self._update()
 
-    def _add_hook(self, module: Any) -> None:
-        self._hook = module.register_module_forward_hook(self._after_forward)
+    def _stop_unless_paused(self) -> None:
+        if self._pauses == 0:
+            self.stop()
 
-    def _watch_compiled_modules(self, module: Any) -> None:
-        self._observer.watch(
-            module.OptimizedModule, "__call__", self.remove_hook, self._after_compiled
-        )
+    def _pause(self, *_call: object) -> None:
+        self._pauses += 1
+        self._update()
+
+    def _resume(self, *_call: object) -> None:
+        self._pauses -= 1
+        self._update()
+
+    def _update(self) -> None:
+        if self._is_stopped or self._pauses > 0:
+            self._observer.unwatch(self._base, self._method)
+        else:
+            self._observer.watch(self._base, self._method, self._enter, self._leave)
+
+    def _watch_base_class(self, module: Any) -> None:
+        self._base = module.Module
+        if not hasattr(self._base, "_wrapped_call_impl"):
+            self._method = "__call__"
+        self._observer.watch(self._base, "compile", before=self.stop)
+        self._update()
+
+    def _watch_export(self, module: Any) -> None:
+        self._observer.watch(module, "_export", self._pause, self._resume)
 
     def _watch_compiler(self, module: Any) -> None:
-        self._observer.watch(module.OutputGraph, "__init__", before=self.remove_hook)
+        self._observer.watch(module.OptimizedModule, "__call__", self._enter, self._leave)
+        self._observer.watch(module._TorchDynamoContext, "__call__", before=self._stop_for_class)
 
-    def _after_forward(self, model: object, _inputs: object, _output: object) -> None:
-        if self._is_only_source() and not is_inside_another_module():
-            guarded(self._progress.probe, self._end_step, model)
+    def _stop_for_class(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        """A class that is compiled as a whole takes a copy of the method."""
+        if isinstance(arguments[-1], type):
+            self.stop()
 
-    def _after_compiled(self, call: Return) -> None:
+    def _enter(self, _arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        self._thread.depth = getattr(self._thread, "depth", 0) + 1
+
+    def _leave(self, call: Return) -> None:
+        self._thread.depth -= 1
         if call.error is None and self._is_only_source():
-            self._end_step(call.arguments[0])
+            self._note_input(call.arguments[1:])
+            self._replays.now_or_at_replay(self._end_step, call.arguments[0])
+
+    def _note_input(self, inputs: object) -> None:
+        if self._progress.has_optimizer not in self._input_noted:
+            self._input_noted.add(self._progress.has_optimizer)
+            self._progress.probe.note("model input", describe_batch(inputs))
 
     def _is_only_source(self) -> bool:
+        if getattr(self._thread, "depth", 0) > 0:
+            return False
         progress = self._progress
-        has_better = progress.has_trained or self._passes.is_in_trial
-        return progress.is_plain and not has_better
+        return progress.is_plain and not (progress.has_trained or self._passes.is_in_trial)
 
     def _end_step(self, model: object) -> None:
         progress = self._progress
-        if not progress.probe.ends_iteration(model, True):
-            return
-        progress.step(SIDE_STEP, "model calls")
-        if progress.phase != INFERENCE:
-            progress.enter(INFERENCE, NEXT_EPOCH if progress.phase is None else SAME_EPOCH)
-
-
-def is_inside_another_module() -> bool:
-    calls = 0
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and calls < 2:
-        calls += frame.f_code.co_name == "_call_impl"
-        frame = frame.f_back
-    return calls > 1
+        for _ in range(self._turns.take(model) if self._is_only_source() else 0):
+            progress.step(SIDE_STEP, "model calls")
+            if progress.phase != INFERENCE:
+                progress.enter(INFERENCE, NEXT_EPOCH if progress.phase is None else SAME_EPOCH)

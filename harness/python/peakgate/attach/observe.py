@@ -52,6 +52,12 @@ class Observed:
         if self._after is not None:
             guarded(self._probe, self._after, Return(arguments, value, error))
 
+    def __getattr__(self, name: str) -> Any:
+        """Such as `__code__`, by which PyTorch's profiler knows a function."""
+        if name == "__wrapped__":
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.itemgetter(0), ([self.__wrapped__],)
 
@@ -74,11 +80,20 @@ class Observer:
         self._probe = probe
         self._package = package
         self._waiting: dict[str, list[Callable[[Any], None]]] = {}
+        self._before_import: dict[str, Callable[[], None]] = {}
         self._being_found: set[str] = set()
+        self.when_tracing: list[Callable[[], None]] = []  # Each time that the compiler begins.
+        self._uncompiled: list[Callable[..., Any]] = [Observer.find_spec]
         Observed.__call__ = probe.as_method(probe.call_observed)  # type: ignore[method-assign]
         Observed.__get__ = probe.as_method(probe.bind_observed)  # type: ignore[attr-defined]
         sys.meta_path.insert(0, self)
         self.when_imported("torch._dynamo", self._await_compiler)
+        self.when_imported("torch._dynamo.output_graph", self._await_tracing)
+
+    def observed(
+        self, function: Callable[..., Any], before: Before | None = None, after: After | None = None
+    ) -> Any:
+        return Observed(self._probe, function, before, after)
 
     def watch(
         self, owner: Any, name: str, before: Before | None = None, after: After | None = None
@@ -86,7 +101,7 @@ class Observer:
         """Observes `owner.name`, if there is one, and unless it is observed already."""
         function = getattr(owner, name, None)
         if function is not None and not hasattr(function, MARKER):
-            setattr(owner, name, Observed(self._probe, function, before, after))
+            setattr(owner, name, self.observed(function, before, after))
 
     def unwatch(self, owner: Any, name: str) -> None:
         function = getattr(owner, name, None)
@@ -99,6 +114,17 @@ class Observer:
         else:
             self._waiting.setdefault(name, []).append(hook)
 
+    def around_import(
+        self, name: str, before: Callable[[], None], after: Callable[[], None]
+    ) -> None:
+        if name not in sys.modules:
+            self._before_import[name] = before
+            self.when_imported(name, lambda _: after())
+
+    def keep_uncompiled(self, *functions: Callable[..., Any]) -> None:
+        """For functions of ours that may be called, unobserved, under a compiled one."""
+        self._uncompiled += functions
+
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -109,7 +135,7 @@ class Observer:
             is_installed = spec is not None and spec.origin is not None
             return spec if is_installed else PathFinder.find_spec(name, [f"{self._package}/.."])
         if spec is not None and spec.loader is not None:
-            self.watch(spec.loader, "exec_module", after=self._after_import)
+            self.watch(spec.loader, "exec_module", self._begin_import, self._after_import)
         return spec
 
     def _ask_other_finders(
@@ -123,11 +149,22 @@ class Observer:
         finally:
             self._being_found.discard(name)
 
+    def _begin_import(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        if arguments[-1].__name__ in self._before_import:
+            self._before_import.pop(arguments[-1].__name__)()
+
     def _after_import(self, call: Return) -> None:
         if call.error is None:
             name = call.arguments[-1].__name__
             for hook in self._waiting.pop(name, ()):
                 guarded(self._probe, hook, sys.modules[name])
+
+    def _await_tracing(self, module: Any) -> None:
+        def begin(*_call: object) -> None:
+            for hook in self.when_tracing:
+                hook()
+
+        self.watch(module.OutputGraph, "__init__", before=begin)
 
     def _await_compiler(self, dynamo: Any) -> None:
         """Every optimizer imports the compiler, and hiding from it slows each hook."""
@@ -138,6 +175,8 @@ class Observer:
             self.unwatch(context, "__init__")
             Observed.begin = dynamo.disable(Observed.begin)  # type: ignore[method-assign]
             Observed.end = dynamo.disable(Observed.end)  # type: ignore[method-assign]
+            for function in self._uncompiled:
+                dynamo.eval_frame.skip_code(function.__code__)
 
         if context is None:
             hide()

@@ -26,11 +26,17 @@ class Probe(Protocol):
     def note(self, key: str, value: str, /) -> None:
         """Records a fact. harness/runner/facts.h has the keys."""
 
-    def ends_iteration(self, member: object, is_model: bool, /) -> int:
-        """Among optimizers, or models, that take turns, true for one of each round."""
+    def ended_iterations(self, member: object, is_model: bool, starts_anew: bool, /) -> int:
+        """As in harness/probe/lead.h. Optimizers and models take their turns apart."""
+
+    def backward_calls(self) -> int:
+        """How often autograd's engine has run."""
 
     def note_collection(self, moment: str, details: object, /) -> None:
-        """For gc.callbacks."""
+        """As in harness/probe/python/python_garbage.h, and so is the next."""
+
+    def own_heap(self) -> int: ...
+    def name_function(self, name: str, /) -> None: ...
 
     def start_sites(self) -> int:
         """False if this interpreter's frames cannot be read."""

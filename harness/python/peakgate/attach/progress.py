@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 import sys
 import threading
 from typing import Callable
 
-from .facts import note_facts
+from .facts import note_facts, note_packages
+from .garbage import Garbage
 from .probe import LOAD_STEP, SIDE_STEP, Probe
 
 TRAIN = "train"
@@ -27,6 +27,7 @@ def in_main_thread() -> bool:
 class Progress:
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
+        self._garbage = Garbage(probe)
         self.when_first_training: list[Callable[[], None]] = []
         self.after_training_step: list[Callable[[], None]] = []
         self.reset()
@@ -42,6 +43,7 @@ class Progress:
         self._sources: dict[str, str] = {}
         self._kinds_seen: set[int | None] = set()
         self._requests_to_stop = 0
+        self._garbage.reset()
 
     @property
     def is_plain(self) -> bool:
@@ -74,6 +76,7 @@ class Progress:
         """All before the present phase was set-up, and so was that unless it is named."""
         self.has_trained = True
         self.phase = phase
+        self._garbage.reset()
         self.probe.revise_to_start(phase)
         self.name_source("epochs", "")
         for hook in self.when_first_training:
@@ -93,6 +96,7 @@ class Progress:
         if is_training:
             for hook in self.after_training_step:
                 hook()
+        self._garbage.before_step_ends()
         if self.probe.found_step(kind):
             self._stop()
 
@@ -104,14 +108,15 @@ class Progress:
             self._note_facts_once(None)
             for hook in self.after_training_step:
                 hook()
+            self._garbage.before_step_ends()
         if self.probe.mark(mark, name):
             self._stop()
 
     def finish(self) -> None:
-        with contextlib.suppress(ValueError):  # What is collected from now on is no step's garbage.
-            gc.callbacks.remove(self.probe.note_collection)
+        self._garbage.finish()
         self.probe.begin_teardown()
         note_facts(self.probe)
+        note_packages(self.probe)
 
     def _note_facts_once(self, kind: int | None) -> None:
         if kind not in self._kinds_seen:

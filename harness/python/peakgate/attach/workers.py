@@ -1,13 +1,14 @@
-"""Inside a DataLoader's worker: each pass is an epoch, and each batch a step."""
+"""Inside a child process. In a DataLoader's worker each pass is an epoch, and each batch a step."""
 
 from __future__ import annotations
 
 import sys
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any, Callable
 
+from .facts import plain
 from .observe import Observer, Return
-from .probe import LOAD_STEP, NEXT_EPOCH
+from .probe import LOAD_STEP, NEXT_EPOCH, Probe
 from .progress import Progress
 
 
@@ -41,6 +42,20 @@ class Worker:
     def _end_step(self, call: Return) -> None:
         if call.error is None and id(call.arguments[0]) == self._fetcher_id:
             self._progress.step(LOAD_STEP, "DataLoader")
+
+
+def name_helpers(observer: Observer, probe: Probe) -> None:
+    """A child of multiprocessing is called after the function that it runs, or its class."""
+
+    def name(arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        target = vars(arguments[0]).get("_target")
+        named = target if isinstance(target, FunctionType) else type(arguments[0])
+        probe.name_function(plain(named.__name__))
+
+    observer.when_imported(
+        "multiprocessing.process",
+        lambda module: observer.watch(module.BaseProcess, "_bootstrap", name),
+    )
 
 
 def is_made_by_worker_loop() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -11,18 +12,19 @@ from pathlib import Path
 from peakgate.bisect import creep
 from peakgate.bisect.git import Git, SearchError
 from peakgate.bisect.judge import SCENARIO_RUNNER, Judge
-from peakgate.bisect.options import Options, parse_options
+from peakgate.bisect.options import Options, out_folder_in, parse_options
 from peakgate.bisect.processes import interrupt_once
 from peakgate.bisect.search import BAD, GOOD, SKIP, search
 from peakgate.bisect.trial import Trial
 from peakgate.bisect.worktree import temporary_worktree
 from peakgate.support.errors import InputError
-from peakgate.support.files import write_atomically
+from peakgate.support.files import remove_if_signed, write_atomically
 from peakgate.support.terminal import complain, say, say_aside
 from peakgate.support.text import count_of
 
 FORMAT = 1
 ANSWER_NAME = "bisect.json"
+ANSWER_SIGNATURE = '"first_bad":'
 CODES = {"pass": GOOD, "regression": BAD}
 
 
@@ -42,11 +44,6 @@ def resolve_ends(user: Git, options: Options) -> tuple[str, str]:
         raise InputError(f"'{name}' is not a commit here; a shallow clone may need to fetch it")
     if user.answer("merge-base", good, bad) in ("", bad):
         raise InputError(f"BAD ({options.bad}) must come after GOOD ({options.good})")
-    if not options.command and not user("ls-tree", bad, SCENARIO_RUNNER):
-        raise InputError(
-            f"scenarios need this repository's own {SCENARIO_RUNNER}; "
-            "for a command, write: --name NAME -- COMMAND"
-        )
     return good, bad
 
 
@@ -121,14 +118,19 @@ def bisect(options: Options) -> int:
     good, bad = resolve_ends(user, options)
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
-        (options.out / ANSWER_NAME).unlink(missing_ok=True)
+        if (options.out / ANSWER_NAME).exists():
+            raise InputError(
+                f"--out {options.out}: has a {ANSWER_NAME} that peakgate did not write"
+            )
     count = user.count(good, bad)
     about = count_of((count - 1).bit_length() + 2, "check")
     say_aside(f"bisecting {count_of(count, 'commit')} in about {about}")
-    with tempfile.TemporaryDirectory(prefix="peakgate-bisect-") as name:
+    has_runner = not options.command and bool(user("ls-tree", bad, SCENARIO_RUNNER))
+    mark = os.environ.get("PEAKGATE_TEMPORARY_MARK", "")  # By it the keeper knows what to remove.
+    with tempfile.TemporaryDirectory(prefix=f"peakgate-{mark}bisect-") as name:
         scratch = Path(name).resolve()
         with temporary_worktree(user, scratch / "tree", good, options.links) as worktree:
-            judge = Judge(options, worktree, scratch)
+            judge = Judge(options, worktree, scratch, has_runner=has_runner)
             verify_ends(judge, good, bad)
             answer = find(judge, good, bad)
             report(judge, answer)
@@ -137,10 +139,26 @@ def bisect(options: Options) -> int:
     return 0 if len(answer.suspects) == 1 else 3
 
 
+def begin(words: list[str]) -> Options:
+    """An earlier answer must not pass for this call's, even if its arguments are bad."""
+
+    def remove_earlier_answer() -> None:
+        if out := out_folder_in(words):
+            remove_if_signed(out / ANSWER_NAME, ANSWER_SIGNATURE)
+
+    try:
+        options = parse_options(words)
+    except InputError:
+        remove_earlier_answer()
+        raise
+    remove_earlier_answer()
+    return options
+
+
 def main() -> int:
     interrupt_once()
     try:
-        return bisect(parse_options(sys.argv[1:]))
+        return bisect(begin(sys.argv[1:]))
     except (InputError, SearchError) as error:
         complain(error.args[0])
         for line in error.args[1:]:

@@ -29,16 +29,18 @@ class Gauge(NamedTuple):
         """In allowances. Raises LookupError if the trial does not have the figure."""
         wanted = self.regression
         run = {(run.name, run.device): run for run in trial.runs}[self.name, self.device]
-        allowance = max(1, wanted.allowed - wanted.baseline)
+        allowance = max(1, wanted.allowed - wanted.expected)
         if wanted.measure == "growth":
             twins = (r.measured for r in run.regressions if _kind_of(r) == _kind_of(wanted))
             return max(twins, default=wanted.baseline) / allowance
         process = {process.role: process for process in run.processes}[wanted.process]
+        if wanted.phase in ("imports", "teardown"):
+            raise LookupError(wanted.phase)  # The epochs do not have these.
         epoch = process.epochs[wanted.epoch]
         phase = epoch.phases.get(wanted.phase)
         levels = (phase.pools if phase else epoch.pools)[wanted.pool]
         level = {"peak": levels.peak, "end": levels.end}[wanted.measure]
-        return (level - process.base(wanted.pool)) / allowance
+        return (level - (0 if wanted.whole else process.base(wanted.pool))) / allowance
 
 
 def gauges_of(trial: Trial) -> list[Gauge]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from peakgate.bisect.options import Options
 from peakgate.bisect.processes import callers_environment, started
+from peakgate.bisect.suites import SUITE_NAME, PinnedSuite, candidates
 from peakgate.bisect.trial import Trial, read_trial
 from peakgate.bisect.worktree import Worktree
 from peakgate.support.errors import InputError
@@ -16,12 +18,14 @@ from peakgate.support.result_file import RESULT_NAME
 from peakgate.support.terminal import say_aside
 
 SCENARIO_RUNNER = "scripts/peakgate"
-SUITE_NAME = "peakgate.toml"
 LOG_TAIL_LINES, LOG_TAIL_BYTES = 15, 1 << 14
 
 
 class Judge:
-    def __init__(self, options: Options, worktree: Worktree, scratch: Path) -> None:
+    def __init__(
+        self, options: Options, worktree: Worktree, scratch: Path, *, has_runner: bool
+    ) -> None:
+        """`has_runner` if each commit is gated by the peakgate that it builds itself."""
         self.options = options
         self.worktree = worktree
         self.trials: dict[str, Trial] = {}
@@ -29,6 +33,9 @@ class Judge:
         self._out = options.out or scratch
         self._baselines = options.baselines or scratch / "baselines"
         self._suite = options.suite
+        self._has_runner = has_runner
+        self._program = os.environ.get("PEAKGATE_PROGRAM", "peakgate")
+        self._pinned: PinnedSuite | None = None
         self._command = self._command_in_worktree()
         self._environment = self._environment_in_worktree()
 
@@ -41,6 +48,9 @@ class Judge:
             self._suite = self._scratch / SUITE_NAME
             own = self.worktree.folder / SUITE_NAME
             self._suite.write_bytes(own.read_bytes() if own.is_file() else b"format = 1\n")
+        if not self._command and not self._has_runner:
+            self._pinned = self._suite_with_names(good)
+            self._suite = self._pinned.path
         if not self.options.baselines:
             say_aside(f"recording the baseline at {self.worktree.git.label(good)}")
             recording = self._gate("update", good)
@@ -61,6 +71,20 @@ class Judge:
             log.seek(max(0, self._log(commit).stat().st_size - LOG_TAIL_BYTES))
             lines = log.read().decode("utf-8", "replace").splitlines()
         return [f"| {line}" for line in lines[-LOG_TAIL_LINES:]]
+
+    def _suite_with_names(self, good: str) -> PinnedSuite:
+        for suite in candidates(self.options, self.worktree):
+            suite.put_in_place()
+            listing = [self._program, "list", "--suite", str(suite.path), *self.options.names]
+            if self._run(listing, good) == 0:
+                return suite
+            suite.path.unlink()
+        raise InputError(
+            f"no suite file in this repository has the command {' '.join(self.options.names)}",
+            *self.log_tail(good),
+            f"Scenarios need the repository's own {SCENARIO_RUNNER}.",
+            "For any other command, write: --name NAME -- COMMAND",
+        )
 
     def _command_in_worktree(self) -> list[str]:
         command = [self.worktree.twin_of(word) for word in self.options.command]
@@ -93,22 +117,33 @@ class Judge:
             return "it does not have the current folder"
         if self.options.build and self._run(["sh", "-c", self.options.build], commit) != 0:
             return "its build failed"
-        if not self._command and not shutil.which(str(self.worktree.root / SCENARIO_RUNNER)):
+        if self._has_runner and not shutil.which(str(self.worktree.root / SCENARIO_RUNNER)):
             return f"it has no {SCENARIO_RUNNER} to build scenarios with"
         return ""
 
     def _run(self, command: list[str], commit: str) -> int:
         place = {"cwd": self.worktree.folder, "env": self._environment}
-        with self._log(commit).open("ab") as log:  # noqa: SIM117 (brackets need Python 3.10)
-            with started(command, stdout=log, stderr=subprocess.STDOUT, **place) as child:
-                return child.wait()
+        try:
+            with self._log(commit).open("ab") as log:  # noqa: SIM117 (brackets need Python 3.10)
+                with started(command, stdout=log, stderr=subprocess.STDOUT, **place) as child:
+                    return child.wait()
+        finally:
+            self._mask_log(commit)
+
+    def _mask_log(self, commit: str) -> None:
+        """A program may print its arguments or its environment."""
+        words = [self._program, "--mask-log", str(self._log(commit)), "check"]
+        words += ["--suite", str(self._suite)] if self._suite else []
+        words += ["--", *self._command, "sh", "-c", self.options.build or ""]
+        with suppress(FileNotFoundError):  # Scenarios can be bisected with no peakgate built yet.
+            subprocess.run(words, stdin=subprocess.DEVNULL, check=False)
 
     def _gate(self, verb: str, commit: str) -> Trial:
         out = self._log(commit).parent
         (out / RESULT_NAME).unlink(missing_ok=True)
-        program = str(self.worktree.root / SCENARIO_RUNNER)
-        if self._command:
-            program = os.environ.get("PEAKGATE_PROGRAM", "peakgate")
+        if self._pinned:
+            self._pinned.put_in_place()
+        program = str(self.worktree.root / SCENARIO_RUNNER) if self._has_runner else self._program
         command = [program, verb, *self.options.gate_arguments, "--no-report"]
         command += ["--out", str(out), "--baselines", str(self._baselines)]
         command += ["--suite", str(self._suite)] if self._suite else []

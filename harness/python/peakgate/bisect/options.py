@@ -8,9 +8,10 @@ from pathlib import Path
 from peakgate.support.arguments import Parser
 from peakgate.support.errors import InputError
 
-USAGE = "%(prog)s GOOD BAD [options] (SCENARIO... | --name NAME -- COMMAND...)"
+USAGE = "%(prog)s GOOD BAD [options] (NAME... | --name NAME -- COMMAND...)"
 DESCRIPTION = "Find the first commit that fails the gate, in a work tree of its own."
 EPILOG = """Examples:
+  peakgate bisect v1.4 HEAD train         # a command of peakgate.toml
   peakgate bisect v1.4 HEAD profiler_leak --device cpu
   peakgate bisect v1.4 HEAD --link data --name train -- python train.py
   peakgate bisect v1.4 HEAD --build 'make train' --name train -- ./train
@@ -33,7 +34,8 @@ PASSED_ON = {
 class Options:
     good: str
     bad: str
-    command: list[str]  # Empty for scenarios.
+    names: list[str]  # Of the suite's commands or scenarios.
+    command: list[str]  # Empty if there are names.
     gate_arguments: list[str]  # For both update and check.
     build: str | None
     links: list[str]
@@ -51,7 +53,7 @@ def make_parser() -> Parser:
     add = parser.add_argument
     add("good", metavar="GOOD", help="a commit without the regression")
     add("bad", metavar="BAD", help="a commit with it")
-    add("scenarios", nargs="*", default=[], metavar="SCENARIO", help="built by each commit itself")
+    add("names", nargs="*", default=[], metavar="NAME", help="the suite's commands or scenarios")
     add("--name", help="names the command after --")
     add("--build", metavar="SHELL", help="run before each commit is gated; a failure skips it")
     add("--link", action="append", default=[], metavar="PATH", help="lend these untracked files")
@@ -65,22 +67,35 @@ def make_parser() -> Parser:
     return parser
 
 
+def out_folder_in(words: list[str]) -> Path | None:
+    """Even where the other words are bad."""
+    parser = Parser("bisect", "", "", add_help=False)
+    parser.add_argument("--out", type=absolute_path)
+    own = words[: words.index("--")] if "--" in words else words
+    out: Path | None = parser.parse_known_args(own)[0].out
+    return out
+
+
 def parse_options(words: list[str]) -> Options:
     split = words.index("--") if "--" in words else len(words)
     command = words[split + 1 :]
     parser = make_parser()
     given = parser.parse_intermixed_args(words[:split])
-    if bool(command) != bool(given.name) or bool(command) == bool(given.scenarios):
-        parser.error("name either scenarios, or a command as in: --name train -- ./train")
+    names = [] if command else [*given.names, *filter(None, [given.name])]
+    if not (names or (command and given.name and not given.names)):
+        parser.error(
+            "give either names from the suite, or a command as in: --name train -- ./train"
+        )
     if given.baselines and not given.baselines.is_dir():
         raise InputError(f"--baselines {given.baselines}: is not a folder")
     if given.suite and not given.suite.is_file():
         raise InputError(f"--suite {given.suite}: is not a file")
-    arguments = [f"--name={given.name}"] if command else list(given.scenarios)
+    arguments = [f"--name={given.name}"] if command else list(names)
     arguments += [f"{option}={value}" for option in PASSED_ON for value in vars(given)[option]]
     return Options(
         good=given.good,
         bad=given.bad,
+        names=names,
         command=command,
         gate_arguments=arguments + ["--no-rerun"] * given.no_rerun,
         build=given.build,

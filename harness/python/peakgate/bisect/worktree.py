@@ -41,17 +41,17 @@ class Worktree:
                 (self.root / path).symlink_to(self.user.folder / path)
 
     def is_tracked(self, path: Path) -> bool:
-        inside = self._inside(path)
+        inside = self.inside(path)
         return inside is not None and bool(self.user.paths("ls-files", "--", f":(literal){inside}"))
 
     def twin_of(self, word: str) -> str:
         """An absolute path to tracked files would give every commit the user's own code."""
         path = Path(word)
         if path.is_absolute() and self.is_tracked(path):
-            return str(self.root / str(self._inside(path)))
+            return str(self.root / str(self.inside(path)))
         return word
 
-    def _inside(self, path: Path) -> Path | None:
+    def inside(self, path: Path) -> Path | None:
         """Relative to the user's root. A last part that is a link is not followed."""
         path = Path(os.path.normpath(path.absolute()))
         for real in (Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))):
@@ -60,7 +60,7 @@ class Worktree:
         return None
 
     def _untracked_in(self, link: str) -> list[Path]:
-        inside = self._inside(Path(link))
+        inside = self.inside(Path(link))
         if inside is None or not os.path.lexists(link):
             raise InputError(f"--link {link}: there is no such path in this work tree")
         if not self.is_tracked(Path(link)):

@@ -75,6 +75,8 @@ def did_all_its_work(run: Json) -> bool:
     """A run that did less would draw a false improvement."""
     if required(run, "outcome", str) != "completed" or optional(run, "measured", bool) is False:
         return False
+    if optional(run, "has_baseline", bool) and optional(run, "reason", str):
+        return False  # Even beside a regression.
     # Any other reason is a blind spot, a missing rank, or less work than the baseline has.
     reason = optional(run, "reason", str)
     return run.get("verdict") != "unjudged" or not reason or reason.startswith("no baseline")
@@ -93,6 +95,8 @@ def failure_of(run: Json) -> Failure | None:
     if not regressions:
         return None
     failure = failure_from_json(regressions[0])
+    shift = optional(regressions[0], "shift", int) or 0
+    failure = failure._replace(baseline=within_range(failure.baseline + shift))
     sites = optional(regressions[0], "sites", list)
     if sites and optional(sites[0], "file", str):
         return failure._replace(site=f"{sites[0]['file']}:{optional(sites[0], 'line', int) or 0}")
@@ -107,11 +111,21 @@ def peaks_of(process: Json) -> Iterator[Peak]:
         if not epochs:
             yield Peak(role, pool, peak, None, None)
             continue
-        baseline, allowed = max(
-            (required(epoch, "baseline", int), required(epoch, "allowed", int)) for epoch in epochs
-        )
-        start = starting_level(process, pool)
-        yield Peak(role, pool, peak, baseline - start, allowed - start)
+        baseline, allowed = max(map(band_of, epochs))
+        # The peak is judged without what is set apart, and so its band is drawn without it too.
+        apart = max(required(epoch, "measured", int) for epoch in epochs) - peak
+        if "shift" not in epochs[0]:
+            apart = starting_level(process, pool)
+        yield Peak(role, pool, peak, baseline - apart, allowed - apart)
+
+
+def band_of(epoch: Json) -> tuple[int, int]:
+    shift = optional(epoch, "shift", int) or 0
+    return required(epoch, "baseline", int) + shift, required(epoch, "allowed", int)
+
+
+def within_range(size: int) -> int:
+    return max(-LARGEST_NUMBER, min(size, LARGEST_NUMBER))
 
 
 def storable(peak: Peak) -> Peak:

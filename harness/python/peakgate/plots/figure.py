@@ -14,7 +14,7 @@ from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
 from peakgate.report.status import status_of
-from peakgate.support.pools import ABOVE_START, HOST_POOLS, labelled
+from peakgate.support.pools import HOST_POOLS, labelled
 from peakgate.support.text import clipped
 
 # In inches.
@@ -99,7 +99,8 @@ def draw_row(
     panels.draw_epoch_peaks(row[-1], [(peaks, pen) for _, _, pen, _, peaks in measured], unit)
     if all(column.process.has_one_peak_for_all_epochs(pool) for _, column, *_ in measured):
         row[-1].named_x_ticks = {0: "highest of all"}
-    row[0].set_ylabel(f"{describe_pool(pool)}\n{unit.name}{' above start' * (pool in ABOVE_START)}")
+    above = " above start" * any(column.is_above_start(pool) for _, column, *_ in measured)
+    row[0].set_ylabel(f"{describe_pool(pool)}\n{unit.name}{above}")
 
 
 def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> None:

@@ -15,7 +15,7 @@ from peakgate.plots.saving import own_settings, to_svg
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Unit
 from peakgate.report.model import Comparison
-from peakgate.support.pools import ABOVE_START, labelled
+from peakgate.support.pools import labelled
 from peakgate.support.text import format_size
 
 # In inches.
@@ -37,14 +37,14 @@ def lay_out_focus(
 ) -> Figure:
     figure = Figure(figsize=SIZE)
     axes = Panel(figure, BOX)
-    curve, base = column.process.curve, column.process.base(pool)
+    curve, base = column.process.curve, column.base(pool)
     points = points_of(column, pool)
     fixed_points = points_of(fixed, pool) if fixed else []
     limits = limits_of(column, pool)
     levels = [point.peak for point in points + fixed_points] + limits
     highest = max(1, *levels, level.measured - base if level else 0)
     unit = Unit.fitting(highest)
-    lowest = _floor_under(level.baseline - base, highest) if level else 0
+    lowest = _floor_under(level.expected - base, highest) if level else 0
     axes.set_ylim(lowest / unit.size, (highest + 0.2 * (highest - lowest)) / unit.size)
 
     pen = style.pen_for("reported", 0)
@@ -67,7 +67,7 @@ def lay_out_focus(
 
     steps = "step" if curve.step[-1] else "no steps were seen"
     axes.set_xlabel(steps + " (the scale does not start at 0)" * (lowest > 0))
-    above = " above start" * (pool in ABOVE_START)
+    above = " above start" * column.is_above_start(pool)
     axes.set_ylabel(f"{labelled(style.label(pool))}, {unit.name}{above}")
     figure.legend(handles=keys, loc="lower center", ncol=3, frameon=False, fontsize=8, borderpad=0)
     return figure
@@ -90,8 +90,8 @@ def _draw_failed_level(axes: Panel, column: Column, level: Comparison, unit: Uni
     """The baseline is that of one phase, so it is drawn across that phase alone."""
     curve = column.process.curve
     baseline, allowed, measured = (
-        max(0, size - column.process.base(level.pool)) / unit.size
-        for size in (level.baseline, level.allowed, level.measured)
+        max(0, size - column.base(level.pool)) / unit.size
+        for size in (level.expected, level.allowed, level.measured)
     )
     last = axes.get_xlim()[1]
     spans = timeline.spans_of(curve, [f"{e} {p}" for e, p in zip(curve.epoch, curve.phase)])
@@ -102,15 +102,19 @@ def _draw_failed_level(axes: Panel, column: Column, level: Comparison, unit: Uni
     left, right = 0.0, last
     if spans and curve.step[-1]:
         left, right = spans[0].first, spans[-1].last
+    if level.phase == "teardown":
+        left = right = last
     middle = (left + right) / 2
     left, right = min(left, middle - last / 16), max(right, middle + last / 16)
 
     axes.fill_between([left, right], baseline, allowed, color=style.ALLOWANCE, lw=0, zorder=1.5)
     (line,) = axes.plot([left, right], [baseline] * 2, color=style.BASELINE, label="baseline")
     arrow = {"arrowstyle": "->", "color": style.BASELINE, "shrinkA": 0, "shrinkB": 0}
-    axes.annotate("", (middle, measured), (middle, baseline), arrowprops=arrow)
     axes.annotate(
-        f"+{format_size(level.measured - level.baseline)}",
+        "", (middle, measured), (middle, baseline), arrowprops=arrow, annotation_clip=False
+    )
+    axes.annotate(
+        f"+{format_size(level.rise)}",
         (min(max(middle, 0.13 * last), 0.87 * last), measured),
         (0, 4),
         textcoords="offset points",

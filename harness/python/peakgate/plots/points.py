@@ -33,7 +33,7 @@ def points_of(column: Column, pool: str) -> list[Point]:
     """
     curve = column.process.curve
     series = curve.pools[pool]
-    base = column.process.base(pool)
+    base = column.base(pool)
     setup_matters = set(curve.phase) == {"setup"} or any(
         regression.phase == "setup" for regression in column.regressions.get(pool, ())
     )
@@ -43,6 +43,9 @@ def points_of(column: Column, pool: str) -> list[Point]:
         is_visible = step > points[-1].step or point.peak > points[-1].peak or not curve.step[-1]
         if is_visible and (phase != "setup" or setup_matters):
             points.append(point)
+    for regression in column.regressions.get(pool, ()):
+        if regression.phase == "teardown":  # The curve ends before it.
+            points.append(points[-1]._replace(peak=regression.measured - base))
     return _thinned(points)
 
 
@@ -64,7 +67,7 @@ def corners(steps: list[float], levels: list[float]) -> tuple[list[float], list[
 
 def epoch_peaks(column: Column, pool: str) -> Peaks:
     """The gate's comparisons or, with no baseline, the measured peaks alone."""
-    base = column.process.base(pool)
+    base = column.base(pool)
     gated = column.process.epoch_peaks.get(pool)
     if not gated:
         measured = [epoch for epoch in column.process.epochs if pool in epoch.pools]
@@ -72,11 +75,12 @@ def epoch_peaks(column: Column, pool: str) -> Peaks:
         peaks = [max(0, epoch.pools[pool].peak - base) for epoch in epochs]
         return Peaks([epoch.index for epoch in epochs], peaks, [], [])
     gated = _telling_epochs(gated, lambda peak: (peak.measured > peak.allowed, peak.measured))
+    moves = pool not in column.whole_pools  # Else the shift is the very thing that failed.
     return Peaks(
         [peak.epoch for peak in gated],
         [max(0, peak.measured - base) for peak in gated],
-        [max(0, peak.baseline - base) for peak in gated],
-        [max(0, peak.allowed - base) for peak in gated],
+        [max(0, peak.baseline + peak.shift * moves - base) for peak in gated],
+        [max(0, peak.allowed - peak.shift * (not moves) - base) for peak in gated],
     )
 
 
@@ -92,4 +96,4 @@ def _telling_epochs(epochs: Sequence[Item], key: Callable[[Item], Any]) -> Seque
 
 def limits_of(column: Column, pool: str) -> list[int]:
     limits = {event.limit for event in column.fatal_events.get(pool, ()) if event.limit}
-    return [limit - column.process.base(pool) for limit in sorted(limits)]
+    return [limit - column.base(pool) for limit in sorted(limits)]

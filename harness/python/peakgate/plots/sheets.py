@@ -11,7 +11,7 @@ from peakgate.report.facts import shown_forecasts
 from peakgate.report.faults import Entry, by_place
 from peakgate.report.model import Comparison, Finding, Forecast, OutOfMemory, Process, Run
 from peakgate.report.results import read_result
-from peakgate.support.pools import in_reading_order
+from peakgate.support.pools import ABOVE_START, in_reading_order
 
 LONGEST_STEM_BYTES = 240  # Leaves room for a number and a suffix in a file's name.
 
@@ -26,6 +26,14 @@ class Column:
     findings: dict[str, list[Finding]]
     fatal_events: dict[str, list[OutOfMemory]]
     forecast: Forecast | None  # The soonest of those that the terminal shows.
+    whole_pools: frozenset[str] = frozenset()  # Its sheet has a failure in their whole figures.
+
+    def is_above_start(self, pool: str) -> bool:
+        return pool in ABOVE_START and pool not in self.whole_pools
+
+    def base(self, pool: str) -> int:
+        """What is taken off the pool's figures to draw them."""
+        return self.process.base(pool) if self.is_above_start(pool) else 0
 
 
 @dataclass
@@ -68,6 +76,10 @@ def sheets_of(runs: Iterable[Run]) -> list[Sheet]:
     taken: dict[str, int] = {}
     for sheet in sheets.values():
         sheet.columns.sort(key=lambda column: variant_order(column.run))
+        failed = (own for column in sheet.columns for own in column.regressions.values())
+        whole_pools = frozenset(one.pool for own in failed for one in own if one.whole)
+        for column in sheet.columns:
+            column.whole_pools = whole_pools
         sheet.stem = _free_stem(sheet, taken)
     return list(sheets.values())
 

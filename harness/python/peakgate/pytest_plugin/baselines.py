@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from .. import _installation
-from ..report.faults import warnings_of
+from ..report.faults import cautions_of, warnings_of
 from ..report.results import read_result
 from ..support.errors import InputError
 from ..support.result_file import RESULT_NAME
@@ -75,7 +75,9 @@ def run_under_gate(item: pytest.Item, command: list[str]) -> Verdict:
     # The details, between the overview and the closing line, are for people and only passed on.
     text = _in_pytests_terms(item, "\n\n".join(done.stdout.strip().split("\n\n")[1:-1]))
     if result.verdict == "pass" and done.returncode == 0:
-        is_news = updates or any(run.improvements or warnings_of(run) for run in result.runs)
+        is_news = updates or any(
+            run.improvements or warnings_of(run) or cautions_of(run) for run in result.runs
+        )
         return Verdict(text if is_news else "", has_passed=True)
     is_regression = result.verdict == "regression"
     if is_regression:

@@ -76,7 +76,7 @@ def _drop_garbage() -> None:
 
 def _gate_only_the_test(stack: ExitStack) -> None:
     """pytest's own start is set-up, and its reporting is teardown."""
-    progress = sys._peakgate_mark_v1.__self__  # type: ignore[attr-defined]
+    progress = sys._peakgate_progress  # type: ignore[attr-defined]
     progress.probe.end_loading()
     stack.callback(progress.finish)
 

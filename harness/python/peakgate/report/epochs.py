@@ -15,11 +15,11 @@ from peakgate.support.text import LONGEST_REPEATED_NAME, clipped
 COLUMNS = (
     *("result", "name", "variant", "device", "status", "process"),
     *("epoch", "phase", "steps", "pool", "start", "peak", "end"),
-    *("gated_peak", "baseline", "allowed"),
+    *("gated_peak", "baseline", "allowed", "shift"),
 )
 Row = Tuple[Union[str, int, None], ...]
 _ROWS_IN_A_PART = 1000
-_UNGATED = (None, None, None)
+_UNGATED = (None, None, None, None)
 
 
 def epochs_csv(results: Sequence[Result]) -> Iterator[str]:
@@ -42,7 +42,7 @@ def _all_rows(results: Sequence[Result]) -> Iterator[Row]:
 
 def _rows(process: Process) -> Iterator[Row]:
     gated = {
-        (pool, peak.epoch): (peak.measured, peak.baseline, peak.allowed)
+        (pool, peak.epoch): (peak.measured, peak.baseline, peak.allowed, peak.shift)
         for pool, peaks in process.epoch_peaks.items()
         for peak in peaks
     }

@@ -46,15 +46,12 @@ def main_facts(run: Run, most_sites: int) -> Iterator[Fact]:
         yield Fact("Advice", "check the tolerances, and record the baseline of fixed again")
     elif faults and _is_about_a_fault(run):
         yield from fault_facts(faults[0], most_sites)
-    if run.verdict != "pass":
-        yield from _few(
-            [
-                Fact(
-                    "Differs", f"{c.key} is {c.measured or 'none'}, and was {c.baseline or 'none'}"
-                )
-                for c in run.environment_changes
-            ]
-        )
+    yield from _few(
+        [
+            Fact("Differs", f"{c.key} is {c.measured or 'none'}, and was {c.baseline or 'none'}")
+            for c in run.environment_changes
+        ]
+    )
 
 
 def other_faults(run: Run) -> list[Fault]:
@@ -106,8 +103,8 @@ def remarks(run: Run) -> Iterator[Fact]:
             Fact(
                 "Better",
                 f"{phrases.place_of(better.pool, better.process)} {better.measure} in "
-                f"{better.phase}: {phrases.amount(better, better.measured)}, "
-                f"down from {phrases.amount(better, better.baseline)}",
+                f"{better.phase}: down by {phrases.amount(better, -better.rise)}, "
+                f"to {phrases.amount(better, better.measured)}",
             )
             for better in run.improvements
         ]
@@ -130,8 +127,10 @@ def _reason_to_record(run: Run) -> str:
     if run.verb != "check" or not run.was_measured or lacks_ranks:
         return ""
     status = status_of(run)
-    if status is Status.CANARY_MISSED or (status is Status.UNJUDGED and not run.canary):
+    if status is Status.CANARY_MISSED:
         return "To record"
+    if status is Status.UNJUDGED and not run.canary:
+        return "If it is meant" if run.has_baseline else "To record"
     if run.variant != "fixed":  # A look at another variant should not replace the baseline.
         return ""
     if status is Status.REGRESSION:

@@ -30,7 +30,7 @@ class Fault(NamedTuple):
     @property
     def size(self) -> int:
         if self.level:
-            return self.level.measured - self.level.baseline
+            return self.level.rise
         return self.finding.bytes if self.finding else 0
 
 
@@ -86,13 +86,25 @@ def worst_fault(run: Run) -> Fault | None:
 
 
 def _telling(regressions: list[Comparison]) -> list[Comparison]:
-    """In a pool, the growth and the highest of the levels say it all, as in the terminal."""
-    shown: dict[bool, Comparison] = {}
-    for regression in regressions:
-        is_growth = regression.measure == "growth"
-        if is_growth not in shown or regression.measured > shown[is_growth].measured:
-            shown[is_growth] = regression
-    return list(shown.values())
+    """As in the terminal: the growth, and the highest level of those that rose most."""
+    kinds: dict[tuple[bool, bool], list[Comparison]] = {}
+    for one in regressions:
+        kinds.setdefault((one.measure == "growth", one.phase == "imports"), []).append(one)
+    shown = []
+    for alike in kinds.values():
+        largest = max(one.rise for one in alike)
+        large = (one for one in alike if one.rise >= min(largest, largest // 2))
+        shown.append(max(large, key=lambda one: one.measured))
+    return shown
+
+
+def cautions_of(run: Run) -> list[Fault]:
+    """What failed in a first run alone, and new growth too slow to fail. Its notes tell of each."""
+    return [
+        _fault_at(*place, own, [])
+        for comparisons in (run.forgiven, run.warnings)
+        for place, own in by_place(comparisons).items()
+    ]
 
 
 def _fault_at(
@@ -124,7 +136,7 @@ def worst_first(runs: Iterable[Run]) -> list[Run]:
         status = status_of(run)
         fault = worst_fault(run) if status.is_failure or status is Status.MEASURED else None
         if fault is None:
-            return status.rank, True, True, 0
+            return status.rank, True, not (run.forgiven or run.warnings), 0
         return status.rank, False, not is_cause_pool(fault.pool), -fault.size
 
     return sorted(runs, key=badness)
@@ -135,6 +147,8 @@ def noteworthy(runs: Iterable[Run]) -> list[Run]:
 
     def is_noteworthy(run: Run) -> bool:
         status = status_of(run)
+        if status is Status.PASS:
+            return bool(run.forgiven or run.warnings)
         return status.needs_attention or (status is Status.MEASURED and bool(warnings_of(run)))
 
     return worst_first(filter(is_noteworthy, runs))

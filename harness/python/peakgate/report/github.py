@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from peakgate.report.facts import as_lines, commands, fault_facts, main_facts
-from peakgate.report.faults import Fault, warnings_of, worst_fault, worst_first
+from peakgate.report.faults import Fault, cautions_of, warnings_of, worst_fault, worst_first
 from peakgate.report.model import Frame, Result, Run, Site
 from peakgate.report.phrases import fault_headline, headline, title_of
 from peakgate.report.status import Status, runs_of, status_of
@@ -34,11 +34,17 @@ def annotations_of(results: Sequence[Result], repository: Path) -> list[str]:
             title = f"peakgate {status.value}: {title_of(run)}"
             facts = as_lines([*main_facts(run, MOST_SITES), *commands(run)])
             errors.append(_command("error", {**place, "title": title}, [headline(run), *facts]))
+        elif status is not Status.CANARY_CAUGHT and (cautions := cautions_of(run)):
+            warnings.append(_warning(run, cautions[0], repository, [headline(run)]))
         elif fault and warnings_of(run) and status is not Status.CANARY_CAUGHT:
-            properties = {**_place(run, fault, repository), "title": f"peakgate: {title_of(run)}"}
-            lines = [fault_headline(fault), *as_lines(list(fault_facts(fault, MOST_SITES)))]
-            warnings.append(_command("warning", properties, lines))
+            warnings.append(_warning(run, fault, repository, []))
     return _few("error", errors) + _few("warning", warnings)
+
+
+def _warning(run: Run, fault: Fault, repository: Path, lead: list[str]) -> str:
+    properties = {**_place(run, fault, repository), "title": f"peakgate: {title_of(run)}"}
+    lines = [*lead, fault_headline(fault), *as_lines(list(fault_facts(fault, MOST_SITES)))]
+    return _command("warning", properties, lines)
 
 
 def _few(level: str, lines: list[str]) -> list[str]:

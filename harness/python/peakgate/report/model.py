@@ -43,6 +43,7 @@ class Finding(Record):
     bytes_per_step: int = 0
     blocks: int = 0
     held_through: str = ""
+    open: bool = False
     sites: Sequence[Site] = ()
     holder: str = ""
     advice: str = ""
@@ -55,12 +56,23 @@ class Comparison(Record):
     phase: str = ""
     measure: str
     shape: str = ""
+    whole: bool = False
     baseline: int
     measured: int
+    shift: int = 0
     allowed: int
     sites: Sequence[Site] = ()
     holder: str = ""
     advice: str = ""
+
+    @property
+    def expected(self) -> int:
+        """What this run would have measured if nothing that is judged had changed."""
+        return self.baseline + self.shift
+
+    @property
+    def rise(self) -> int:
+        return self.measured - self.expected
 
 
 class Moment(Record):
@@ -116,6 +128,7 @@ class EpochPeak(Record):
     epoch: int
     baseline: int
     measured: int
+    shift: int = 0
     allowed: int
 
 
@@ -182,11 +195,13 @@ class Run(Record):
     outcome: str = "completed"
     reason: str = ""
     measured: Optional[bool] = None
+    has_baseline: bool = False
     canary: bool = False
     command: Sequence[Word] = ()
     reproduce: Sequence[Word] = ()
     record: Sequence[Word] = ()
     folder: Word = Word("")
+    training_steps: Optional[int] = None
     ranks: Optional[Ranks] = None
     notes: Sequence[str] = ()
     environment: Mapping[str, str] = EMPTY
@@ -196,6 +211,8 @@ class Run(Record):
     forecasts: Sequence[Forecast] = ()
     findings: Sequence[Finding] = ()
     regressions: Sequence[Comparison] = ()
+    warnings: Sequence[Comparison] = ()
+    forgiven: Sequence[Comparison] = ()
     improvements: Sequence[Comparison] = ()
     processes: Sequence[Process] = ()
     # These two are its result's.

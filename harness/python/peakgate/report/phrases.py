@@ -37,7 +37,8 @@ def title_of(run: Run) -> str:
 
 def memory_of(pool: str, process: str) -> str:
     name = labelled(pool) + (" tensor memory" if is_tensor_pool(pool) else " memory")
-    return name if process == "main" else f"{name} of {process}"
+    whose = "all processes together" if process == "tree" else process
+    return name if process == "main" else f"{name} of {whose}"
 
 
 def headline(run: Run) -> str:
@@ -54,6 +55,10 @@ def headline(run: Run) -> str:
         return run.reason or _UNREMARKABLE[status]
     if fault and (run.verdict == "regression" or status is Status.MEASURED):
         return fault_headline(fault)
+    if status is Status.PASS and run.forgiven:
+        return "within its baseline, but only in a second run"
+    if status is Status.PASS and run.warnings:
+        return "within its baseline, with new growth that is too slow to fail"
     return _UNREMARKABLE.get(status) or run.reason or "over its baseline"
 
 
@@ -75,9 +80,14 @@ def amount(comparison: Comparison, size: int) -> str:
 def describe_comparison(comparison: Comparison) -> str:
     phase = comparison.phase
     what = {"peak": f"at the peak of {phase}", "end": f"at the end of {phase}"}
+    epoch = "" if phase in ("imports", "setup", "teardown") else f", epoch {comparison.epoch}"
+    shift = ""
+    if abs(comparison.shift) * 100 > abs(comparison.rise):
+        direction = "more" if comparison.shift > 0 else "less"
+        shift = f", of which {format_size(abs(comparison.shift))} {direction} is set apart"
     return (
         f"{amount(comparison, comparison.baseline)} → {amount(comparison, comparison.measured)} "
-        f"{what.get(comparison.measure, f'in {phase}')}, epoch {comparison.epoch}; "
+        f"{what.get(comparison.measure, f'in {phase}')}{epoch}{shift}; "
         f"up to {amount(comparison, comparison.allowed)} passes"
     )
 
@@ -93,7 +103,8 @@ def describe_finding(finding: Finding) -> str:
         "accumulation": f"{rate} a step in {phase}, up to {total}",
         "carry_over": f"{total} from {phase}, held through {finding.held_through}",
         "spike": f"{total} above a usual step, in {phase}",
-        "plateau": f"grew by {total}, most in epoch {finding.epoch}, and stopped",
+        "plateau": f"grew by {total}, most in epoch {finding.epoch}"
+        + ("" if finding.open else ", and stopped"),
     }.get(finding.shape, f"{total} in {phase}")
     return f"{finding.shape} in {place_of(finding.pool, finding.process)}: {details}"
 
@@ -152,10 +163,12 @@ def describe_site_size(site: Site) -> str:
 def highest_peaks(run: Run) -> dict[str, str]:
     """Over all epochs and processes, under "device", "cpu" and "heap" where they were measured."""
     peaks: dict[str, list[int]] = {"device": [], "cpu": [], "heap": []}
-    for process in run.processes:
-        for epoch in process.epochs:
-            for pool, levels in epoch.pools.items():
-                kind = "device" if family_of(pool) in ("sim", "cuda") else pool
-                if kind in peaks:
-                    peaks[kind].append(levels.peak)
+    epochs = (epoch for process in run.processes for epoch in process.epochs)
+    figures = [(pool, levels.peak) for epoch in epochs for pool, levels in epoch.pools.items()]
+    late = (r for r in run.regressions if r.phase == "teardown" and not r.process.endswith("tree"))
+    figures += [(regression.pool, regression.measured) for regression in late]
+    for pool, peak in figures:
+        kind = "device" if family_of(pool) in ("sim", "cuda") else pool
+        if kind in peaks:
+            peaks[kind].append(peak)
     return {kind: format_size(max(sizes)) for kind, sizes in peaks.items() if sizes}

@@ -13,7 +13,15 @@ HELP_WIDTH = 100
 class Parser(argparse.ArgumentParser):
     """Raises InputError for bad arguments. Its description and epilog are shown as written."""
 
-    def __init__(self, verb: str, description: str, epilog: str, usage: str | None = None) -> None:
+    def __init__(
+        self,
+        verb: str,
+        description: str,
+        epilog: str,
+        usage: str | None = None,
+        *,
+        add_help: bool = True,
+    ) -> None:
         super().__init__(
             prog=f"peakgate {verb}",
             usage=usage,
@@ -24,6 +32,7 @@ class Parser(argparse.ArgumentParser):
                 prog, width=HELP_WIDTH
             ),
             allow_abbrev=False,
+            add_help=add_help,
         )
 
     def error(self, message: str) -> NoReturn:

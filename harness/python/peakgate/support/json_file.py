@@ -58,6 +58,10 @@ def _read(path: Path) -> bytearray:
         raise InputError(f"is larger than the limit of {MOST_BYTES >> 20} MiB")
     if content.startswith(codecs.BOM_UTF8):
         del content[: len(codecs.BOM_UTF8)]
+    if content.startswith(b"version https://git-lfs."):
+        raise InputError(
+            "is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"
+        )
     return content
 
 

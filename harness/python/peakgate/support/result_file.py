@@ -6,6 +6,7 @@ from pathlib import Path
 
 from peakgate.support.errors import InputError
 from peakgate.support.json_file import Json, read_json
+from peakgate.support.secrets import mask_result
 
 RESULT_NAME = "result.json"
 NEWEST_FORMAT = 1
@@ -13,7 +14,7 @@ MOST_PROCESSES = 65_536
 
 
 def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:
-    """As `read_json`. The document has `runs`, and none of them has too many processes."""
+    """As `read_json`. The document has `runs`, with no secret and not too many processes."""
     document = read_json(path, "a result", NEWEST_FORMAT, bad_utf8)
     if "runs" not in document:
         raise InputError("is not a result: it has no 'runs'")
@@ -25,4 +26,5 @@ def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:
                 f"runs[{index}] has {len(processes):,} processes, "
                 f"more than the limit of {MOST_PROCESSES:,}"
             )
+    mask_result(document)
     return document

@@ -124,11 +124,15 @@ def _extent(run: Run) -> list[facts.Fact]:
     if not run.processes:
         return []
     first = run.processes[0]
+    batches = sum(epoch.steps for epoch in first.epochs)
+    steps = batches if run.training_steps is None else run.training_steps
     counts = [
         (count_of(len(first.epochs), "epoch"), first.sources.epochs),
-        (count_of(sum(epoch.steps for epoch in first.epochs), "step"), first.sources.steps),
+        (count_of(steps, "step"), first.sources.steps),
     ]
     parts = [f"{count} from {source}" if source else count for count, source in counts]
+    if batches > steps:
+        parts.append(f"{batches - steps:,} other batch" + "es" * (batches - steps > 1))
     if len(run.processes) > 1:
         parts.append(f"{len(run.processes)} processes")
     return [facts.Fact("Length", ", ".join(parts))]

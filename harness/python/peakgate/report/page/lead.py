@@ -32,11 +32,11 @@ def banner(results: Sequence[Result]) -> Html:
 def lead_section(run: Run, anchor: str, gallery: Gallery) -> Html:
     status = status_of(run)
     kind = "Worst regression" if status is Status.REGRESSION else status.value.capitalize()
-    if status is Status.MEASURED:
+    if status in (Status.MEASURED, Status.PASS):
         kind = "Warning"
     facts = list(main_facts(run, MOST_SITES))
-    if status is Status.UNJUDGED:
-        facts += remarks(run)  # They say where its output is, and what could not be measured.
+    if status in (Status.UNJUDGED, Status.PASS):
+        facts += remarks(run)  # They say what could not be measured, or what nearly failed.
     focus = None if status.is_error else gallery.focus(run)
     return tag(
         f"section.lead.{status.tone}",

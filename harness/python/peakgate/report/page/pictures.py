@@ -72,7 +72,8 @@ class Gallery:
             try:
                 from peakgate.plots.focus import draw_focus
 
-                picture = draw_focus(own, fixed, fault.pool, fault.level)
+                is_on_curve = fault.level and fault.level.phase != "imports"
+                picture = draw_focus(own, fixed, fault.pool, fault.level if is_on_curve else None)
             except Exception as error:
                 self.problems.append(not_drawn("the first plot", error))
                 return None

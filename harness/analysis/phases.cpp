@@ -1,0 +1,56 @@
+#include "analysis/phases.h"
+
+#include <algorithm>
+
+#include "analysis/summary.h"
+
+namespace peakgate {
+namespace {
+
+Phases::Levels look_ahead(const Trace& trace, const std::vector<Reading>& readings,
+                          std::int64_t Reading::* level) {
+  Phases::Levels lowest(readings.size());
+  for (std::size_t i = readings.size(); i-- > 1;) {
+    if (trace.epoch_of(i - 1) != trace.epoch_of(i)) continue;
+    lowest[i - 1] = lowest[i];
+    if (shows_releases(trace.intervals[i]))
+      lowest[i - 1] = std::min(readings[i].*level, lowest[i].value_or(INT64_MAX));
+  }
+  return lowest;
+}
+
+}  // namespace
+
+Phases::Phases(const Trace& trace) : trace_(trace), main_(main_phase(trace)) {
+  for (std::size_t i = 0; i < trace.stretches.size(); ++i) {
+    const Stretch& stretch = trace.stretches[i];
+    Phase& phase = phases_[stretch.phase];
+    phase.stretches.push_back(i);
+    phase.steps += stretch.steps;
+    for (std::size_t j = stretch.first; j < stretch.last; ++j) phase.intervals.push_back(j);
+  }
+  for (const auto& [pool, readings] : trace.pools) {
+    lowest_ahead_[{pool, true}] = look_ahead(trace, readings, &Reading::end);
+    lowest_ahead_[{pool, false}] = look_ahead(trace, readings, &Reading::blocks);
+  }
+}
+
+const Phases::Phase& Phases::operator[](const std::string& name) const {
+  static const Phase none;
+  const auto found = phases_.find(name);
+  return found == phases_.end() ? none : found->second;
+}
+
+std::vector<std::string> Phases::with_steps() const {
+  std::vector<std::string> names;
+  for (const auto& [name, phase] : phases_) {
+    if (phase.steps > 0 && name != kSetupPhase) names.push_back(name);
+  }
+  return names;
+}
+
+const Phases::Levels& Phases::lowest_ahead(const std::string& pool, bool in_bytes) const {
+  return lowest_ahead_.at({pool, in_bytes});
+}
+
+}  // namespace peakgate
