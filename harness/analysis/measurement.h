@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analysis/site.h"
+#include "analysis/virtual_gpu.h"
 
 namespace peakgate {
 
@@ -218,6 +219,7 @@ struct Measurement {
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;
+  std::optional<VirtualRun> virtual_run;  // Set if its GPUs were virtual.
   Environment environment;
   Environment packages;  // What else was imported or loaded, with its release if that is known.
   std::string batch;     // The shapes of the first that was trained on.

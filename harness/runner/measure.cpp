@@ -11,6 +11,7 @@
 #include "record/layout.h"
 #include "runner/lookout.h"
 #include "runner/record_folder.h"
+#include "runner/virtual_gpu.h"
 #include "support/files.h"
 
 namespace peakgate {
@@ -72,6 +73,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
   if (program.limits.device) preload += ":" + linked("libpeakgate_cuda_limit.so");
+  if (program.virtual_gpu) preload += ":" + linked(kVirtualGpuLibrary);
   if (const std::string own = variable_for(program, "LD_PRELOAD"); !own.empty())
     preload += ":" + own;
 
@@ -99,6 +101,11 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   }
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
+  const fs::path virtual_folder = folder.path() / "virtual-gpu";
+  if (program.virtual_gpu) {
+    prepare_virtual_gpu(launch, *program.virtual_gpu, folder.path() / kVirtualGpuLibrary,
+                        virtual_folder);
+  }
   launch.uncounted = [&](const auto& pids) { return foreign_resident_bytes(folder.path(), pids); };
   Lookout lookout(folder.path(), program.limits.steps.has_value());
   launch.is_done = [&] { return lookout.look(); };
@@ -107,6 +114,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   Measurement measurement =
       collect(folder.path(), ending, program.limits, program.folder, lookout.sightings());
   account_for_unentered(measurement, lookout.unentered());
+  if (program.virtual_gpu) read_virtual_report(measurement, *program.virtual_gpu, virtual_folder);
   return measurement;
 }
 

@@ -20,6 +20,7 @@ struct Program {
   /// The folder of the Python package; empty to measure an interpreter like any other program.
   std::filesystem::path python_package;
   std::vector<Question> questions;
+  std::optional<VirtualGpu> virtual_gpu;  // In place of any GPUs that the machine has.
 };
 
 /// Runs the program in a fresh process under the probe, which is in the folder `libraries`.

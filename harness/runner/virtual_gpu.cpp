@@ -1,0 +1,85 @@
+#include "runner/virtual_gpu.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "record/virtual_gpu.h"
+#include "support/text.h"
+
+namespace peakgate {
+namespace fs = std::filesystem;
+namespace {
+
+std::string encode(const VirtualGpu& gpu) {
+  std::string attributes;
+  for (const auto& [number, value] : gpu.card.attributes) {
+    attributes += fmt::format("{}={},", number, value);
+  }
+  return fmt::format("{} {} {} {} {}", gpu.count, gpu.card.memory, gpu.card.context, attributes,
+                     gpu.card.name);
+}
+
+std::string with_first(const fs::path& folder, const Launch& launch, const char* name) {
+  const auto chosen = launch.environment.find(name);
+  const char* inherited = std::getenv(name);
+  std::string rest = inherited == nullptr ? "" : inherited;
+  if (chosen != launch.environment.end()) rest = chosen->second.value_or("");
+  return folder.string() + (rest.empty() ? "" : ":" + rest);
+}
+
+template <typename T>
+void add_once(std::vector<T>& all, const T& one) {
+  if (std::ranges::find(all, one) == all.end()) all.push_back(one);
+}
+
+}  // namespace
+
+void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& library,
+                         const fs::path& folder) {
+  // Whoever opens the driver by one of these names gets the stand-in, also where there is a driver.
+  const fs::path drivers = folder / "drivers";
+  create_directories(drivers);
+  for (const char* name : {"libcuda.so", "libcuda.so.1", "libnvidia-ml.so", "libnvidia-ml.so.1"}) {
+    create_symlink(library, drivers / name);
+  }
+  auto& environment = launch.environment;
+  environment["LD_LIBRARY_PATH"] = with_first(drivers, launch, "LD_LIBRARY_PATH");
+  environment["TRITON_LIBCUDA_PATH"] = drivers;
+  environment[record::kVirtualGpuVariable] = encode(gpu);
+  environment[record::kVirtualFolderVariable] = folder;
+  // The caller's choice is among the machine's own GPUs; a suite's is kept.
+  environment.emplace("CUDA_VISIBLE_DEVICES", std::nullopt);
+  // A warm cache skips autotuning and its tensors, and a real run must not get our timings' choices.
+  environment["TORCHINDUCTOR_CACHE_DIR"] = folder / "inductor";
+  environment["TRITON_CACHE_DIR"] = folder / "triton";
+  environment["PYTORCH_KERNEL_CACHE_PATH"] = folder;
+}
+
+void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const fs::path& folder) {
+  VirtualRun& run = measurement.virtual_run.emplace(VirtualRun{.gpu = gpu});
+  std::ifstream report(folder / record::kVirtualReportName);
+  for (std::string line; std::getline(report, line);) {
+    std::istringstream fields(line);
+    const auto next = [&] {
+      std::string field;
+      std::getline(fields, field, '\t');
+      return printable(field);
+    };
+    const std::string key = next();
+    if (key == record::kRefusedKey && run.refused_call.empty()) run.refused_call = next();
+    if (key == record::kMissingKey) add_once(run.missing, next());
+    if (key == record::kCpuBuildKey) run.has_cpu_build = true;
+    if (key == record::kMadeUpKey) {
+      add_once(run.made_up, {next(), static_cast<int>(std::strtol(next().c_str(), nullptr, 10)), next()});
+    }
+  }
+  if (run.refused_call.empty()) return;
+  measurement.outcome = Outcome::kFailed;
+  measurement.reason = "the virtual GPU has no stand-in for " + run.refused_call;
+}
+
+}  // namespace peakgate
