@@ -7,6 +7,8 @@ from pathlib import Path
 from driver import ROOT
 
 PYTHON = os.environ.get("PEAKGATE_TEST_PYTHON", ROOT / ".deps/pythons/2.6.6/bin/python")
+# PyPI's build of PyTorch, which has CUDA.
+CUDA_PYTHON = os.environ.get("PEAKGATE_TEST_CUDA_PYTHON", ROOT / ".deps/pythons/cuda/bin/python")
 # It also has DeepSpeed.
 PYTHON_3_14 = ROOT / ".deps/pythons/py3.14/bin/python"
 # For programs that need no PyTorch. The old ones are there once ci/lightning has run.
