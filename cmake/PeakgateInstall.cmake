@@ -19,6 +19,7 @@ _peakgate_install_binary(peakgate bin)
 _peakgate_install_binary(peakgate_selftest_host ${helpers})
 install(TARGETS peakgate_probe peakgate_cuda_limit DESTINATION lib)
 install(DIRECTORY harness/include/ DESTINATION include)
+install(DIRECTORY cards DESTINATION share/peakgate)
 
 if(PEAKGATE_SCENARIOS)
   _peakgate_install_binary(peakgate_simdevice ${helpers})

@@ -1,4 +1,5 @@
 add_executable(peakgate
+  cards.cpp
   baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
   join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
   run.cpp session.cpp update.cpp watch_sites.cpp
@@ -21,6 +22,7 @@ add_dependencies(peakgate peakgate_probe peakgate_cuda_limit)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib" "${PROJECT_BINARY_DIR}/share/peakgate")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/harness/python" "${PROJECT_BINARY_DIR}/python" SYMBOLIC)
 file(CREATE_LINK "${LibUnwind_RUNTIME}" "${PROJECT_BINARY_DIR}/lib/libpeakgate_unwind.so" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/cards" "${PROJECT_BINARY_DIR}/share/peakgate/cards" SYMBOLIC)
 set(suite "${PROJECT_BINARY_DIR}/share/peakgate/peakgate.toml")
 file(REMOVE "${suite}")
 if(PEAKGATE_SCENARIOS)
