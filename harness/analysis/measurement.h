@@ -216,6 +216,7 @@ struct Measurement {
   std::vector<Trace> bystanders;  // Too small for a role; they count only in the tree's total.
   std::optional<Ranks> ranks;
   bool has_python = false;
+  bool lacks_cuda = false;  // The first process's LibTorch was built without it.
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;

@@ -17,6 +17,8 @@ void refuse_stranger(const Node& first, const Node& node) {
                                  node.source, first.source, what, found, expected));
   };
   require_same("name", first.run.name, node.run.name);
+  if (is_virtual(first.run.device) || is_virtual(node.run.device))
+    require_same("device", first.run.device, node.run.device);
   if (!first.run.ranks || !node.run.ranks) return;
   require_same("number of ranks", first.run.ranks->world_size, node.run.ranks->world_size);
   require_same("id", first.run.ranks->job, node.run.ranks->job);
@@ -50,6 +52,16 @@ void add_ending(RunResult& whole, const Node& node) {
                      .reason = fmt::format("{}: {}", node.source, node.run.judgement.reason)};
 }
 
+void add_virtual_remarks(VirtualRun& whole, const VirtualRun& node) {
+  const auto add_new = [](auto& all, const auto& more) {
+    for (const auto& one : more) {
+      if (std::ranges::count(all, one) == 0) all.push_back(one);
+    }
+  };
+  add_new(whole.made_up, node.made_up);
+  add_new(whole.missing, node.missing);
+}
+
 }  // namespace
 
 RunResult join_nodes(std::vector<Node> nodes, const std::vector<std::string>& absent) {
@@ -65,6 +77,7 @@ RunResult join_nodes(std::vector<Node> nodes, const std::vector<std::string>& ab
                   .outcome = Outcome::kCompleted,
                   .was_measured = true,
                   .unmeasured = first.unmeasured,
+                  .virtual_run = first.virtual_run,
                   .environment = first.environment,
                   .packages = first.packages,
                   .batch = first.batch};
@@ -72,6 +85,8 @@ RunResult join_nodes(std::vector<Node> nodes, const std::vector<std::string>& ab
     refuse_stranger(nodes.front(), node);
     add_ranks(whole, node);
     add_ending(whole, node);
+    if (whole.virtual_run && node.run.virtual_run)
+      add_virtual_remarks(*whole.virtual_run, *node.run.virtual_run);
   }
   if (whole.was_measured && !absent.empty()) {
     whole.was_measured = false;

@@ -25,6 +25,11 @@ inline bool is_simulated(std::string_view pool_or_device) {
   return pool_family(pool_or_device) == "sim";
 }
 
+/// Begins the name of a run's device, and of its baselines' folder, if its GPUs were virtual.
+inline constexpr std::string_view kVirtualPrefix = "virtual-";
+
+inline bool is_virtual(std::string_view device) { return device.starts_with(kVirtualPrefix); }
+
 /// Counted block by block. These are where memory is held; the other pools only follow them.
 inline bool is_cause_pool(std::string_view pool) { return is_tensor_pool(pool) || pool == "heap"; }
 

@@ -22,7 +22,7 @@ std::vector<Finding> RunResult::findings() const {
 }
 
 bool RunResult::is_simulated() const {
-  return peakgate::is_simulated(device) ||
+  return peakgate::is_simulated(device) || is_virtual(device) ||
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains("sim:0"); });
 }
 
@@ -87,6 +87,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
                 .ranks = measurement.ranks,
                 .unmeasured = measurement.unmeasured,
                 .out_of_memory = measurement.out_of_memory,
+                .virtual_run = measurement.virtual_run,
                 .environment = measurement.environment,
                 .packages = measurement.packages,
                 .batch = measurement.batch};

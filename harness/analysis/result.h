@@ -47,6 +47,7 @@ struct RunResult {
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   std::vector<Forecast> forecasts;
+  std::optional<VirtualRun> virtual_run;
   Environment environment;
   Environment packages;
   std::string batch;

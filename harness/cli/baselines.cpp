@@ -85,9 +85,10 @@ void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Basel
     run.warnings.push_back("beside the old baseline, " + by_old.reason);
   for (const Comparison& growth : by_old.regressions) {
     if (growth.measure != Measure::kGrowth) continue;
-    run.warnings.push_back(fmt::format(
-        "the baseline now accepts new growth: {} in {} of {}, {} in {}", name_of(growth.shape),
-        labelled(growth.pool), growth.process, amount(growth, growth.measured), growth.phase));
+    run.warnings.push_back(
+        fmt::format("the baseline now accepts new growth: {} in {} of {}, {} in {}",
+                    name_of(growth.shape), labelled(growth.pool, run.device), growth.process,
+                    amount(growth, growth.measured), growth.phase));
   }
 }
 
@@ -110,7 +111,14 @@ bool save(const Baseline& baseline, const std::filesystem::path& path, RunResult
 }  // namespace
 
 std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
-  return read_baseline(baseline_path(job.baselines, device, job.name));
+  const std::filesystem::path path = baseline_path(job.baselines, device, job.name);
+  std::optional<Baseline> baseline = read_baseline(path);
+  if (baseline && is_virtual(baseline->device) != is_virtual(device)) {
+    throw InputError(fmt::format(
+        "{}: was recorded on {}, so it cannot judge a run on {}; record it there with `update`",
+        path.string(), printable(baseline->device), device));
+  }
+  return baseline;
 }
 
 void judge_against_baseline(RunResult& run, const Job& job) {

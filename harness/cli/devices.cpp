@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "analysis/pools.h"
 #include "runner/gpus.h"
@@ -36,10 +37,11 @@ Device named_device(const std::string& name, bool with_cuda) {
   const GpuList found = list_gpus();
   if (*index >= found.gpus.size()) {
     throw InputError(fmt::format(
-        "device '{}' is not there: {}; valid here: cpu, sim{}", name,
+        "device '{}' is not there: {}; {}", name,
         found.gpus.empty() ? found.problem
                            : "CUDA shows " + count_of(std::ssize(found.gpus), "device"),
-        found.gpus.empty() ? "" : fmt::format(", cuda:0 to cuda:{}", found.gpus.size() - 1)));
+        found.gpus.empty() ? "`--virtual-gpu h100` gives a virtual one"
+                           : fmt::format("valid here: cuda:0 to cuda:{}", found.gpus.size() - 1)));
   }
   if (!with_cuda) {
     throw InputError(fmt::format(
@@ -63,6 +65,27 @@ std::vector<Device> select_devices(const std::vector<std::string>& names, bool w
   return devices;
 }
 
+std::vector<Device> select_devices(const std::vector<std::string>& names, const ChosenGpu& chosen) {
+  std::vector<Device> devices;
+  for (const std::string& name : names.empty() ? std::vector<std::string>{"cuda"} : names) {
+    const std::optional<std::size_t> index = cuda_index(name);
+    if (!index) {
+      throw InputError(fmt::format(
+          "--device {} does not go with a virtual GPU ({}), which is cuda; drop it, or give "
+          "--virtual-gpu none",
+          printable(name), chosen.place));
+    }
+    if (std::cmp_greater_equal(*index, chosen.gpu.count)) {
+      throw InputError(fmt::format("device '{}' is not there: the run has {}; see --gpu-count",
+                                   name, count_of(chosen.gpu.count, "virtual GPU")));
+    }
+    const std::string pool = fmt::format("cuda:{}", *index);
+    if (std::ranges::count(devices, pool, &Device::name) == 0)
+      devices.push_back({.name = pool, .pool = pool, .baseline_key = chosen.baseline_key});
+  }
+  return devices;
+}
+
 bool used_a_device(const Measurement& measurement) {
   return std::ranges::any_of(measurement.processes, [](const Trace& trace) {
     return std::ranges::any_of(trace.pools,
@@ -80,6 +103,10 @@ void note_idle_device_options(Measurement& measurement, bool has_limit, bool has
   }
 }
 
-std::string baseline_key_of(const Gpu& gpu) { return gpu.model.empty() ? "cuda" : gpu.model; }
+std::string baseline_key_of(const Gpu& gpu) {
+  // No driver's name for its card may lead into a virtual GPU's folder.
+  if (gpu.model.starts_with("virtual")) return "cuda-" + gpu.model;
+  return gpu.model.empty() ? "cuda" : gpu.model;
+}
 
 }  // namespace peakgate

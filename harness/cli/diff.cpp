@@ -68,8 +68,10 @@ int diff(const Options& options) {
       continue;
     }
     paired.push_back(old);
-    text +=
-        difference_to_text(difference_between(*old, run, suite.tolerances_of(run.name)), palette);
+    if (old->device != run.device)
+      text += fmt::format("  the earlier is on {}\n", labelled(old->device));
+    text += difference_to_text(difference_between(*old, run, suite.tolerances_of(run.name)),
+                               run.device, palette);
     for (const EnvironmentChange& change : changes_between(*old, run)) {
       text += fmt::format("  {}\n", describe(change, "before"));
     }

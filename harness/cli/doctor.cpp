@@ -5,9 +5,11 @@
 #include <fstream>
 
 #include "analysis/summary.h"
+#include "cli/cards.h"
 #include "cli/installation.h"
 #include "cli/python_tools.h"
 #include "cli/verbs.h"
+#include "cli/virtual_run.h"
 #include "export/phrases.h"
 #include "export/table.h"
 #include "runner/gpus.h"
@@ -27,6 +29,24 @@ using namespace std::string_literals;
 constexpr auto kKnown = static_cast<Bytes>(selftest::kKnownBytes);
 constexpr const char* kResidentRemedy =
     "mount /proc and allow writing to /proc/self/clear_refs, which some sandboxes forbid";
+constexpr const char* kUsualCard = "h100";
+// Neither imports PyTorch, which is slow.
+constexpr const char* kHasTorch = "import importlib.util as u; u.find_spec('torch').origin";
+constexpr const char* kHasCudaTorch = R"(
+import importlib.util, os, runpy
+folder = os.path.dirname(importlib.util.find_spec("torch").origin)
+raise SystemExit(runpy.run_path(folder + "/version.py")["cuda"] is None)
+)";
+
+Program tensors_in_cpp(const std::string& pool) {
+  return {.command = {installation::helpers() / "selftest_tensors", pool}};
+}
+
+Program tensors_in_python(const std::string& python, const std::string& pool) {
+  return {.command = {python, "-c", selftest::kPythonTensors, pool, std::to_string(kKnown),
+                      selftest::idle_phase_before(pool)},
+          .python_package = installation::python_folder() / "peakgate"};
+}
 
 /// How far `pool` rose in the phase `known`, over the idle phase before it.
 std::optional<Bytes> rise_in(const Measurement& measurement, const std::string& known,
@@ -49,13 +69,13 @@ class Doctor {
   }
 
   void examine_tensors(const std::string& pool) {
-    Program program{.command = {installation::helpers() / "selftest_tensors", pool}};
+    Program program = tensors_in_cpp(pool);
     if (!std::filesystem::exists(program.command.front())) {
       if (pool_family(pool) == "sim") {
         return skip(pool, "it is for C++ programs, which link the CMake target peakgate::simdevice",
                     "not tried");
       }
-      const std::optional<std::string> python = find_python_with_torch();
+      const std::optional<std::string> python = find_python(kHasTorch);
       if (!python) {
         return skip(pool,
                     "there is no PyTorch here to try it on; run doctor in an active environment "
@@ -63,9 +83,7 @@ class Doctor {
                     "not tried");
       }
       remarks_ += fmt::format("{}: tried on the PyTorch of {}\n", pool, *python);
-      program = {.command = {*python, "-c", selftest::kPythonTensors, pool, std::to_string(kKnown),
-                             selftest::idle_phase_before(pool)},
-                 .python_package = installation::python_folder() / "peakgate"};
+      program = tensors_in_python(*python, pool);
     }
     const Measurement measurement = run(program);
     if (pool_family(pool) != "cuda") {
@@ -79,7 +97,7 @@ class Doctor {
   void examine_gpus() {
     const GpuList found = list_gpus();
     if (found.gpus.empty()) {
-      skip("cuda", found.problem + "; without a GPU, `--device sim` gates device memory");
+      skip("cuda", found.problem + "; without a GPU, `--virtual-gpu h100` gates CUDA memory");
     }
     for (std::size_t i = 0; i < found.gpus.size(); ++i) {
       const std::string pool = fmt::format("cuda:{}", i);
@@ -87,6 +105,31 @@ class Doctor {
           fmt::format("{}: {}, {}\n", pool, found.gpus[i].model, format_size(found.gpus[i].memory));
       examine_tensors(pool);
     }
+  }
+
+  /// With the user's own PyTorch if that has CUDA, else with the LibTorch of this build.
+  void examine_virtual_gpu() {
+    const std::string pool = "cuda:0";
+    const VirtualGpu gpu{.card = find_card(kUsualCard, {})};
+    const std::string device = fmt::format("{}{}", kVirtualPrefix, kUsualCard);
+    const std::optional<std::string> python = find_python(kHasCudaTorch);
+    Program program = python ? tensors_in_python(*python, pool) : tensors_in_cpp(pool);
+    program.virtual_gpu = gpu;
+    const bool can_run = python || std::filesystem::exists(program.command.front());
+    const Measurement measurement = can_run ? run(program) : Measurement{.lacks_cuda = true};
+    const std::string label = labelled(pool, device);
+    if (measurement.lacks_cuda) {
+      return skip(label,
+                  fmt::format("there is no PyTorch with CUDA here to try it on\n  remedy: {}",
+                              kCudaBuildRemedy),
+                  "not tried");
+    }
+    remarks_ += fmt::format("{}: {}; tried on {}\n", label, describe(gpu),
+                            python ? "the PyTorch of " + *python : "this build's LibTorch");
+    const std::string remedy =
+        "use PyTorch 2.4 or later, with its native allocator; see docs/virtual-gpu.md";
+    judge(measurement, pool, pool, remedy, device);
+    judge(measurement, pool, pool + "/reserved", remedy, device);
   }
 
   void examine_plots() {
@@ -105,13 +148,12 @@ class Doctor {
   }
 
  private:
-  std::optional<std::string> find_python_with_torch() {
+  std::optional<std::string> find_python(const char* test) {
     for (const std::string& python : {"python"s, "python3"s, installation::python()}) {
       try {
-        const Ending ending = supervisor_.run(
-            {.command = {python, "-c", "import importlib.util as u; u.find_spec('torch').origin"},
-             .log = "/dev/null",
-             .timeout = std::chrono::minutes(1)});
+        const Ending ending = supervisor_.run({.command = {python, "-c", test},
+                                               .log = "/dev/null",
+                                               .timeout = std::chrono::minutes(1)});
         if (ending.kind == Ending::Kind::kExited && ending.code == 0) return python;
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): there is no such command.
       }
@@ -131,12 +173,13 @@ class Doctor {
   }
 
   void judge(const Measurement& measurement, const std::string& known, const std::string& pool,
-             const std::string& remedy) {
+             const std::string& remedy, const std::string& device = "") {
     // The kernel counts resident pages in batches, and a call can touch a few of its own.
     const Bytes slack = pool == "rss" || pool == "private" ? kKnown / 16 : 0;
     const std::optional<Bytes> rise = rise_in(measurement, known, pool);
     const bool is_right = rise && std::abs(*rise - kKnown) <= slack;
-    table_.add({labelled(pool), std::to_string(kKnown), rise ? std::to_string(*rise) : "nothing",
+    table_.add({labelled(pool, device), std::to_string(kKnown),
+                rise ? std::to_string(*rise) : "nothing",
                 is_right ? Table::Cell(slack == 0 ? "ok, exact" : "ok", Colour::kGood)
                          : Table::Cell("FAILED", Colour::kBad)});
     if (is_right) return;
@@ -145,7 +188,8 @@ class Doctor {
     if (cause.empty() && measurement.unmeasured.contains(pool))
       cause = measurement.unmeasured.at(pool);
     if (cause.empty()) cause = "the figure is not what was allocated";
-    remarks_ += fmt::format("{}: {}\n  remedy: {}\n", pool, cause, remedy);
+    remarks_ += fmt::format("{}: {}\n  remedy: {}\n",
+                            is_virtual(device) ? labelled(pool, device) : pool, cause, remedy);
   }
 
   /// For what this machine is not expected to have.
@@ -170,6 +214,7 @@ int doctor(const Options& options) {
   doctor.examine_tensors("cpu");
   doctor.examine_tensors("sim:0");
   doctor.examine_gpus();
+  doctor.examine_virtual_gpu();
   doctor.examine_host();
   doctor.examine_plots();
   return doctor.report();

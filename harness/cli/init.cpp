@@ -6,6 +6,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "cli/gpu_choice.h"
 #include "cli/init_templates.h"
 #include "cli/installation.h"
 #include "cli/verbs.h"
@@ -73,6 +74,13 @@ std::string entry_for(const std::string& name, Words words) {
   std::ranges::transform(words, words.begin(), in_quotes);
   return fmt::format("[commands.{}]\ncommand = {}\n", is_bare_key(name) ? name : in_quotes(name),
                      is_line ? words[0] : fmt::format("[{}]", fmt::join(words, ", ")));
+}
+
+/// Empty if no virtual GPU is asked for.
+std::string virtual_gpu_keys(const GpuChoice& typed) {
+  if (!choose_gpu(typed, {})) return "";
+  return fmt::format("virtual_gpu = {}\n{}", in_quotes(typed.model.value_or("")),
+                     typed.count ? fmt::format("gpu_count = {}\n", *typed.count) : "");
 }
 
 /// GitHub reads workflows only there. Outside a repository it is the current folder.
@@ -145,7 +153,8 @@ int init(const Options& options) {
   }
   if (words.front().empty()) throw InputError("there is no command after --");
   refuse_secrets(words);
-  const std::string entry = entry_for(options.name.value_or(name_for(words)), words);
+  const std::string gpu_keys = virtual_gpu_keys(options.virtual_gpu);
+  const std::string entry = entry_for(options.name.value_or(name_for(words)), words) + gpu_keys;
 
   const fs::path here = fs::current_path();
   const fs::path root = repository_root();
@@ -154,7 +163,8 @@ int init(const Options& options) {
                    in_quotes(here.lexically_relative(root)));
 
   const bool is_new_suite = write_new_file(
-      kSuiteFileName, fmt::format("{}{}{}", kSuiteIntroduction, entry, kCommandKeys));
+      kSuiteFileName, fmt::format("{}{}{}{}", kSuiteIntroduction, entry, kCommandKeys,
+                                  gpu_keys.empty() ? kVirtualGpuKeys : ""));
   const bool is_new_workflow =
       write_new_file((root / ".github/workflows/peakgate.yml").lexically_relative(here), workflow);
 
@@ -167,6 +177,10 @@ int init(const Options& options) {
     first_step = fmt::format("See that {} lists what you want gated.", kSuiteFileName);
   } else if (!is_placeholder) {
     first_step = fmt::format("Look over {}, which runs: {}", kSuiteFileName, shell_line(words));
+  }
+  if (gpu_keys.empty()) {
+    first_step +=
+        "\n     To gate a CUDA program where there is no GPU, set virtual_gpu = \"h100\" there.";
   }
   say_what_is_next(first_step);
   return 0;

@@ -35,6 +35,13 @@ environment = { OMP_NUM_THREADS = "1" }
 # tolerances.cpu = { share = "2%" } # for this command alone
 )toml";
 
+/// What follows those, unless a virtual GPU was asked for.
+inline constexpr std::string_view kVirtualGpuKeys =
+    R"toml(# A CUDA program needs no GPU: a virtual one runs it unedited, on PyTorch's CUDA build.
+# virtual_gpu = "h100"              # or another model, or a file that `peakgate card` wrote
+# gpu_count = 1                     # more for torchrun
+)toml";
+
 /// kFolderMark stands for the suite file's folder in the repository.
 inline constexpr std::string_view kFolderMark = "@FOLDER@";
 inline constexpr std::string_view kWorkflow =
@@ -97,7 +104,8 @@ jobs:
           python -m venv "$RUNNER_TEMP/peakgate"
           "$RUNNER_TEMP/peakgate/bin/pip" install -- "$SOURCE"
 
-      # Replace this with whatever installs or builds your program.
+      # Replace this with whatever installs or builds your program. This runner has no GPU: for a
+      # CUDA program, set virtual_gpu in peakgate.toml, and install PyTorch's usual CUDA build.
       - name: Set up the project
         run: |
           if [ -f requirements.txt ]; then

@@ -26,6 +26,8 @@ std::string describe(const Conditions& conditions) {
     variables += fmt::format(" {}={}", name, shell_line({masked_value(name, value)}));
   }
   if (!variables.empty()) text = fmt::format("  environment:{}\n", variables);
+  add("virtual_gpu", conditions.virtual_gpu.model, std::identity());
+  add("gpu_count", conditions.virtual_gpu.count, std::identity());
   add("timeout", conditions.timeout,
       [](std::chrono::duration<double> time) { return fmt::format("{} s", time.count()); });
   add("memory_limit", conditions.memory_limit, format_size);
@@ -63,7 +65,7 @@ int list(const Options& options) {
   }
   if (scenarios.empty()) return 0;
   std::cout << "\nDevices: cpu, sim (simulated)"
-            << (scenarios.front().has_cuda ? ", cuda[:N]\n" : "\n");
+            << (scenarios.front().has_cuda ? ", cuda[:N], also with --virtual-gpu\n" : "\n");
   if (options.scenarios.empty()) {
     std::cout << "For a scenario's settings: " << installation::program_name() << " list NAME\n";
   }

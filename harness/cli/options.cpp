@@ -42,6 +42,20 @@ void add_suite_option(CLI::App& app, Options& options) {
             [&](const std::string& text) { options.suite = text; });
 }
 
+void add_virtual_gpu_options(CLI::App& app, GpuChoice& choice) {
+  add_value(app, "--virtual-gpu", "MODEL",
+            "Run CUDA with no GPU, as on h100, another model or a card's file; or none",
+            [&](const std::string& text) {
+              choice.model = text;
+              choice.model_place = "--virtual-gpu";
+            });
+  add_value(app, "--gpu-count", "N", "How many virtual GPUs there are [1]",
+            [&](const std::string& text) {
+              choice.count = static_cast<int>(parse_count(text, kMostGpus));
+              choice.count_place = "--gpu-count";
+            });
+}
+
 void add_verdict_options(CLI::App& app, Options& options) {
   add_value(app, "--out", "DIR", "Where the result and report go [./peakgate-out]",
             [&](const std::string& text) { options.out = text; });
@@ -58,9 +72,11 @@ void add_init(CLI::App& parent, Options& options) {
       *parent.add_subcommand("init", "Write a suite file and a CI workflow; replaces nothing");
   app.footer(
       "Examples:\n  peakgate init -- python train.py --epochs 4\n"
+      "  peakgate init --virtual-gpu h100 -- python train.py\n"
       "  peakgate init --name nightly -- build/train");
   add_value(app, "--name", "NAME", "Names the command after -- [after its script or program]",
             [&](const std::string& text) { options.name = checked_name(text); });
+  add_virtual_gpu_options(app, options.virtual_gpu);
 }
 
 void add_join(CLI::App& parent, Options& options) {
@@ -80,14 +96,16 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   app.footer(
       fmt::format("Examples:\n  peakgate {0}                  # all that peakgate.toml lists\n"
                   "  peakgate {0} profiler_leak --device cpu\n"
-                  "  peakgate {0} --name train -- python train.py --epochs 4\n\n"
+                  "  peakgate {0} --name train -- python train.py --epochs 4\n"
+                  "  peakgate {0} --virtual-gpu h100 --name train -- python train.py\n\n"
                   "An option wins over the suite file.",
                   verb));
   app.add_option("NAME", options.scenarios, "The suite's commands and scenarios to run [all]")
       ->type_name("");
   add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
-  add_list(app, "--device", "D", "cpu, sim (simulated) or cuda[:N] [all there are]",
+  add_list(app, "--device", "D", "cpu, cuda[:N], or for C++, sim (simulated) [all there are]",
            options.devices);
+  add_virtual_gpu_options(app, options.virtual_gpu);
   add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
   add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
             [&](const std::string& text) { options.name = checked_name(text); });
@@ -96,7 +114,7 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
             [&](const std::string& text) { options.limits.time = parse_duration(text); });
   add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
             [&](const std::string& text) { options.limits.memory = parse_limit(text); });
-  add_value(app, "--device-limit", "SIZE", "Bound the memory of each sim or cuda device",
+  add_value(app, "--device-limit", "SIZE", "Bound the memory of each GPU or sim device",
             [&](const std::string& text) { options.limits.device = parse_limit(text); });
   add_value(app, "--memory-capacity", "SIZE",
             "Host memory to forecast for [the limit, else the machine's]",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runner/collect.h"
+#include "storage/suite.h"
 
 namespace peakgate {
 
@@ -31,6 +32,7 @@ struct Options {
   std::filesystem::path out = "peakgate-out";
   std::optional<std::filesystem::path> baselines;
   std::optional<std::filesystem::path> suite;
+  GpuChoice virtual_gpu;
   Limits limits;
   std::optional<Bytes> memory_capacity;
   std::optional<Bytes> device_capacity;

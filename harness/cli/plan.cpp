@@ -17,6 +17,11 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kCanaryVariant = "reported";
+constexpr const char* kScenariosLackCuda =
+    "a virtual GPU needs scenarios that are built against a CUDA LibTorch, and these are not.\n"
+    "Such a build needs no GPU. In a clone of peakgate:\n"
+    "  PEAKGATE_LIBTORCH=$(scripts/python-environment cuda) scripts/peakgate check --virtual-gpu "
+    "h100";
 
 bool has(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -56,11 +61,19 @@ Job plan_command(const Options& options, const Suite& suite, const std::string& 
       .program = {.command = words, .python_package = installation::python_folder() / "peakgate"},
       .tolerances = suite.tolerances_of(name),
       .baselines = baselines_of(name, /*is_scenario=*/false, options, suite)};
-  // A command chooses its own device; the option can only say which one it must be seen to use.
-  if (!options.devices.empty())
-    job.device_pool = select_devices(options.devices, true).front().pool;
   const Command* listed = suite.find_command(name);
-  apply_conditions(job, options, listed == nullptr ? Conditions{} : listed->conditions);
+  const Conditions conditions = listed == nullptr ? Conditions{} : listed->conditions;
+  apply_conditions(job, options, conditions);
+  const std::optional<ChosenGpu> chosen = choose_gpu(options.virtual_gpu, conditions.virtual_gpu);
+  if (chosen) {
+    job.program.virtual_gpu = chosen->gpu;
+    job.device = chosen->baseline_key;
+  }
+  // A command chooses its own device; the option can only say which one it must be seen to use.
+  if (!options.devices.empty()) {
+    job.device_pool = chosen ? select_devices(options.devices, *chosen).front().pool
+                             : select_devices(options.devices, true).front().pool;
+  }
   return job;
 }
 
@@ -147,7 +160,9 @@ void apply_settings(Scenario& scenario, const std::vector<std::string>& assignme
 
 Job plan_scenario(const Options& options, const Suite& suite, const Scenario& scenario,
                   const std::string& variant, const Device& device) {
-  std::string log = fmt::format("{}.{}.{}.log", scenario.name, variant, device.name);
+  const std::string label =
+      is_virtual(device.baseline_key) ? "virtual-" + device.name : device.name;
+  std::string log = fmt::format("{}.{}.{}.log", scenario.name, variant, label);
   std::ranges::replace(log, ':', '-');  // CI services refuse an artifact with a colon.
   Job job{.name = scenario.name,
           .variant = variant,
@@ -175,7 +190,7 @@ std::vector<Job> plan_scenarios(const Options& options, const Suite& suite,
     if (options.settings.empty()) return {};
     throw InputError("--set changes a scenario's settings, and only commands are to run");
   }
-  const std::vector<Device> devices = select_devices(options.devices, scenarios.front().has_cuda);
+  std::vector<Device> real_devices;  // Only on need, since it starts the machine's driver.
   const bool with_canaries = options.verb == "check" && !is_named && options.variants.empty();
   std::vector<std::string> variants = without_repeats(options.variants);
   if (variants.empty()) variants.emplace_back(kFixedVariant);
@@ -184,11 +199,16 @@ std::vector<Job> plan_scenarios(const Options& options, const Suite& suite,
   std::vector<Job> jobs;
   for (Scenario& scenario : scenarios) {
     apply_settings(scenario, options.settings);
-    for (const Device& device : devices) {
+    const auto chosen = choose_gpu(options.virtual_gpu, scenario.conditions.virtual_gpu);
+    if (chosen && !scenario.has_cuda) throw InputError(kScenariosLackCuda);
+    if (!chosen && real_devices.empty())
+      real_devices = select_devices(options.devices, scenario.has_cuda);
+    for (const Device& device : chosen ? select_devices(options.devices, *chosen) : real_devices) {
       for (const std::string& variant : variants) {
         if (!has(scenario.variants, variant)) continue;
         jobs.push_back(plan_scenario(options, suite, scenario, variant, device));
         jobs.back().canary = with_canaries && variant == kCanaryVariant;
+        if (chosen) jobs.back().program.virtual_gpu = chosen->gpu;
       }
     }
   }
@@ -211,6 +231,9 @@ std::vector<std::string> names_in(const Options& options, const Suite& suite) {
 void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
   if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
   if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
+  const GpuChoice& gpu = options.virtual_gpu;
+  if (gpu.model) arguments.insert(arguments.end(), {"--virtual-gpu", *gpu.model});
+  if (gpu.count) arguments.insert(arguments.end(), {"--gpu-count", std::to_string(*gpu.count)});
   if (const auto steps = options.limits.steps) {
     arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
   }

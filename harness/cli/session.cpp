@@ -16,6 +16,7 @@
 #include "cli/output_folder.h"
 #include "cli/provenance.h"
 #include "cli/python_tools.h"
+#include "cli/virtual_run.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
@@ -47,6 +48,8 @@ void identify(RunResult& run, const Job& job, Verb verb) {
     if (bytes)
       run.to_reproduce.insert(run.to_reproduce.begin() + 1, {option, std::to_string(*bytes)});
   }
+  if (job.program.virtual_gpu && !run.virtual_run)
+    run.virtual_run = {.gpu = *job.program.virtual_gpu};
   if (!job.is_scenario) run.command = masked_command(job.program.command);
   run.environment.insert(job.settings.begin(), job.settings.end());
   if (const auto steps = job.program.limits.steps)
@@ -98,7 +101,7 @@ std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb 
            "process that the probe could not enter (static, setuid, or a cleared environment)";
   }
   if (!has_device_of(job, measurement)) {
-    return fmt::format("no allocation on {} was reported", labelled(job.device_pool));
+    return fmt::format("no allocation on {} was reported", labelled(job.device_pool, job.device));
   }
   // A scenario's device is chosen by peakgate, and one limit serves its runs on cpu and on sim.
   if (job.program.limits.device && !job.is_scenario && !used_a_device(measurement)) {
@@ -122,8 +125,11 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
   ByPool<Gpu> devices = measurement.gpus;
   devices["sim:0"] = {};
   for (const auto& [pool, gpu] : devices) {
-    const Capacity capacity =
-        first_of(options.device_capacity, limits.device, {gpu.memory, "device"});
+    const Bytes room =
+        gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context : 0);
+    const bool is_limit_idle = room > 0 && limits.device > room;
+    const Capacity capacity = first_of(
+        options.device_capacity, is_limit_idle ? std::nullopt : limits.device, {room, "device"});
     if (capacity.bytes > 0) inputs.devices[pool] = capacity;
   }
   return inputs;
@@ -205,6 +211,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
 
   Measurement measurement =
       without_secrets(peakgate::measure(supervisor_, job.program, installation::libraries()));
+  account_for_virtual_gpu(measurement, job.name, job.program.folder);
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
@@ -220,7 +227,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
     run.judgement = {.reason = "peakgate was interrupted"};
   }
   identify(run, job, result_.verb);
-  if (!job.is_scenario && !measurement.gpus.empty()) {
+  if (!job.is_scenario && !measurement.virtual_run && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
   }
   if (run.has_python && job.program.python_package.empty()) {

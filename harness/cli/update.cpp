@@ -2,6 +2,7 @@
 
 #include "analysis/garbage.h"
 #include "cli/baselines.h"
+#include "cli/gpu_choice.h"
 #include "cli/installation.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
@@ -28,12 +29,17 @@ int update_from_results(const Options& options) {
   if (!options.command.empty() || options.variants.size() > 1) {
     throw InputError("--from takes no command, and at most one --variant");
   }
+  const std::optional<ChosenGpu> chosen = choose_gpu(options.virtual_gpu, {});
+  const auto is_on_chosen_gpu = [&](const RunResult& run) {
+    if (chosen) return run.device == chosen->baseline_key;
+    return !options.virtual_gpu.model || !is_virtual(run.device);
+  };
   std::map<std::pair<std::string, std::string>, std::vector<RunResult>> repeats;
   for (const std::string& input : options.from) {
     const std::filesystem::path file = result_path(input);
     bool has_any = false;
     for (RunResult& run : read_result(file).runs) {
-      if (!is_selected(run, options)) continue;
+      if (!is_selected(run, options) || !is_on_chosen_gpu(run)) continue;
       if (!run.has_gated_figures)
         throw InputError(file.string() +
                          ": is an earlier release's, and lacks a baseline's figures");

@@ -16,7 +16,8 @@ Table::Cell change_cell(Bytes change, const std::string& size) {
 }
 
 /// Epochs with the same figures share a row, and of a long series only its ends are shown.
-std::string figure_table(const std::vector<Comparison>& figures, const Palette& palette) {
+std::string figure_table(const std::vector<Comparison>& figures, const std::string& device,
+                         const Palette& palette) {
   constexpr std::ptrdiff_t kMostInSeries = 4;
   const auto series_of = [](const Comparison& c) {
     return std::tie(c.process, c.pool, c.phase, c.measure, c.shape);
@@ -31,7 +32,7 @@ std::string figure_table(const std::vector<Comparison>& figures, const Palette& 
     const auto add = [&](const Comparison& row, const std::string& epochs) {
       const bool is_slope = row.measure == Measure::kGrowth;
       const Bytes change = row.rise();
-      table.add({has_roles ? row.process : "", labelled(row.pool), row.phase,
+      table.add({has_roles ? row.process : "", labelled(row.pool, device), row.phase,
                  std::string(is_slope ? name_of(row.shape) : name_of(row.measure)),
                  is_slope ? "" : epochs, amount(row, row.baseline), amount(row, row.measured),
                  shift_of(row), change_cell(change, amount(row, std::abs(change)))});
@@ -55,7 +56,8 @@ std::string figure_table(const std::vector<Comparison>& figures, const Palette& 
   return figures.empty() ? "" : table.render(palette, "  ");
 }
 
-std::string site_table(const Difference::Sites& group, const Palette& palette) {
+std::string site_table(const Difference::Sites& group, const std::string& device,
+                       const Palette& palette) {
   const Comparison& at = group.at;
   Table table({"site", ">before", ">after", ">change", "source"});
   for (const Site& site : group.sites) {
@@ -65,18 +67,20 @@ std::string site_table(const Difference::Sites& group, const Palette& palette) {
                change_cell(site.bytes - before, format_size(std::abs(site.bytes - before))),
                site.origin->source});
   }
-  return fmt::format("\n  sites in {} of {}, at the {} of {}\n{}", labelled(at.pool), at.process,
-                     name_of(at.measure), at.phase, table.render(palette, "  "));
+  return fmt::format("\n  sites in {} of {}, at the {} of {}\n{}", labelled(at.pool, device),
+                     at.process, name_of(at.measure), at.phase, table.render(palette, "  "));
 }
 
 }  // namespace
 
-std::string difference_to_text(const Difference& difference, const Palette& palette) {
+std::string difference_to_text(const Difference& difference, const std::string& device,
+                               const Palette& palette) {
   if (difference.is_empty()) return "  no change\n";
   std::string text;
   for (const std::string& remark : difference.structure) text += "  " + remark + "\n";
-  text += figure_table(difference.figures, palette);
-  for (const Difference::Sites& group : difference.sites) text += site_table(group, palette);
+  text += figure_table(difference.figures, device, palette);
+  for (const Difference::Sites& group : difference.sites)
+    text += site_table(group, device, palette);
   return text;
 }
 

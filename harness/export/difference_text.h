@@ -8,6 +8,7 @@
 namespace peakgate {
 
 /// Old beside new, as indented lines for the terminal: the figures, and then the sites.
-std::string difference_to_text(const Difference& difference, const Palette& palette);
+std::string difference_to_text(const Difference& difference, const std::string& device,
+                               const Palette& palette);
 
 }  // namespace peakgate

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "support/text.h"
 #include "support/units.h"
 
@@ -35,9 +37,9 @@ std::string details_of(const Finding& finding) {
 }
 
 /// "heap of worker:0 by 2.00 MiB in load, at data.py:12 in decode".
-std::string rise_and_line(const Comparison& rise) {
+std::string rise_and_line(const Comparison& rise, const std::string& device) {
   const std::vector<Site>& sites = rise.cause.sites;
-  return fmt::format("{}{} by {} in {}{}", labelled(rise.pool),
+  return fmt::format("{}{} by {} in {}{}", labelled(rise.pool, device),
                      rise.process == kMainRole ? "" : " of " + rise.process,
                      amount(rise, rise.rise()), rise.phase,
                      sites.empty() ? "" : ", at " + describe(sites.front().origin->place));
@@ -48,13 +50,42 @@ std::string rise_and_line(const Comparison& rise) {
 std::vector<std::string> warnings_of(const RunResult& run) {
   std::vector<std::string> texts = run.warnings;
   for (const Comparison& growth : telling(run.judgement.warnings)) {
-    texts.push_back(fmt::format("new growth, too slow to fail: {}", rise_and_line(growth)));
+    texts.push_back(
+        fmt::format("new growth, too slow to fail: {}", rise_and_line(growth, run.device)));
   }
   for (const Comparison& rise : run.forgiven) {
     texts.push_back(fmt::format("a first run failed, and this second did not: it was up in {}",
-                                rise_and_line(rise)));
+                                rise_and_line(rise, run.device)));
   }
   return texts;
+}
+
+std::vector<std::string> virtual_notes_of(const RunResult& run) {
+  constexpr std::size_t kMostPlaces = 5;
+  if (!run.virtual_run) return {};
+  const std::vector<MadeUp>& places = run.virtual_run->made_up;
+  std::vector<std::string> notes;
+  for (const auto& [file, line, what] : places | std::views::take(kMostPlaces)) {
+    notes.push_back(fmt::format(
+        "a made-up value decided {} at {}, so the figures after it are estimates",
+        what.empty() ? "a size or a branch" : what, describe(Frame{.file = file, .line = line})));
+  }
+  if (places.size() > kMostPlaces) {
+    notes.push_back(fmt::format("result.json has {} with a made-up value",
+                                count_of(std::ssize(places) - kMostPlaces, "more place")));
+  }
+  for (const std::string& memory : run.virtual_run->missing) {
+    notes.push_back(fmt::format("the virtual GPU leaves out {}, so a card needs more", memory));
+  }
+  return notes;
+}
+
+std::string describe(const VirtualGpu& gpu) {
+  const std::string room = format_size(gpu.card.memory - gpu.card.context);
+  if (gpu.count == 1)
+    return fmt::format("{}, with {} for PyTorch's allocator", gpu.card.name, room);
+  return fmt::format("{} x {}, each with {} for PyTorch's allocator", gpu.count, gpu.card.name,
+                     room);
 }
 
 std::string shift_of(const Comparison& comparison) {
@@ -66,18 +97,23 @@ std::string labelled(const std::string& pool_or_device) {
   return pool_or_device + (is_simulated(pool_or_device) ? " (simulated)" : "");
 }
 
+std::string labelled(const std::string& pool, const std::string& device) {
+  if (!is_virtual(device) || !is_device_pool(pool) || is_simulated(pool)) return labelled(pool);
+  return pool + (is_tensor_pool(pool) ? " (virtual)" : " (virtual, an estimate)");
+}
+
 std::string title_of(const RunResult& run) {
   if (!run.command.empty()) return fmt::format("{} on {}", run.name, labelled(run.device));
   return fmt::format("{}, {}, on {}", run.name, run.variant, labelled(run.device));
 }
 
-std::string describe(const Finding& finding) {
-  return fmt::format("{} in {}{}: {}", name_of(finding.shape), labelled(finding.pool),
+std::string describe(const Finding& finding, const std::string& device) {
+  return fmt::format("{} in {}{}: {}", name_of(finding.shape), labelled(finding.pool, device),
                      finding.process == kMainRole ? "" : " of " + finding.process,
                      details_of(finding));
 }
 
-std::string describe(const Forecast& forecast) {
+std::string describe(const Forecast& forecast, const std::string& device) {
   const std::map<std::string, std::string> sources{{"option", ""},
                                                    {"limit", " (the limit)"},
                                                    {"device", " (the GPU's)"},
@@ -85,7 +121,7 @@ std::string describe(const Forecast& forecast) {
   const auto source = sources.find(forecast.capacity.source);
   const std::string capacity =
       format_size(forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
-  const std::string memory = forecast.pool == "rss" ? "the host" : labelled(forecast.pool);
+  const std::string memory = forecast.pool == "rss" ? "the host" : labelled(forecast.pool, device);
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
                        capacity, count_of(forecast.steps, "step"), format_size(forecast.peak));

@@ -13,17 +13,26 @@ std::vector<std::string> warnings_of(const RunResult& run);
 /// The change in what is apart from a figure, with its sign; empty if it is small beside the rise.
 std::string shift_of(const Comparison& comparison);
 
+/// Where a virtual run's figures may not be a card's. Empty for any other run.
+std::vector<std::string> virtual_notes_of(const RunResult& run);
+
+/// "2 x NVIDIA L4, each with 21.8 GiB for PyTorch's allocator".
+std::string describe(const VirtualGpu& gpu);
+
 /// A pool or device, with "(simulated)" after it if it is.
 std::string labelled(const std::string& pool_or_device);
+
+/// The same for a pool of a run on `device`, which says if its GPU's pools are virtual.
+std::string labelled(const std::string& pool, const std::string& device);
 
 /// "cached_eval_outputs, reported, on sim (simulated)".
 std::string title_of(const RunResult& run);
 
 /// "leak in heap: 6.10 KiB a step in train, 1.19 MiB in all".
-std::string describe(const Finding& finding);
+std::string describe(const Finding& finding, const std::string& device);
 
 /// "sim:0 (simulated) runs out of 1.00 GiB (the limit) in epoch 0, train step 1017".
-std::string describe(const Forecast& forecast);
+std::string describe(const Forecast& forecast, const std::string& device);
 
 /// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
 std::string describe(const Frame& frame);

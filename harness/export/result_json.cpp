@@ -135,12 +135,29 @@ Json ranks_to_json(const std::optional<Ranks>& ranks) {
   return {{"job", ranks->job}, {"world_size", ranks->world_size}, {"measured", ranks->measured}};
 }
 
+Json virtual_gpu_to_json(const std::optional<VirtualRun>& run) {
+  if (!run) return {};
+  return {{"name", run->gpu.card.name},
+          {"count", run->gpu.count},
+          {"memory", run->gpu.card.memory},
+          {"context", run->gpu.card.context},
+          {"missing", run->missing}};
+}
+
+Json made_up_to_json(const std::optional<VirtualRun>& run) {
+  if (!run) return Json::array();
+  return array_of(run->made_up, [](const MadeUp& place) {
+    return Json{{"file", place.file}, {"line", place.line}, {"what", place.what}};
+  });
+}
+
 Json run_to_json(const RunResult& run, const Provenance& provenance) {
   const auto command_of = [&](std::vector<std::string> arguments) {
     if (!arguments.empty()) arguments.insert(arguments.begin(), provenance.program);
     return arguments;
   };
   std::vector<std::string> notes = warnings_of(run);
+  std::ranges::move(virtual_notes_of(run), std::back_inserter(notes));
   notes.insert(notes.end(), run.notes.begin(), run.notes.end());
   std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
@@ -164,6 +181,8 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"variant", run.variant},
           {"device", run.device},
           {"simulated", run.is_simulated()},
+          {"virtual_gpu", virtual_gpu_to_json(run.virtual_run)},
+          {"made_up", made_up_to_json(run.virtual_run)},
           {"verdict", name_of(run.judgement.verdict)},
           {"outcome", name_of(run.outcome)},
           {"reason", run.judgement.reason},

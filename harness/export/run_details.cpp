@@ -29,7 +29,7 @@ std::string regression_table(const RunResult& run, const Palette& palette) {
                ">set apart", ">grew by", ">allowance"});
   const std::vector<Comparison> shown = telling(run.judgement.regressions);
   for (const Comparison& regression : shown) {
-    table.add({labelled(regression.pool),
+    table.add({labelled(regression.pool, run.device),
                run.processes.size() > 1 ? regression.process : "",
                std::string(name_of(regression.shape)),
                std::to_string(regression.epoch),
@@ -77,10 +77,11 @@ std::string regression_causes(const RunResult& run, const Style& style) {
     if (!is_worst && !has_new_advice && !is_exact) continue;
     const std::string cause = cause_lines(regression.cause, style);
     if (const auto finding = findings.find(fault_of(regression)); finding != findings.end()) {
-      text += line("found", describe(finding->second));
+      text += line("found", describe(finding->second, run.device));
     } else if (!cause.empty()) {
-      text += line("found", fmt::format("more in {} of {}, in {}", labelled(regression.pool),
-                                        regression.process, regression.phase));
+      text += line("found",
+                   fmt::format("more in {} of {}, in {}", labelled(regression.pool, run.device),
+                               regression.process, regression.phase));
     }
     text += cause;
   }
@@ -100,7 +101,7 @@ std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
     if (regressed.contains(fault_of(finding))) continue;
     const bool is_symptom = has_cause && !is_cause_pool(finding.pool);
     if (verb != Verb::kRun && (is_symptom || !is_growth(finding.shape))) continue;
-    text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding));
+    text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding, run.device));
     const std::string cause = cause_lines(finding.cause, style);
     const bool is_worth_it = is_growth(finding.shape) || finding.bytes >= (1 << 20);
     if (is_worth_it && shown.insert(cause).second) text += cause;
@@ -116,7 +117,7 @@ std::string forecast_lines(const RunResult& run) {
     if (!forecast.is_worth_showing()) continue;
     if (run.outcome == Outcome::kOutOfMemory) continue;  // It is no longer a forecast.
     if (shown.emplace(forecast.process, forecast.pool).second)
-      text += line("forecast", describe(forecast));
+      text += line("forecast", describe(forecast, run.device));
   }
   return text;
 }
@@ -146,12 +147,15 @@ std::string source_line(const RunResult& run) {
 
 std::string remark_lines(const RunResult& run) {
   std::string text;
+  if (run.virtual_run && !run.command.empty())
+    text += line("virtual", describe(run.virtual_run->gpu) + "; no GPU was used");
   const auto caught = std::ranges::count(run.out_of_memory, false, &OutOfMemoryEvent::fatal);
   if (caught > 0) {
     const OutOfMemoryEvent& first = run.out_of_memory.front();
     text += line("note", fmt::format("the program caught {} on {} and went on; the first was a "
                                      "request for {} in epoch {}, {}",
-                                     count_of(caught, "out-of-memory error"), labelled(first.pool),
+                                     count_of(caught, "out-of-memory error"),
+                                     labelled(first.pool, run.device),
                                      format_size(first.requested.value_or(0)), first.moment.epoch,
                                      first.moment.phase));
   }
@@ -160,7 +164,7 @@ std::string remark_lines(const RunResult& run) {
   }
   for (const Comparison& better : run.judgement.improvements) {
     text += line("better",
-                 fmt::format("{}{} {} in {}: down by {}, to {}", labelled(better.pool),
+                 fmt::format("{}{} {} in {}: down by {}, to {}", labelled(better.pool, run.device),
                              better.process == kMainRole ? "" : " of " + better.process,
                              name_of(better.measure), better.phase, amount(better, -better.rise()),
                              amount(better, better.measured)));
@@ -168,6 +172,7 @@ std::string remark_lines(const RunResult& run) {
   for (const EnvironmentChange& change : run.environment_changes) {
     text += line("differs", describe(change, "for the baseline"));
   }
+  for (const std::string& note : virtual_notes_of(run)) text += line("note", note);
   for (const std::string& note : run.notes) text += line("note", note);
   return text;
 }
@@ -214,7 +219,7 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
-    text += difference_to_text(*run.accepted, style.palette);
+    text += difference_to_text(*run.accepted, run.device, style.palette);
   for (const std::string& warning : warnings_of(run)) text += line("warning", warning);
   return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) +
          forecast_lines(run) + remark_lines(run) + next_step(run, verb, style.program);

@@ -57,11 +57,14 @@ Table::Cell status_of(const RunResult& run, Verb verb) {
 }
 
 Table overview(const Result& result) {
-  Table table({"name", "variant", "device", ">device peak", ">cpu peak", ">heap peak", "result"});
+  Table table({"name", "variant", "device", ">device peak", ">reserved (estimate)", ">cpu peak",
+               ">heap peak", "result"});
   for (const RunResult& run : result.runs) {
     table.add({run.name, run.command.empty() ? run.variant : "", labelled(run.device),
-               highest_peak(run, {"sim", "cuda"}), highest_peak(run, {"cpu"}),
-               highest_peak(run, {"heap"}), status_of(run, result.verb)});
+               highest_peak(run, {"sim", "cuda"}),
+               is_virtual(run.device) ? highest_peak(run, {"reserved"}) : "",
+               highest_peak(run, {"cpu"}), highest_peak(run, {"heap"}),
+               status_of(run, result.verb)});
   }
   return table;
 }
@@ -87,6 +90,12 @@ std::string closing_line(const Result& result, const Palette& palette) {
   if (result.exit_code() == 1) word = palette.paint("REGRESSION", Colour::kBad);
   if (result.exit_code() == 0) {
     word = palette.paint(result.verb == Verb::kCheck ? "PASS" : "DONE", Colour::kGood);
+  }
+  const auto on_virtual = std::ranges::count_if(result.runs, is_virtual, &RunResult::device);
+  if (on_virtual == std::ssize(result.runs) && on_virtual > 0) {
+    parts.emplace_back("on a virtual GPU");
+  } else if (on_virtual > 0) {
+    parts.push_back(fmt::format("{} of them on a virtual GPU", on_virtual));
   }
   return fmt::format("{}: {}\n", word, fmt::join(parts, ", "));
 }

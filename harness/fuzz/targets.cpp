@@ -49,7 +49,7 @@ void hold_against(RunResult run, const Baseline& baseline) {
   apply_baseline(run, baseline, {});
   give_out(run);
   Baseline fresh = run.as_baseline();
-  difference_to_text(difference_between(baseline, fresh, {}), {});
+  difference_to_text(difference_between(baseline, fresh, {}), fresh.device, {});
   fresh.processes = merge_runs({fresh.processes, fresh.processes});
   keep_old_where_only_noise_differs(fresh, baseline, {});
   judge(run, fresh, {});

@@ -99,6 +99,13 @@ void note_rank(Measurement& measurement, const ProcessRecord& record) {
   measurement.ranks->measured.insert(*record.role.rank);
 }
 
+bool lacks_cuda(const record::Header& header) {
+  fs::path library = header.libc10_path.data();
+  std::error_code absent;
+  return fs::exists(library, absent) &&
+         !fs::exists(library.replace_filename("libc10_cuda.so"), absent);
+}
+
 void describe_environment(Measurement& measurement, const ProcessRecord& record) {
   const record::Header& header = record.header();
   measurement.environment.insert(record.facts().versions.begin(), record.facts().versions.end());
@@ -172,6 +179,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   }
   measurement.batch = records.front().facts().batch();
   measurement.saw_training = records.front().is_training();
+  measurement.lacks_cuda = lacks_cuda(records.front().header());
   if (measurement.saw_training && measurement.outcome == Outcome::kCompleted &&
       records.front().header().steps == 0) {
     measurement.notes.push_back(

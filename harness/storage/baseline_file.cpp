@@ -95,9 +95,10 @@ std::optional<Baseline> read_baseline(const fs::path& path) {
 }
 
 void write_baseline(const fs::path& path, const Baseline& baseline) {
-  const bool simulated = std::ranges::any_of(baseline.processes, [](const Profile& profile) {
-    return std::ranges::any_of(profile.pools(), is_simulated);
-  });
+  const bool simulated = is_virtual(baseline.device) ||
+                         std::ranges::any_of(baseline.processes, [](const Profile& profile) {
+                           return std::ranges::any_of(profile.pools(), is_simulated);
+                         });
   const std::string text = to_readable_text({{"format", kFormat},
                                              {"name", baseline.name},
                                              {"device", baseline.device},

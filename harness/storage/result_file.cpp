@@ -151,6 +151,17 @@ Forecast read_forecast(const JsonField& field) {
   return forecast;
 }
 
+VirtualRun read_virtual_run(const JsonField& gpu, const JsonField& made_up) {
+  return {.gpu = {.card = {.name = gpu["name"].text(),
+                           .memory = gpu["memory"].count(),
+                           .context = gpu["context"].count()},
+                  .count = gpu["count"].index()},
+          .made_up = made_up.each([](const JsonField& place) {
+            return MadeUp{place["file"].text(), place["line"].index(), place["what"].text()};
+          }),
+          .missing = gpu["missing"].each(&JsonField::text)};
+}
+
 RunResult read_run(const JsonField& field) {
   RunResult run{
       .name = field["name"].text(),
@@ -172,6 +183,8 @@ RunResult read_run(const JsonField& field) {
     process.is_python = run.environment.contains("python");
   if (const auto trees = field.find("trees")) run.trees = trees->each(read_profile);
   if (const auto packages = field.find("packages")) run.packages = packages->texts();
+  if (const auto gpu = field.find("virtual_gpu"))
+    run.virtual_run = read_virtual_run(*gpu, field["made_up"]);
   if (const auto batch = field.find("batch")) run.batch = batch->text();
   if (const auto garbled = field.find("garbled")) run.is_garbled = garbled->flag();
   const std::optional<JsonField> measured = field.find("measured");

@@ -90,6 +90,19 @@ Bytes read_limit(const toml::node& node) {
   return bytes;
 }
 
+void read_gpu_key(const std::string& key, const toml::node& node, GpuChoice& choice) {
+  const std::string place = fmt::format("{}: {}", place_of(node.source()), key);
+  if (key == "gpu_count") {
+    choice.count = static_cast<int>(read_count(node, kMostGpus));
+    choice.count_place = place;
+    return;
+  }
+  choice.model = node.value_exact<std::string>().value_or("");
+  if (choice.model->empty() || *choice.model != printable(*choice.model))
+    refuse(node.source(), R"('virtual_gpu' must name a model or a card's file, as in "h100")");
+  choice.model_place = place;
+}
+
 /// Reads the keys that scenarios and commands share, and returns those of `own_keys` that are
 /// there.
 Entries read_shared_keys(const std::string& name, const toml::node& node,
@@ -97,7 +110,7 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
                          Conditions& conditions) {
   std::vector<std::string> keys = own_keys;
   keys.insert(keys.end(), {"tolerances", "environment", "timeout", "memory_limit", "device_limit",
-                           "max_steps", "repeat"});
+                           "max_steps", "repeat", "virtual_gpu", "gpu_count"});
   Entries own;
   for (const auto& [key, value] : entries_of(node, name, keys)) {
     if (key == "tolerances") {
@@ -115,6 +128,8 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
       conditions.max_steps = read_count(*value, kMostSteps);
     } else if (key == "repeat") {
       conditions.repeat = static_cast<int>(read_count(*value, kMostRepeats));
+    } else if (key == "virtual_gpu" || key == "gpu_count") {
+      read_gpu_key(key, *value, conditions.virtual_gpu);
     } else {
       own.emplace_back(key, value);
     }
@@ -147,7 +162,8 @@ Command read_command(const std::string& name, const toml::node& node, const Suit
   Command command{.name = name,
                   .place = place_of(node.source()),
                   .folder = fs::absolute(suite.file).parent_path(),
-                  .tolerances = suite.tolerances};
+                  .tolerances = suite.tolerances,
+                  .conditions = {.virtual_gpu = suite.virtual_gpu}};
   for (const auto& [key, value] : read_shared_keys(name, node, {"command", "folder"},
                                                    command.tolerances, command.conditions)) {
     if (key == "command") {
@@ -213,6 +229,7 @@ Scenario read_scenario(const std::string& name, const toml::node& node, const Su
   }
   Scenario scenario = read_description(name, binaries / name);
   scenario.tolerances = suite.tolerances;
+  scenario.conditions.virtual_gpu = suite.virtual_gpu;
   for (const auto& [key, table] :
        read_shared_keys(name, node, {"settings"}, scenario.tolerances, scenario.conditions)) {
     for (const auto& entry : entries_of(*table, key)) {
@@ -275,10 +292,14 @@ const Tolerances& Suite::tolerances_of(const std::string& name) const {
 Suite read_suite(const fs::path& file, const fs::path& binaries) {
   const toml::table root = read_toml(file);
   if (root.contains("format")) check_format(root, file);  // A later format may have other keys.
-  entries_of(root, "the suite", {"format", "tolerances", "scenarios", "commands"});
+  entries_of(root, "the suite",
+             {"format", "virtual_gpu", "gpu_count", "tolerances", "scenarios", "commands"});
   check_format(root, file);
 
-  Suite suite{.file = file};
+  Suite suite{.file = file, .virtual_gpu = {.folder = file.parent_path()}};
+  for (const char* key : {"virtual_gpu", "gpu_count"}) {
+    if (const toml::node* value = root.get(key)) read_gpu_key(key, *value, suite.virtual_gpu);
+  }
   if (const toml::node* tolerances = root.get("tolerances")) {
     read_tolerances(*tolerances, suite.tolerances);
   }

@@ -16,6 +16,16 @@ namespace peakgate {
 inline constexpr const char* kSuiteFileName = "peakgate.toml";
 inline constexpr std::int64_t kMostSteps = 1'000'000'000'000;
 inline constexpr int kMostRepeats = 1000;
+inline constexpr int kMostGpus = 16;
+
+/// A virtual GPU as it is asked for. The places say where, for messages: FILE:LINE, or the option.
+struct GpuChoice {
+  std::optional<std::string> model;  // Or the path of a card's file.
+  std::string model_place;
+  std::filesystem::path folder;  // Where that path starts.
+  std::optional<int> count;
+  std::string count_place;
+};
 
 /// How a scenario or a command is run, where the command line does not say.
 struct Conditions {
@@ -25,6 +35,7 @@ struct Conditions {
   std::optional<Bytes> device_limit;
   std::optional<std::int64_t> max_steps;
   std::optional<int> repeat;
+  GpuChoice virtual_gpu;
 };
 
 struct ScenarioSetting {
@@ -62,6 +73,7 @@ struct Command {
 struct Suite {
   std::filesystem::path file;
   Tolerances tolerances;
+  GpuChoice virtual_gpu;
   std::vector<Scenario> scenarios;  // Both in the file's order.
   std::vector<Command> commands;
 

@@ -21,6 +21,7 @@ Exit codes: 0 one commit was named; 2 bad input, as when GOOD fails or BAD passe
 PASSED_ON = {
     "--variant": "V",
     "--device": "D",
+    "--gpu-count": "N",
     "--set": "NAME=VALUE",
     "--timeout": "TIME",
     "--memory-limit": "SIZE",
@@ -48,6 +49,12 @@ def absolute_path(text: str) -> Path:
     return Path(text).absolute()
 
 
+def card_from_anywhere(model: str) -> str:
+    """A card's file is the caller's, and the same for every commit."""
+    is_path = "/" in model or model.endswith(".toml")
+    return str(absolute_path(model)) if is_path else model
+
+
 def make_parser() -> Parser:
     parser = Parser("bisect", DESCRIPTION, EPILOG, USAGE)
     add = parser.add_argument
@@ -61,6 +68,7 @@ def make_parser() -> Parser:
     add("--suite", type=absolute_path, metavar="FILE", help="[GOOD's; for scenarios, their own]")
     add("--out", type=absolute_path, metavar="DIR", help="keep each result and log [keep nothing]")
     group = parser.add_argument_group("as for check")
+    group.add_argument("--virtual-gpu", type=card_from_anywhere, metavar="MODEL")
     for option, placeholder in PASSED_ON.items():
         group.add_argument(option, dest=option, action="append", default=[], metavar=placeholder)
     group.add_argument("--no-rerun", action="store_true")
@@ -92,6 +100,8 @@ def parse_options(words: list[str]) -> Options:
         raise InputError(f"--suite {given.suite}: is not a file")
     arguments = [f"--name={given.name}"] if command else list(names)
     arguments += [f"{option}={value}" for option in PASSED_ON for value in vars(given)[option]]
+    if given.virtual_gpu is not None:
+        arguments.append(f"--virtual-gpu={given.virtual_gpu}")
     return Options(
         good=given.good,
         bad=given.bad,

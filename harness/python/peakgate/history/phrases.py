@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from dataclasses import dataclass
 from typing import Callable
@@ -10,7 +11,7 @@ from peakgate.history.findings import Finding
 from peakgate.history.night import Failure, Night
 from peakgate.history.repository import Commit
 from peakgate.history.series import Subject
-from peakgate.support.pools import ABOVE_START
+from peakgate.support.pools import ABOVE_START, VIRTUAL_PREFIX, is_estimate
 from peakgate.support.text import brief, count_of, format_size
 
 Quote = Callable[[str], str]
@@ -54,6 +55,14 @@ def failure_phrase(failure: Failure | None, quote: Quote = brief) -> str:
     return f"{pool} grew by {rise}{phase}{shape}{site}"
 
 
+def options_for_virtual_gpu(device: str) -> list[str]:
+    """Empty for any other device."""
+    found = re.fullmatch(rf"{VIRTUAL_PREFIX}(.+?)(?:-x([0-9]+))?", device)
+    if found is None:
+        return []
+    return ["--virtual-gpu", found[1], *(["--gpu-count", found[2]] if found[2] else [])]
+
+
 @dataclass(frozen=True)
 class Phrases:
     commits: dict[str, Commit]
@@ -67,6 +76,8 @@ class Phrases:
             return failure_phrase(finding.failure, self.quote)
         pool = pool_phrase(finding.process, finding.pool, self.quote)
         text = f"{pool} {share_or_size(finding)}"
+        if is_estimate(finding.pool, finding.subject.device):
+            text += " (an estimate)"
         if finding.kind == "creep":
             text += f" over {count_of(finding.last - (finding.first or 0), 'night')}"
         text += f", {format_size(finding.before)} to {format_size(finding.after)}"
@@ -109,9 +120,10 @@ class Phrases:
             return ""
         if good.commit == bad.commit or self.is_one_commit(finding):
             return ""
-        words = ["--name", subject.name, "--", "COMMAND"]
+        gpu = options_for_virtual_gpu(subject.device)
+        words = [*gpu, "--name", subject.name, "--", "COMMAND"]
         if subject.runs[finding.last].is_scenario:
             device = subject.device if subject.device in ("cpu", "sim") else "cuda"
-            words = [subject.name, "--device", device]
+            words = [subject.name, *(gpu or ["--device", device])]
         ends = night_label(good), night_label(bad)
         return self.quote(shlex.join(["peakgate", "bisect", *ends, *words]))

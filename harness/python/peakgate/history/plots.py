@@ -114,6 +114,7 @@ def draw_pool(axes: Axes, subject: Subject, lines: list[Series], findings: list[
     axes.locator_params(axis="y", nbins=4)
     process = f"\n{brief(lead.process, 14)}" if len(lines) > 1 else ""
     scale = unit.name + " above start" * (lead.pool in pools.ABOVE_START)
+    scale += ", an estimate" * pools.is_estimate(lead.pool, subject.device)
     axes.set_ylabel(f"{brief(lead.pool, 18)}{process}\n{scale}")
     axes.yaxis.set_label_coords(-0.07, 0.5)
     mark_failures(axes, subject, lead.pool)

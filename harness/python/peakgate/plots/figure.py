@@ -14,7 +14,7 @@ from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
 from peakgate.report.status import status_of
-from peakgate.support.pools import HOST_POOLS, labelled
+from peakgate.support.pools import HOST_POOLS, is_estimate, is_virtual, labelled
 from peakgate.support.text import clipped
 
 # In inches.
@@ -100,7 +100,7 @@ def draw_row(
     if all(column.process.has_one_peak_for_all_epochs(pool) for _, column, *_ in measured):
         row[-1].named_x_ticks = {0: "highest of all"}
     above = " above start" * any(column.is_above_start(pool) for _, column, *_ in measured)
-    row[0].set_ylabel(f"{describe_pool(pool)}\n{unit.name}{above}")
+    row[0].set_ylabel(f"{describe_pool(pool, columns[0][0].run.device)}\n{unit.name}{above}")
 
 
 def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> None:
@@ -113,9 +113,11 @@ def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> No
     row[0].set_ylabel(f"FORECAST\n{unit.name}")
 
 
-def describe_pool(pool: str) -> str:
+def describe_pool(pool: str, device: str) -> str:
     if pool in HOST_POOLS:
         return f"HOST\n{'cpu tensors' if pool == 'cpu' else pool}"
+    if is_virtual(device):
+        return f"VIRTUAL GPU\n{style.label(pool)}" + "\n(an estimate)" * is_estimate(pool, device)
     return f"DEVICE\n{labelled(style.label(pool))}"
 
 

@@ -68,7 +68,7 @@ def lay_out_focus(
     steps = "step" if curve.step[-1] else "no steps were seen"
     axes.set_xlabel(steps + " (the scale does not start at 0)" * (lowest > 0))
     above = " above start" * column.is_above_start(pool)
-    axes.set_ylabel(f"{labelled(style.label(pool))}, {unit.name}{above}")
+    axes.set_ylabel(f"{labelled(style.label(pool), column.run.device)}, {unit.name}{above}")
     figure.legend(handles=keys, loc="lower center", ncol=3, frameon=False, fontsize=8, borderpad=0)
     return figure
 

@@ -27,7 +27,9 @@ def draw_forecast(axes: Panel, column: Column, pen: Pen, unit: Unit) -> None:
     axes.set_xlim(0, 1.03 * max(1, steps))
     axes.set_xlabel(f"{style.label(forecast.phase)} steps: measured, then forecast")
 
-    memory = "the host" if forecast.pool == "rss" else labelled(style.label(forecast.pool))
+    memory = labelled(style.label(forecast.pool), column.run.device)
+    if forecast.pool == "rss":
+        memory = "the host"
     capacity = format_size(forecast.capacity)
     caption = f"{memory} never runs out of {capacity}:\nthe epoch ends first"
     if moment := forecast.runs_out:

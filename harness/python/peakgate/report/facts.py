@@ -52,6 +52,8 @@ def main_facts(run: Run, most_sites: int) -> Iterator[Fact]:
             for c in run.environment_changes
         ]
     )
+    if run.virtual_gpu:
+        yield Fact("Virtual", phrases.describe_virtual_gpu(run, run.virtual_gpu))
 
 
 def other_faults(run: Run) -> list[Fault]:

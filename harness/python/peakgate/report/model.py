@@ -187,6 +187,11 @@ class EnvironmentChange(Record):
     measured: str = ""
 
 
+class VirtualGpu(Record):
+    name: str = ""
+    count: int = 1
+
+
 class Run(Record):
     name: str
     variant: str = "fixed"
@@ -203,6 +208,8 @@ class Run(Record):
     folder: Word = Word("")
     training_steps: Optional[int] = None
     ranks: Optional[Ranks] = None
+    virtual_gpu: Optional[VirtualGpu] = None
+    made_up: Sequence[Frame] = ()
     notes: Sequence[str] = ()
     environment: Mapping[str, str] = EMPTY
     environment_changes: Sequence[EnvironmentChange] = ()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from peakgate.report.faults import Fault, fatal_event, worst_fault
-from peakgate.report.model import Comparison, Finding, Forecast, Frame, Run, Site
+from peakgate.report.model import Comparison, Finding, Forecast, Frame, Run, Site, VirtualGpu
 from peakgate.report.status import Status, status_of
-from peakgate.support.pools import family_of, is_tensor_pool, labelled
+from peakgate.support.pools import family_of, is_estimate, is_tensor_pool, labelled
 from peakgate.support.text import count_of, format_size
 
 _HINTS = {
@@ -49,12 +49,14 @@ def headline(run: Run) -> str:
         event = fatal_event(run)
         if event is None:
             return "ran out of memory"
-        memory = "host" if event.pool in ("cpu", "heap", "rss") else labelled(event.pool)
+        memory = (
+            "host" if event.pool in ("cpu", "heap", "rss") else labelled(event.pool, run.device)
+        )
         return f"ran out of {memory} memory in epoch {event.epoch}, {event.phase}"
     if status is Status.UNJUDGED:
         return run.reason or _UNREMARKABLE[status]
     if fault and (run.verdict == "regression" or status is Status.MEASURED):
-        return fault_headline(fault)
+        return fault_headline(fault) + " (an estimate)" * is_estimate(fault.pool, run.device)
     if status is Status.PASS and run.forgiven:
         return "within its baseline, but only in a second run"
     if status is Status.PASS and run.warnings:
@@ -131,6 +133,14 @@ def describe_forecast(forecast: Forecast) -> str:
     )
 
 
+def describe_virtual_gpu(run: Run, gpu: VirtualGpu) -> str:
+    text = f"{gpu.count} x {gpu.name}" if gpu.count > 1 else gpu.name
+    text += ", with no GPU behind it; reserved memory is an estimate"
+    if run.made_up:
+        text += f", and so is every figure after {location_of(run.made_up[0])}"
+    return text
+
+
 def advice_for(fault: Fault) -> str:
     default = "look for what is larger, or lives longer, in that phase"
     return fault.advice or _HINTS.get(fault.shape, default)
@@ -171,4 +181,5 @@ def highest_peaks(run: Run) -> dict[str, str]:
         kind = "device" if family_of(pool) in ("sim", "cuda") else pool
         if kind in peaks:
             peaks[kind].append(peak)
-    return {kind: format_size(max(sizes)) for kind, sizes in peaks.items() if sizes}
+    about = "about " * bool(run.made_up)
+    return {kind: about + format_size(max(sizes)) for kind, sizes in peaks.items() if sizes}

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Iterable, Sequence
 
 from peakgate.report.model import Result, Run
+from peakgate.support.pools import is_virtual
 
 
 class Status(Enum):
@@ -98,5 +99,9 @@ def tally(results: Sequence[Result]) -> str:
     if counts[Status.CANARY_CAUGHT] == 1:
         words[Status.CANARY_CAUGHT] = "canary caught"
     parts = [f"{counts[status]} {words[status]}" for status in Status if counts[status]]
+    on_virtual = sum(is_virtual(run.device) for run in runs_of(results))
+    if on_virtual:
+        share = "" if on_virtual == sum(counts.values()) else f"{on_virtual} of them "
+        parts.append(f"{share}on a virtual GPU")
     empty = [result.origin or "the result" for result in results if not result.runs]
     return ", ".join(parts + [f"{origin} has no runs" for origin in empty])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterable
 
 ABOVE_START = ("heap", "rss", "private")
+VIRTUAL_PREFIX = "virtual-"
 HOST_POOLS = ("cpu", *ABOVE_START)
 _FAMILIES_BY_CAUSE = ("cuda", "sim", "cpu", "heap", "reserved", "rss", "private")
 
@@ -22,7 +23,20 @@ def is_cause_pool(pool: str) -> bool:
     return is_tensor_pool(pool) or pool == "heap"
 
 
-def labelled(pool_or_device: str) -> str:
+def is_virtual(device: str) -> bool:
+    return device.startswith(VIRTUAL_PREFIX)
+
+
+def is_estimate(pool: str, device: str) -> bool:
+    return is_virtual(device) and family_of(pool) == "reserved"
+
+
+def labelled(pool_or_device: str, device: str = "") -> str:
+    """`device` is that of the pool's run."""
+    if is_estimate(pool_or_device, device):
+        return f"{pool_or_device} (virtual, an estimate)"
+    if is_virtual(device) and family_of(pool_or_device) == "cuda":
+        return f"{pool_or_device} (virtual)"
     return pool_or_device + " (simulated)" * (family_of(pool_or_device) == "sim")
 
 

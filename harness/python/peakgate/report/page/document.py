@@ -24,6 +24,7 @@ FEWEST_GROUPS_TO_FILTER = 6
 TERMS = [
     ["cuda:N, sim:0, cpu", "Tensor storage on a GPU, on the simulated device, and on the host."],
     ["cuda:N/reserved", "What the caching allocator holds from the driver."],
+    ["virtual", "PyTorch's own allocator ran, with no GPU. Reserved memory is an estimate."],
     ["heap", "Every other live allocation, Python objects included."],
     ["rss, private", "Resident memory, and the pages that this process alone holds."],
     ["above start", "Less the level after the first step, so that small changes show."],

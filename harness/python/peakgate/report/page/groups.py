@@ -12,7 +12,7 @@ from peakgate.report.page.markup import Html, disclosure, join, table, tag
 from peakgate.report.page.parts import badge, command_list, fact_list
 from peakgate.report.page.pictures import Gallery
 from peakgate.report.status import Status, status_of
-from peakgate.support.pools import in_reading_order, labelled
+from peakgate.support.pools import in_reading_order, is_virtual, labelled
 from peakgate.support.text import LONGEST_REPEATED_NAME, clipped, count_of, format_size
 
 MOST_SITES = 10
@@ -93,7 +93,7 @@ def _run_section(run: Run, *, is_lead: bool) -> Html:
     main = fact_list(facts.main_facts(run, MOST_SITES))
     rest = list(facts.remarks(run))
     environment = ([key, value] for key, value in run.environment.items())
-    peaks = [row for process in run.processes for row in _peak_rows(process)]
+    peaks = [row for process in run.processes for row in _peak_rows(process, run.device)]
     return tag(
         "section.run",
         tag("h3", _run_badge(run), " ", phrases.headline(run)),
@@ -141,7 +141,7 @@ def _extent(run: Run) -> list[facts.Fact]:
 _PEAK_HEADER = ["process", "pool", "epoch", "peak", "baseline", "allowed"]
 
 
-def _peak_rows(process: Process) -> list[list[str]]:
+def _peak_rows(process: Process, device: str) -> list[list[str]]:
     highest: dict[str, tuple[int, int]] = {}
     for epoch in process.epochs:
         for pool, levels in epoch.pools.items():
@@ -156,5 +156,6 @@ def _peak_rows(process: Process) -> list[list[str]]:
         else:
             size, index = highest[pool]
             cells = [str(index), format_size(size), "", ""]
-        rows.append([clipped(process.role, LONGEST_REPEATED_NAME), pool, *cells])
+        name = labelled(pool, device) if is_virtual(device) else pool
+        rows.append([clipped(process.role, LONGEST_REPEATED_NAME), name, *cells])
     return rows

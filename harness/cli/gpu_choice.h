@@ -1,0 +1,22 @@
+// Which virtual GPU a run gets, if any.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/virtual_gpu.h"
+#include "storage/suite.h"
+
+namespace peakgate {
+
+struct ChosenGpu {
+  VirtualGpu gpu;
+  std::string baseline_key;  // Such as virtual-h100 or virtual-l4-x2.
+  std::string place;         // Where it was asked for.
+};
+
+/// What is `typed` wins over what is `listed`, and the model "none" asks for the machine's own
+/// devices. Throws InputError for a bad model, or a count with no model.
+std::optional<ChosenGpu> choose_gpu(const GpuChoice& typed, const GpuChoice& listed);
+
+}  // namespace peakgate

@@ -1,0 +1,53 @@
+#include "cli/virtual_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runner/origins.h"
+#include "support/error.h"
+#include "support/secrets.h"
+
+namespace peakgate {
+namespace {
+
+[[noreturn]] void refuse_cpu_build(const std::string& name, bool is_python) {
+  throw InputError(fmt::format(
+      "{}: a virtual GPU needs a CUDA build of {}, and this program has a CPU build\n  remedy: {}",
+      name, is_python ? "PyTorch" : "LibTorch",
+      is_python ? kCudaBuildRemedy
+                : "build it against a CUDA LibTorch, which needs no GPU and no driver; the one in "
+                  "the package that `pip install torch` gives will do"));
+}
+
+void name_as_sites(std::vector<MadeUp>& places, const std::filesystem::path& folder) {
+  Origins origins(folder);
+  for (MadeUp& place : places) {
+    place.line = std::max(place.line, 0);
+    place.what = masked(place.what);
+    if (place.file.empty()) continue;
+    const RawFrame frame{.file = place.file, .place = static_cast<std::uint64_t>(place.line)};
+    place.file = origins.origin_of({origins.call_at(frame)})->place.file;
+  }
+}
+
+}  // namespace
+
+void account_for_virtual_gpu(Measurement& measurement, const std::string& name,
+                             const std::filesystem::path& folder) {
+  if (!measurement.virtual_run) return;
+  VirtualRun& run = *measurement.virtual_run;
+  name_as_sites(run.made_up, folder);
+  measurement.is_garbled |= !run.refused_call.empty();
+  // A helper with a CPU build does no harm beside a process that has used the GPU.
+  if (!measurement.gpus.empty()) return;
+  if (run.has_cpu_build || measurement.lacks_cuda)
+    refuse_cpu_build(name, run.has_cpu_build || measurement.has_python);
+  measurement.is_garbled = true;
+  if (!measurement.blind_spot.empty()) return;
+  measurement.blind_spot =
+      "the program put no tensor on the virtual GPU; let it use cuda, or run it with "
+      "--virtual-gpu none";
+}
+
+}  // namespace peakgate
