@@ -1,5 +1,5 @@
 add_executable(peakgate
-  cards.cpp
+  card.cpp cards.cpp real_card.cpp
   baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
   join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
   run.cpp session.cpp update.cpp watch_sites.cpp
@@ -16,7 +16,7 @@ if(SKBUILD)
 endif()
 set_source_files_properties(installation.cpp PROPERTIES
   COMPILE_DEFINITIONS PEAKGATE_BUILD_PYTHON="${python}")
-add_dependencies(peakgate peakgate_probe peakgate_cuda_limit)
+add_dependencies(peakgate peakgate_probe peakgate_cuda_limit peakgate_virtual_gpu)
 
 # The build tree is laid out as an installed one. The probe loads libunwind privately, by this path.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib" "${PROJECT_BINARY_DIR}/share/peakgate")

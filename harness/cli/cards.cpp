@@ -22,17 +22,21 @@ fs::path folder() { return installation::libraries().parent_path() / "share/peak
 }  // namespace
 
 Card find_card(const std::string& name_or_path, const fs::path& base) {
+  return read_card_file(find_card_file(name_or_path, base)).card;
+}
+
+fs::path find_card_file(const std::string& name_or_path, const fs::path& base) {
   std::string name = name_or_path;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   const std::vector<std::string> names = card_names();
   // A name wins, so that a stray file cannot change what it means.
-  if (std::ranges::count(names, name) != 0) return read_card_file(bundled_card_file(name)).card;
+  if (std::ranges::count(names, name) != 0) return folder() / (name + kExtension);
 
-  const fs::path file = base / name_or_path;
+  fs::path file = base / name_or_path;
   std::error_code unreadable;
   if (name.find('/') != std::string::npos || name.ends_with(kExtension) ||
       fs::is_regular_file(file, unreadable)) {
-    return read_card_file(file).card;
+    return file;
   }
   std::vector<std::string> sizes = names;
   std::erase_if(sizes, [&](const std::string& known) { return !known.starts_with(name + "-"); });
@@ -52,7 +56,5 @@ std::vector<std::string> card_names() {
   std::ranges::sort(names);
   return names;
 }
-
-fs::path bundled_card_file(const std::string& name) { return folder() / (name + kExtension); }
 
 }  // namespace peakgate

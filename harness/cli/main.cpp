@@ -40,6 +40,7 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (options->verb != "list" && options->verb != "diff" && options->verb != "init") {
     peakgate::work_under_keeper();
   }
+  if (options->verb == "card") return verbs::card(*options);
   if (!options->suite && options->verb != "init" && options->verb != "doctor") {
     options->suite = peakgate::find_enclosing_suite();
   }

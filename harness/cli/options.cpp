@@ -79,6 +79,21 @@ void add_init(CLI::App& parent, Options& options) {
   add_virtual_gpu_options(app, options.virtual_gpu);
 }
 
+void add_card(CLI::App& parent, CardOptions& card) {
+  CLI::App& app = *parent.add_subcommand("card", "Describe a real GPU in a file for --virtual-gpu");
+  app.footer("Examples:\n  peakgate card our-gpu.toml\n  peakgate card --list");
+  add_value(app, "FILE", "", "A new file to write [standard output]",
+            [&](const std::string& text) { card.file = text; });
+  app.add_option("--device", card.device, "Which GPU, as CUDA numbers them [0]")
+      ->type_name("N")
+      ->check(CLI::Range(0, kMostGpus - 1).description(""));
+  add_value(app, "--show", "CARD", "Print a bundled card or a file, with every attribute",
+            [&](const std::string& text) { card.shown = text; });
+  app.get_option("--show")->excludes("FILE", "--device");
+  app.add_flag("--list", card.lists, "Show the bundled cards")
+      ->excludes("FILE", "--device", "--show");
+}
+
 void add_join(CLI::App& parent, Options& options) {
   CLI::App& app =
       *parent.add_subcommand("join", "Give one verdict on the nodes of a distributed job");
@@ -106,6 +121,10 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   add_list(app, "--device", "D", "cpu, cuda[:N], or for C++, sim (simulated) [all there are]",
            options.devices);
   add_virtual_gpu_options(app, options.virtual_gpu);
+  app.add_option("--writable", options.virtual_gpu.writable,
+                 "A folder that a virtual run may really change; may be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
   add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
             [&](const std::string& text) { options.name = checked_name(text); });
@@ -180,6 +199,7 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
       ->type_name("");
   add_suite_option(diff, options);
   for (const auto& [verb, summary] : kPythonVerbs) app.add_subcommand(verb, summary);
+  add_card(app, options.card);
   app.add_subcommand("doctor", "Prove what can be measured on this machine")
       ->footer("Example:\n  peakgate doctor");
 

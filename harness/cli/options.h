@@ -19,6 +19,13 @@ inline constexpr auto kPythonVerbs = std::to_array<std::pair<const char*, const 
     {"bisect", "Find the first commit that fails the gate"},
 });
 
+struct CardOptions {
+  int device = 0;
+  std::optional<std::filesystem::path> file;
+  std::optional<std::string> shown;
+  bool lists = false;
+};
+
 struct Options {
   std::string verb;
   std::vector<std::string> scenarios;  // And the suite's commands.
@@ -33,6 +40,7 @@ struct Options {
   std::optional<std::filesystem::path> baselines;
   std::optional<std::filesystem::path> suite;
   GpuChoice virtual_gpu;
+  CardOptions card;
   Limits limits;
   std::optional<Bytes> memory_capacity;
   std::optional<Bytes> device_capacity;

@@ -34,6 +34,7 @@ int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
                                                         {"baseline", fuzz::read_baseline},
                                                         {"result", fuzz::read_result},
                                                         {"suite", fuzz::read_suite},
+                                                        {"card", fuzz::read_card},
                                                         {"sizes", fuzz::read_sizes}};
   const char* name = std::getenv("PEAKGATE_FUZZ");
   target = targets.at(name == nullptr ? "" : name);

@@ -10,6 +10,7 @@
 #include "record/reader.h"
 #include "runner/collect.h"
 #include "storage/baseline_file.h"
+#include "storage/card_file.h"
 #include "storage/result_file.h"
 #include "storage/suite.h"
 #include "support/error.h"
@@ -125,6 +126,15 @@ void read_result(std::string_view input) {
 void read_suite(std::string_view input) {
   as_file("profiler_leak.toml", "settings = [{name = 'steps'}, {name = 'epochs', minimum = 1}]");
   peakgate::read_suite(as_file("suite", input), scratch());
+}
+
+void read_card(std::string_view input) {
+  const std::string written = card_file_text(read_card_file(as_file("card", input)));
+  try {
+    if (card_file_text(read_card_file(as_file("card", written))) == written) return;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): that is a finding too.
+  }
+  throw std::logic_error("a card does not read back as it was written");
 }
 
 void read_sizes(std::string_view input) {

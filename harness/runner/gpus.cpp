@@ -1,15 +1,11 @@
 #include "runner/gpus.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <new>
-#include <system_error>
 
 #include "record/cuda_driver.h"
+#include "runner/in_child.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -34,28 +30,11 @@ void ask_driver(Answer& answer) {
   }
 }
 
-Answer ask_driver_in_child() {
-  void* shared =
-      mmap(nullptr, sizeof(Answer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED) throw std::bad_alloc();
-  auto* answer = new (shared) Answer;
-  const pid_t child = fork();
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  if (child == 0) {
-    ask_driver(*answer);
-    _exit(0);
-  }
-  waitpid(child, nullptr, 0);
-  const Answer copy = *answer;
-  munmap(shared, sizeof(Answer));
-  return copy;
-}
-
 }  // namespace
 
 GpuList list_gpus() {
   constexpr int kNoDevice = 100;  // CUDA_ERROR_NO_DEVICE
-  const Answer answer = ask_driver_in_child();
+  const Answer answer = ask_in_child<Answer>(ask_driver);
   GpuList list;
   for (int i = 0; i < answer.count; ++i) {
     list.gpus.push_back({printable(answer.gpus[i].model.data()), answer.gpus[i].memory});

@@ -55,3 +55,10 @@ def test_a_history_opens_whole(peakgate, stored):
 def test_a_suite_file_is_listed(peakgate, stored):
     reply = peakgate("list", "--suite", stored / "peakgate.toml", "profiler_leak")
     assert (reply.code, "150" in reply.out) == (0, True)
+
+
+@for_each_release_with("card.toml")
+def test_a_card_is_read_with_the_usual_values(peakgate, stored):
+    lines = peakgate("card", "--show", stored / "card.toml").out.splitlines()
+    assert "context = 209715200  # 200 MiB" in lines
+    assert {"multiprocessor_count = 46", "ecc_enabled = 0", "warp_size = 32"} <= set(lines)
