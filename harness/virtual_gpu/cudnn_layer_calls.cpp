@@ -74,8 +74,9 @@ std::size_t positions_of(Handle data) {
   int steps = 0;
   int batch = 0;
   int width = 0;
+  double padding = 0;
   if (cudnn::call("cudnnGetRNNDataDescriptor", data, &type, &layout, &steps, &batch, &width, 0,
-                  static_cast<int*>(nullptr), static_cast<void*>(nullptr)) != kSuccess) {
+                  static_cast<int*>(nullptr), &padding) != kSuccess) {
     refuse("a recurrent layer's input that cuDNN does not describe");
   }
   return static_cast<std::size_t>(steps) * batch;

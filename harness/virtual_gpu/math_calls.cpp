@@ -1,9 +1,7 @@
 // The calls of cuBLAS, cuFFT, cuSOLVER and cuSPARSE that answer something. PyTorch chooses the
 // size of cuBLAS's workspaces itself. The others choose theirs on a card, so these are missing.
-#include <algorithm>
 #include <array>
 #include <cstdarg>
-#include <cstring>
 #include <string>
 
 #include "virtual_gpu/calls.h"
@@ -18,15 +16,18 @@ using Heuristic = std::array<std::uint64_t, 12>;
 
 }  // namespace
 
-int answer_workspace(std::string_view library, int position, int width, std::va_list arguments) {
+Arguments collect(int count, Handle first, std::va_list others) {
+  Arguments arguments{first};
+  for (int i = 1; i < count; ++i) arguments.at(i) = va_arg(others, void*);
+  return arguments;
+}
+
+int answer_workspace(std::string_view library, const Arguments& arguments, int position, int width) {
   note_missing(std::string(library) + "'s workspaces");
-  for (int i = 1; i < position; ++i) va_arg(arguments, void*);
   // Not 0, which some callers take for a failure.
-  const std::uint64_t one = 1;
-  for (; width > 0; width -= sizeof one) {
-    std::memcpy(va_arg(arguments, void*), &one, std::min<std::size_t>(width, sizeof one));
-  }
-  return kSuccess;
+  if (width == 4) return answer(static_cast<int*>(arguments.at(position)), 1);
+  if (width == 16) answer(static_cast<std::size_t*>(arguments.at(position + 1)), 1);
+  return answer(static_cast<std::size_t*>(arguments.at(position)), 1);
 }
 
 PEAKGATE_CALL cublasGetMathMode(Handle /*handle*/, int* mode) { return answer(mode, 0); }

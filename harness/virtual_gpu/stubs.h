@@ -2,6 +2,7 @@
 // names.txt. They are weak, so that a call that is written out takes its name's place.
 #pragma once
 
+#include <array>
 #include <cstdarg>
 
 #include "virtual_gpu/calls.h"
@@ -9,9 +10,14 @@
 
 namespace peakgate::virtual_gpu {
 
-/// Stores a size through the argument at `position`, which counts from 0 while `arguments` start
-/// at 1. A `width` of 16 is two sizes of 8 bytes, through that argument and the next.
-int answer_workspace(std::string_view library, int position, int width, std::va_list arguments);
+using Arguments = std::array<void*, 20>;
+
+/// Stores a size through the argument at `position`. A `width` of 16 is two sizes of 8 bytes,
+/// through that argument and the next.
+int answer_workspace(std::string_view library, const Arguments& arguments, int position, int width);
+
+/// The first `count` arguments of a call whose others are integers and pointers.
+Arguments collect(int count, Handle first, std::va_list others);
 
 }  // namespace peakgate::virtual_gpu
 
@@ -35,11 +41,17 @@ int answer_workspace(std::string_view library, int position, int width, std::va_
     return kSuccess;          \
   }
 
-#define PEAKGATE_WORKSPACE(name, library, position, width)                     \
-  PEAKGATE_STUB name(Handle first, ...) {                                      \
-    std::va_list arguments;                                                    \
-    va_start(arguments, first);                                                \
-    const int status = answer_workspace(#library, position, width, arguments); \
-    va_end(arguments);                                                         \
-    return status;                                                             \
+#define PEAKGATE_READING(name, count, result) \
+  PEAKGATE_STUB name(Handle first, ...) { \
+    std::va_list others; \
+    va_start(others, first); \
+    const Arguments arguments = collect(count, first, others); \
+    va_end(others); \
+    return result; \
   }
+
+#define PEAKGATE_WORKSPACE(name, library, position, width) \
+  PEAKGATE_READING(name, (position) + 1 + ((width) / 16), answer_workspace(#library, arguments, position, width))
+
+#define PEAKGATE_KERNEL_WITH_STATUS(name, position) \
+  PEAKGATE_READING(name, (position) + 1, (contents::kernel_ran(), answer(static_cast<int*>(arguments[position]), 0)))
