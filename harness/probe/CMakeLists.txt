@@ -29,7 +29,7 @@ _peakgate_preloaded_library(peakgate_probe
   ledger/peaks.cpp
   sites/site_sampling.cpp sites/sites.cpp sites/stacks.cpp
   python/audit_hook.cpp python/free_tuples.cpp python/interpreter_memory.cpp
-  python/method_cache.cpp
+  python/method_cache.cpp python/python_aside.cpp
   python/python_api.cpp python/python_attach.cpp python/python_explain.cpp
   python/python_frames.cpp python/python_garbage.cpp python/python_heap.cpp python/python_lines.cpp
   python/python_imports.cpp python/python_module.cpp python/python_text.cpp

@@ -41,6 +41,10 @@ class SpinLock {
 // Initial-exec storage is part of the thread's own block, so its first use does not allocate.
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_is_in_probe = false;
 
+/// The thread runs Python code of peakgate's own. The host memory that it takes is in no pool. What
+/// it frees is still counted, since the collector may run there.
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_is_aside = false;
+
 /// Marks the thread as doing the probe's own work. What it allocates meanwhile is in no pool, and
 /// a hook entered again, as from a signal handler, only forwards instead of deadlocking.
 class InProbe {

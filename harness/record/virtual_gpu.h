@@ -16,4 +16,8 @@ inline constexpr const char* kMissingKey = "missing";     // WHAT
 inline constexpr const char* kMadeUpKey = "made up";      // FILE LINE WHAT
 inline constexpr const char* kCpuBuildKey = "cpu build";  // No fields.
 
+/// WHAT, and then FILE PLACE FUNCTION for each frame, innermost first. The place is a Python frame's
+/// line, or a return address in its module, and then the function is empty.
+inline constexpr const char* kMadeUpUnderKey = "made up under";
+
 }  // namespace peakgate::record

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "record/virtual_gpu.h"
+#include "runner/origins.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -36,6 +37,22 @@ void add_once(std::vector<T>& all, const T& one) {
   if (std::ranges::find(all, one) == all.end()) all.push_back(one);
 }
 
+/// Names the frame that a site with the same stack would have.
+void add_made_up(VirtualRun& run, Origins& origins, std::istream& fields) {
+  const auto read = [&](std::string& field) { return !std::getline(fields, field, '\t').fail(); };
+  std::string what;
+  read(what);
+  std::vector<Origins::Call*> calls;
+  for (std::string file, place; read(file) && read(place);) {
+    std::string function;
+    read(function);
+    calls.push_back(origins.call_at(
+        {file, std::strtoull(place.c_str(), nullptr, 10), function, function.empty()}));
+  }
+  const Frame frame = calls.empty() ? Frame{} : origins.origin_of(std::move(calls))->place;
+  add_once(run.made_up, {frame.file.empty() ? frame.module : frame.file, frame.line, printable(what)});
+}
+
 }  // namespace
 
 void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& library,
@@ -61,6 +78,7 @@ void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& 
 
 void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const fs::path& folder) {
   VirtualRun& run = measurement.virtual_run.emplace(VirtualRun{.gpu = gpu});
+  Origins origins({});
   std::ifstream report(folder / record::kVirtualReportName);
   for (std::string line; std::getline(report, line);) {
     std::istringstream fields(line);
@@ -73,6 +91,7 @@ void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const 
     if (key == record::kRefusedKey && run.refused_call.empty()) run.refused_call = next();
     if (key == record::kMissingKey) add_once(run.missing, next());
     if (key == record::kCpuBuildKey) run.has_cpu_build = true;
+    if (key == record::kMadeUpUnderKey) add_made_up(run, origins, fields);
     if (key == record::kMadeUpKey) {
       add_once(run.made_up, {next(), static_cast<int>(std::strtol(next().c_str(), nullptr, 10)), next()});
     }

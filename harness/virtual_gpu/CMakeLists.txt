@@ -6,7 +6,7 @@ function(_peakgate_write_stubs source)
   file(STRINGS calls.txt lines REGEX "^[^#]")
   set(text "#include \"virtual_gpu/stubs.h\"\nusing namespace peakgate::virtual_gpu;\n")
   foreach(line IN LISTS lines ITEMS "[refused]" ".*")
-    if(line MATCHES "^\\[([a-z]+)(.*)\\]$")
+    if(line MATCHES "^\\[([a-z_]+)(.*)\\]$")
       string(TOUPPER ${CMAKE_MATCH_1} kind)
       string(REPLACE " " ", " arguments "${CMAKE_MATCH_2}")
       continue()
@@ -33,7 +33,7 @@ set_source_files_properties("${stubs}" PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(peakgate_virtual_gpu SHARED "${stubs}"
   calls.cpp machine.cpp memory.cpp
-  contents.cpp
+  contents.cpp contents_stack.cpp contents_store.cpp
   device_calls.cpp kernel_calls.cpp memory_calls.cpp stream_calls.cpp nvml_calls.cpp math_calls.cpp
   cudnn.cpp cudnn_graph_calls.cpp cudnn_layer_calls.cpp communicator.cpp nccl_calls.cpp)
 peakgate_target(peakgate_virtual_gpu MEASURED)

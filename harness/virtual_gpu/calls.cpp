@@ -13,7 +13,6 @@
 #include "virtual_gpu/machine.h"
 
 namespace peakgate::virtual_gpu {
-namespace {
 
 void report(std::string_view key, std::string_view text) {
   const std::string path = machine().folder + "/" + record::kVirtualReportName;
@@ -24,8 +23,6 @@ void report(std::string_view key, std::string_view text) {
   [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
   close(file);
 }
-
-}  // namespace
 
 int answer_text(char* place, std::size_t room, std::string_view text) {
   if (place == nullptr || room == 0) return kInvalidValue;

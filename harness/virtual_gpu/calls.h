@@ -39,6 +39,9 @@ int answer_text(char* place, std::size_t room, std::string_view text);
 /// Unlike any other, and never to be dereferenced.
 Handle new_handle();
 
+/// Adds a line to the runner's report. record/virtual_gpu.h has the keys.
+void report(std::string_view key, std::string_view text);
+
 /// Ends the process, after telling the runner of the call that has no stand-in.
 [[noreturn]] void refuse(std::string_view call);
 

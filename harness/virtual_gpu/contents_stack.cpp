@@ -63,7 +63,8 @@ Stack this_stack() {
   return stack;
 }
 
-/// Looking up symbols takes milliseconds. A stack that loses its place here is only looked up again.
+/// Looking up symbols takes milliseconds. A stack that loses its place here is only looked up
+/// again.
 bool is_new(const Stack& stack) {
   static std::mutex mutex;
   static std::array<Address, 1021> seen{};
@@ -83,7 +84,8 @@ std::string own_program() {
 [[gnu::noinline]] std::span<const Address> nearest_stack() {
   thread_local Address bottom = 0;
   thread_local std::size_t size = 0;
-  if (pthread_attr_t attributes; size == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+  if (pthread_attr_t attributes;
+      size == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
     void* lowest = nullptr;
     pthread_attr_getstack(&attributes, &lowest, &size);
     pthread_attr_destroy(&attributes);

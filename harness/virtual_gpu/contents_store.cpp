@@ -114,7 +114,8 @@ void Store::forget(Range range) {
   split_at(range.start);
   split_at(range.end);
   const std::size_t before = bytes_in_file_;
-  for (auto it = extents_.lower_bound(range.start); it != extents_.end() && it->first < range.end;) {
+  for (auto it = extents_.lower_bound(range.start);
+       it != extents_.end() && it->first < range.end;) {
     if (it->second.is_in_file) bytes_in_file_ -= it->second.end - it->first;
     it = extents_.erase(it);
   }
@@ -126,7 +127,8 @@ void Store::forget(Range range) {
 void Store::doubt(Range range) {
   split_at(range.start);
   split_at(range.end);
-  for (auto it = extents_.lower_bound(range.start); it != extents_.end() && it->first < range.end;) {
+  for (auto it = extents_.lower_bound(range.start);
+       it != extents_.end() && it->first < range.end;) {
     (it++)->second.is_true = false;
   }
 }

@@ -21,6 +21,8 @@ struct Device {  // NOLINT(misc-use-internal-linkage): its name is part of the h
 
 }  // namespace c10
 
+extern "C" [[gnu::weak, gnu::visibility("default")]] int peakgate_values_block(void*, std::int64_t);
+
 namespace peakgate::probe {
 namespace {
 
@@ -53,6 +55,11 @@ void set_reserved(record::Slot slot, std::size_t reserved) {
   counters::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
 }
 
+/// A virtual GPU must learn that a cached block has a new owner, and how far it reaches.
+void tell_virtual_gpu(void* block, std::int64_t change) {
+  if (peakgate_values_block != nullptr) peakgate_values_block(block, change);
+}
+
 /// `reserved` is missing before PyTorch 1.10. `function` is any of LibTorch's.
 void on_device_event(c10::Device device, void* block, std::int64_t change,
                      std::optional<std::size_t> reserved, const void* function) {
@@ -60,6 +67,7 @@ void on_device_event(c10::Device device, void* block, std::int64_t change,
   if (!slot) return;
   if (change > 0) cuda_allocator::note_report();
   count_device_event(*slot, block, change);
+  if (*slot != record::kSim) tell_virtual_gpu(block, change);
   if (reserved) set_reserved(*slot, *reserved);
   libtorch::note_tensor(function);
 }

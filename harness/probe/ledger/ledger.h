@@ -93,6 +93,9 @@ void remove_and_leave(std::uint64_t key);
 
 [[gnu::always_inline]] inline void* add(record::Slot slot, void* address, std::size_t bytes) {
   if (address == nullptr || thread_is_in_probe) return address;
+  if (thread_is_aside && (slot == record::kHeap || slot == record::kCpu)) [[unlikely]] {
+    return address;
+  }
   Lane* const lane = lanes::own;
   if (!site_sampling::passes_over(slot, bytes)) [[unlikely]] {
     return detail::add_in_full(slot, address, bytes, /*may_have_site=*/true);

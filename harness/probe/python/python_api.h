@@ -54,6 +54,7 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
   X(PyMethod_New, Object*(Object*, Object*))                               \
   X(PyObject_Call, Object*(Object*, Object*, Object*))                     \
   X(PyObject_CallFunction, Object*(Object*, const char*, ...))             \
+  X(PyObject_CallFunctionObjArgs, Object*(Object*, ...))                   \
   X(PyObject_CallMethodObjArgs, Object*(Object*, Object*, ...))            \
   X(PyObject_GetAttr, Object*(Object*, Object*))                           \
   X(PyRun_StringFlags, Object*(const char*, int, Object*, Object*, void*)) \

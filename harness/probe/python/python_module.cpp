@@ -11,6 +11,7 @@
 #include "probe/libtorch.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
+#include "probe/python/python_aside.h"
 #include "probe/python/python_explain.h"
 #include "probe/python/python_frames.h"
 #include "probe/python/python_garbage.h"
@@ -222,6 +223,8 @@ constinit auto methods = std::to_array<Method>({
     {"call_observed", call_observed},
     {"bind_observed", bind_observed},
     {"as_method", as_method},
+    {"call_aside", call_aside},
+    {"make_kernel", make_kernel},
 });
 
 }  // namespace

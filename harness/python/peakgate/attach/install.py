@@ -59,6 +59,8 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     watch_lightning(observer, lightning)
     watch_hugging_face(observer, Loop(progress, "Trainer"))
     observer.when_imported("torch", lambda _: probe.end_loading())
+    if "PEAKGATE_VIRTUAL_GPU" in os.environ:
+        load("values").watch_values(observer, probe, load)
     sys._peakgate_progress = progress  # type: ignore[attr-defined]  # For the pytest plugin.
     sys._peakgate_mark_v1 = signals.make(progress.mark)  # type: ignore[attr-defined]
     os.register_at_fork(after_in_child=after_fork)

@@ -1,0 +1,44 @@
+"""Values for a virtual GPU, whose kernels do nothing. docs/virtual-values.md has the rules.
+
+The other modules here need PyTorch, and are loaded only once a process starts CUDA.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import partial
+from typing import Any, Callable
+
+from ..observe import Observer, guarded
+from ..probe import Probe
+from .report import report_cpu_build
+
+BAD_INPUT = 2
+
+
+def watch_values(observer: Observer, probe: Probe, load: Callable[[str], Any]) -> None:
+    def await_cuda(torch: Any) -> None:
+        if torch.version.cuda is None:
+            end_cpu_build(torch.__version__)
+        # Only autograd gives these out, and it may be off by the time that CUDA starts.
+        one = torch.ones((), requires_grad=True)
+        numbers = {type(n): (one * n).grad_fn._saved_other for n in (True, 1, 1.0, 1j)}
+
+        def start() -> None:
+            load("values.operators").Operators(probe, observer, numbers)
+
+        set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
+        torch.cuda._lazy_call(
+            partial(probe.call_aside, set_compiler, partial(guarded, probe, start))
+        )
+
+    observer.when_imported("torch", await_cuda)
+
+
+def end_cpu_build(version: str) -> None:
+    """A script that falls back to the CPU would really train."""
+    report_cpu_build()
+    print(f"peakgate: PyTorch {version} has no CUDA, which a virtual GPU needs", file=sys.stderr)
+    sys.stderr.flush()
+    os._exit(BAD_INPUT)
