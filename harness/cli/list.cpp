@@ -28,6 +28,9 @@ std::string describe(const Conditions& conditions) {
   if (!variables.empty()) text = fmt::format("  environment:{}\n", variables);
   add("virtual_gpu", conditions.virtual_gpu.model, std::identity());
   add("gpu_count", conditions.virtual_gpu.count, std::identity());
+  for (const std::string& folder : conditions.virtual_gpu.writable) {
+    text += fmt::format("  writable: {}\n", printable(folder));
+  }
   add("timeout", conditions.timeout,
       [](std::chrono::duration<double> time) { return fmt::format("{} s", time.count()); });
   add("memory_limit", conditions.memory_limit, format_size);

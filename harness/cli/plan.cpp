@@ -19,9 +19,7 @@ namespace {
 constexpr const char* kCanaryVariant = "reported";
 constexpr const char* kScenariosLackCuda =
     "a virtual GPU needs scenarios that are built against a CUDA LibTorch, and these are not.\n"
-    "Such a build needs no GPU. In a clone of peakgate:\n"
-    "  PEAKGATE_LIBTORCH=$(scripts/python-environment cuda) scripts/peakgate check --virtual-gpu "
-    "h100";
+    "Such a build needs no GPU. In a clone of peakgate, ci/virtual-gpu makes one and gates it.";
 
 bool has(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -35,6 +33,18 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return distinct;
 }
 
+void add_writable(Program& program, const GpuChoice& choice) {
+  const char* home = std::getenv("HOME");
+  for (std::string folder : choice.writable) {
+    if (folder.empty()) throw InputError("--writable: it is empty");
+    if (folder == "~" || folder.starts_with("~/")) {
+      if (home == nullptr) throw InputError(printable(folder) + ": HOME is not set");
+      folder.replace(0, 1, home);
+    }
+    program.writable.push_back(fs::absolute(choice.folder / folder));
+  }
+}
+
 /// The command line wins over the suite file.
 void apply_conditions(Job& job, const Options& options, const Conditions& conditions) {
   const auto either = [](const auto& typed, const auto& listed) { return typed ? typed : listed; };
@@ -44,6 +54,8 @@ void apply_conditions(Job& job, const Options& options, const Conditions& condit
                         .device = either(options.limits.device, conditions.device_limit),
                         .steps = either(options.limits.steps, conditions.max_steps)};
   job.repeat = either(options.repeat, conditions.repeat);
+  add_writable(job.program, conditions.virtual_gpu);
+  add_writable(job.program, options.virtual_gpu);
 }
 
 /// What the suite can run has its baselines beside the suite, however it is called.
@@ -234,6 +246,9 @@ void add_shared_arguments(std::vector<std::string>& arguments, const Options& op
   const GpuChoice& gpu = options.virtual_gpu;
   if (gpu.model) arguments.insert(arguments.end(), {"--virtual-gpu", *gpu.model});
   if (gpu.count) arguments.insert(arguments.end(), {"--gpu-count", std::to_string(*gpu.count)});
+  for (const std::string& folder : gpu.writable) {
+    arguments.insert(arguments.end(), {"--writable", folder});
+  }
   if (const auto steps = options.limits.steps) {
     arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
   }

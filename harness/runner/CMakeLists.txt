@@ -3,7 +3,7 @@ peakgate_library(runner
   memory_watch.cpp origins.cpp outcome.cpp process_record.cpp process_status.cpp process_tree.cpp
   questions.cpp record_folder.cpp roles.cpp site_record.cpp supervisor.cpp user_code.cpp
   host_capacity.cpp interruptions.cpp keeper.cpp stop_request.cpp virtual_gpu.cpp
-  LINK peakgate_analysis peakgate_symbols peakgate_record peakgate_support ${CMAKE_DL_LIBS})
+  LINK peakgate_analysis peakgate_symbols peakgate_record peakgate_shield peakgate_support ${CMAKE_DL_LIBS})
 peakgate_test(runner machine_test.cpp process_record_test.cpp user_code_test.cpp LINK peakgate_runner)
 
 peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbol_table.cpp symbols.cpp)

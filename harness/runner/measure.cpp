@@ -12,7 +12,9 @@
 #include "runner/lookout.h"
 #include "runner/record_folder.h"
 #include "runner/virtual_gpu.h"
+#include "shield/shield.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -35,7 +37,9 @@ void rewind_input() {
 /// The address sanitizer would refuse to run behind the probe. The user's own settings win.
 std::string sanitizer_options(const Program& program) {
   const std::string own = variable_for(program, "ASAN_OPTIONS");
-  return "verify_asan_link_order=0" + (own.empty() ? "" : ":" + own);
+  // Its search for leaks needs ptrace, which the shield has taken.
+  const std::string leaks = program.virtual_gpu ? ":detect_leaks=0" : "";
+  return "verify_asan_link_order=0" + leaks + (own.empty() ? "" : ":" + own);
 }
 
 /// With no steps elsewhere, that process was the training, and the rest only its launcher.
@@ -48,6 +52,29 @@ void account_for_unentered(Measurement& measurement, const std::string& name) {
   } else if (measurement.blind_spot.empty()) {
     measurement.blind_spot = fact;
   }
+}
+
+void account_for_files(Measurement& measurement, const Shield& shield, const Program& program) {
+  const std::optional<Shield::Discarded> files = shield.discarded();
+  if (!files) {
+    measurement.notes.emplace_back(
+        "the process that shields your files was killed, and the program with it; none was "
+        "changed");
+    return;
+  }
+  if (files->count == 0) return;
+  std::error_code gone;
+  const fs::path folder = canonical(program.folder.empty() ? "." : program.folder, gone);
+  std::string names;
+  for (const fs::path& file : files->largest) {
+    const fs::path near = file.lexically_relative(folder);
+    const bool is_inside = !near.empty() && *near.begin() != "..";
+    names += (names.empty() ? "" : " and ") + printable((is_inside ? near : file).string());
+  }
+  measurement.notes.push_back(
+      fmt::format("discarded {} that the virtual run wrote{} {}; --writable DIR keeps a folder's",
+                  count_of(files->count, "file"),
+                  files->count > std::ssize(files->largest) ? ", such as" : ":", names));
 }
 
 }  // namespace
@@ -102,7 +129,11 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
   const fs::path virtual_folder = folder.path() / "virtual-gpu";
+  std::optional<Shield> shield;
   if (program.virtual_gpu) {
+    std::vector<fs::path> writable = program.writable;
+    writable.push_back(folder.path());
+    launch.shield = &shield.emplace(writable);
     prepare_virtual_gpu(launch, *program.virtual_gpu, folder.path() / kVirtualGpuLibrary,
                         virtual_folder);
   }
@@ -115,6 +146,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
       collect(folder.path(), ending, program.limits, program.folder, lookout.sightings());
   account_for_unentered(measurement, lookout.unentered());
   if (program.virtual_gpu) read_virtual_report(measurement, *program.virtual_gpu, virtual_folder);
+  if (shield) account_for_files(measurement, *shield, program);
   return measurement;
 }
 

@@ -21,6 +21,8 @@ struct Program {
   std::filesystem::path python_package;
   std::vector<Question> questions;
   std::optional<VirtualGpu> virtual_gpu;  // In place of any GPUs that the machine has.
+  /// Absolute. On a virtual GPU, the only folders in which the program's changes are real.
+  std::vector<std::filesystem::path> writable;
 };
 
 /// Runs the program in a fresh process under the probe, which is in the folder `libraries`.

@@ -19,6 +19,8 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
+pid_t overlooked = 0;
+
 /// Processes come and go while /proc is read, so errors only end the listing.
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
@@ -59,6 +61,8 @@ bool clears_up_after_others(pid_t pid) {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+void overlook(pid_t helper) { overlooked = helper; }
+
 std::vector<pid_t> descendants() {
   static const bool kernel_lists_children = access("/proc/thread-self/children", R_OK) == 0;
   std::map<pid_t, std::vector<pid_t>> scanned;
@@ -70,6 +74,7 @@ std::vector<pid_t> descendants() {
     tree.insert(tree.end(), children.begin(), children.end());
   }
   tree.erase(tree.begin());
+  std::erase(tree, overlooked);
   return tree;
 }
 

@@ -11,6 +11,10 @@ namespace peakgate {
 /// Makes this process the parent of any descendant whose own parent ends.
 void adopt_orphans();
 
+/// Leaves out of the descendants a child that is peakgate's own, and ends by itself after the
+/// others. 0 is for none.
+void overlook(pid_t helper);
+
 /// Each comes after its parent.
 std::vector<pid_t> descendants();
 

@@ -14,6 +14,7 @@
 
 #include "runner/interruptions.h"
 #include "runner/process_tree.h"
+#include "shield/shield.h"
 #include "support/blocked_signals.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -24,7 +25,13 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// In the child. Returns only if it fails.
+/// Why the child did not become the command.
+struct Failure {
+  int error = 0;
+  std::array<char, 512> refusal{};  // The shield's, if any.
+};
+
+/// In the child. Returns or throws only if it fails.
 void become(const Launch& launch, int log) {
   if (log >= 0) {
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -40,6 +47,7 @@ void become(const Launch& launch, int log) {
   for (const std::string& word : launch.command)
     arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
+  if (launch.shield != nullptr) launch.shield->enter();
   execvp(arguments[0], arguments.data());
 }
 
@@ -111,6 +119,7 @@ Supervisor::~Supervisor() {
 Ending Supervisor::run(const Launch& launch) {
   const BlockedSignals waited_for_here(ending_);
   const pid_t pid = command_ = start(launch);
+  if (launch.shield != nullptr) overlook(launch.shield->tracer());
   Ending ending = watch(pid, launch);
   const bool is_still_running = std::exchange(command_, 0) != 0;
   ending.pid = pid;
@@ -123,6 +132,7 @@ Ending Supervisor::run(const Launch& launch) {
     wait_for_tree(2s, StopRequest(pid, SIGTERM, /*group_has_it=*/false));
   }
   ending.left_running = kill_descendants();
+  overlook(0);
   return ending;
 }
 
@@ -140,17 +150,24 @@ pid_t Supervisor::start(const Launch& launch) const {
     // It stays in our process group, so that it keeps the terminal.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-    become(launch, log);
-    const int error = errno;
-    _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
+    Failure cause;
+    try {
+      become(launch, log);
+      cause.error = errno;
+    } catch (const std::exception& refusal) {
+      std::string_view(refusal.what()).copy(cause.refusal.data(), cause.refusal.size() - 1);
+    }
+    _exit(write(failure[1], &cause, sizeof cause) > 0 ? 127 : 126);
   }
   if (log >= 0) close(log);
   close(failure[1]);
-  int error = 0;
-  const bool failed = read(failure[0], &error, sizeof error) > 0;
+  Failure cause;
+  const bool failed = read(failure[0], &cause, sizeof cause) > 0;
   close(failure[0]);
   if (!failed) return pid;
   waitpid(pid, nullptr, 0);
+  if (cause.refusal[0] != '\0') throw std::runtime_error(cause.refusal.data());
+  const int error = cause.error;
   throw InputError(fmt::format("cannot run '{}': {}", printable(launch.command.front()),
                                error == ENOENT ? "command not found" : std::strerror(error)));
 }

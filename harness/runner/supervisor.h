@@ -17,6 +17,8 @@
 
 namespace peakgate {
 
+class Shield;
+
 struct Launch {
   std::vector<std::string> command;
   /// Changes to peakgate's own environment; an empty value unsets.
@@ -28,6 +30,7 @@ struct Launch {
   MemoryWatch::Uncounted uncounted;  // Needed with a memory limit.
   /// If there is one, it is asked ten times a second or more. True ends the tree as a success.
   std::function<bool()> is_done;
+  const Shield* shield = nullptr;  // If there is one, the command starts behind it or not at all.
 };
 
 struct Ending {

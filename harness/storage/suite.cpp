@@ -90,7 +90,20 @@ Bytes read_limit(const toml::node& node) {
   return bytes;
 }
 
+void read_writable(const toml::node& node, std::vector<std::string>& folders) {
+  if (!node.is_array()) refuse(node.source(), R"('writable' must be a list, as in ["data"])");
+  for (const toml::node& entry : *node.as_array()) {
+    const std::string folder = word_of(entry, "each folder of 'writable'");
+    if (folder.empty() || mentions_variable(folder)) {
+      refuse(entry.source(),
+             "each of 'writable' must name a folder, with no variable but a first ~");
+    }
+    folders.push_back(folder);
+  }
+}
+
 void read_gpu_key(const std::string& key, const toml::node& node, GpuChoice& choice) {
+  if (key == "writable") return read_writable(node, choice.writable);
   const std::string place = fmt::format("{}: {}", place_of(node.source()), key);
   if (key == "gpu_count") {
     choice.count = static_cast<int>(read_count(node, kMostGpus));
@@ -110,7 +123,7 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
                          Conditions& conditions) {
   std::vector<std::string> keys = own_keys;
   keys.insert(keys.end(), {"tolerances", "environment", "timeout", "memory_limit", "device_limit",
-                           "max_steps", "repeat", "virtual_gpu", "gpu_count"});
+                           "max_steps", "repeat", "virtual_gpu", "gpu_count", "writable"});
   Entries own;
   for (const auto& [key, value] : entries_of(node, name, keys)) {
     if (key == "tolerances") {
@@ -128,7 +141,7 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
       conditions.max_steps = read_count(*value, kMostSteps);
     } else if (key == "repeat") {
       conditions.repeat = static_cast<int>(read_count(*value, kMostRepeats));
-    } else if (key == "virtual_gpu" || key == "gpu_count") {
+    } else if (key == "virtual_gpu" || key == "gpu_count" || key == "writable") {
       read_gpu_key(key, *value, conditions.virtual_gpu);
     } else {
       own.emplace_back(key, value);
@@ -292,12 +305,13 @@ const Tolerances& Suite::tolerances_of(const std::string& name) const {
 Suite read_suite(const fs::path& file, const fs::path& binaries) {
   const toml::table root = read_toml(file);
   if (root.contains("format")) check_format(root, file);  // A later format may have other keys.
-  entries_of(root, "the suite",
-             {"format", "virtual_gpu", "gpu_count", "tolerances", "scenarios", "commands"});
+  entries_of(
+      root, "the suite",
+      {"format", "virtual_gpu", "gpu_count", "writable", "tolerances", "scenarios", "commands"});
   check_format(root, file);
 
   Suite suite{.file = file, .virtual_gpu = {.folder = file.parent_path()}};
-  for (const char* key : {"virtual_gpu", "gpu_count"}) {
+  for (const char* key : {"virtual_gpu", "gpu_count", "writable"}) {
     if (const toml::node* value = root.get(key)) read_gpu_key(key, *value, suite.virtual_gpu);
   }
   if (const toml::node* tolerances = root.get("tolerances")) {

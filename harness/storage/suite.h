@@ -25,6 +25,7 @@ struct GpuChoice {
   std::filesystem::path folder;  // Where that path starts.
   std::optional<int> count;
   std::string count_place;
+  std::vector<std::string> writable;  // Folders that a virtual run really changes, from `folder`.
 };
 
 /// How a scenario or a command is run, where the command line does not say.

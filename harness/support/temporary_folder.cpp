@@ -1,7 +1,9 @@
 #include "support/temporary_folder.h"
 
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -13,6 +15,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kMarkVariable = "PEAKGATE_TEMPORARY_MARK";  // See bisect/__main__.py.
+constexpr const char* kOnDisk = "/var/tmp";
+constexpr const char* kSharedMemory = "/dev/shm";
 
 std::string mark;
 
@@ -21,6 +25,19 @@ fs::path parent_folder() {
   const bool is_usable =
       preferred != nullptr && preferred[0] == '/' && std::strpbrk(preferred, " :") == nullptr;
   return is_usable ? preferred : "/tmp";
+}
+
+bool is_writable_disk(const fs::path& folder) {
+  struct statfs status{};
+  return access(folder.c_str(), W_OK | X_OK) == 0 && statfs(folder.c_str(), &status) == 0 &&
+         status.f_type != TMPFS_MAGIC && status.f_type != RAMFS_MAGIC;
+}
+
+fs::path parent_folder(TemporaryFolder::Medium medium) {
+  if (medium == TemporaryFolder::Medium::kSharedMemory) return kSharedMemory;
+  const bool moves = medium == TemporaryFolder::Medium::kDisk &&
+                     !is_writable_disk(parent_folder()) && is_writable_disk(kOnDisk);
+  return moves ? kOnDisk : parent_folder();
 }
 
 void add_marked_folders(const fs::path& parent, std::vector<fs::path>& folders) {
@@ -37,8 +54,10 @@ void add_marked_folders(const fs::path& parent, std::vector<fs::path>& folders) 
 
 }  // namespace
 
-TemporaryFolder::TemporaryFolder() {
-  const fs::path parent = parent_folder();
+bool TemporaryFolder::has_shared_memory() { return access(kSharedMemory, W_OK | X_OK) == 0; }
+
+TemporaryFolder::TemporaryFolder(Medium medium) {
+  const fs::path parent = parent_folder(medium);
   std::string name = parent / fmt::format("peakgate-{}XXXXXX", mark);
   if (mkdtemp(name.data()) == nullptr) {
     throw std::runtime_error(fmt::format("cannot make a folder in {}: {}; set TMPDIR to another",
@@ -68,6 +87,7 @@ std::vector<fs::path> temporary_folders_left() {
   add_marked_folders(parent_folder(), folders);
   const char* preferred = std::getenv("TMPDIR");  // Python takes any.
   if (preferred != nullptr && preferred != parent_folder()) add_marked_folders(preferred, folders);
+  for (const char* parent : {kOnDisk, kSharedMemory}) add_marked_folders(parent, folders);
   return folders;
 }
 

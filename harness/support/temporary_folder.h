@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -10,7 +11,15 @@ namespace peakgate {
 /// which LD_PRELOAD cannot carry.
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  enum class Medium : std::uint8_t {
+    kAny,           // In TMPDIR.
+    kDisk,          // There too, unless that is in memory and /var/tmp is not.
+    kSharedMemory,  // In /dev/shm.
+  };
+
+  static bool has_shared_memory();
+
+  explicit TemporaryFolder(Medium medium = Medium::kAny);
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
