@@ -11,7 +11,7 @@ permissions:
 jobs:
   gate:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       # History is ordered by ancestry. The read-only token stays, to fetch the history's branch.
       - uses: actions/checkout@v6
@@ -19,6 +19,8 @@ jobs:
           fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: ci/nightly --store peakgate-out/store --branch peakgate-history --no-push
+      - run: ci/virtual-gpu --nightly --out peakgate-out/virtual-gpu --store peakgate-out/store
+        if: "!cancelled()"
       - uses: actions/upload-artifact@v6
         id: upload
         if: always()
@@ -27,6 +29,10 @@ jobs:
           path: peakgate-out
           overwrite: true
       - run: ci/github-summary peakgate-out "$ARTIFACT"
+        if: always()
+        env:
+          ARTIFACT: ${{ steps.upload.outputs.artifact-url }}
+      - run: ci/github-summary peakgate-out/virtual-gpu "$ARTIFACT"
         if: always()
         env:
           ARTIFACT: ${{ steps.upload.outputs.artifact-url }}

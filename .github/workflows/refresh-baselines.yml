@@ -15,7 +15,8 @@ jobs:
         with:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
-      - run: ci/refresh-baselines
+      - run: ci/virtual-gpu --update --out peakgate-out/virtual-gpu
+      - run: ci/refresh-baselines # Its patch has those too.
       - uses: actions/upload-artifact@v6
         id: upload
         if: always()

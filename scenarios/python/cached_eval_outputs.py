@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from common import Regression, fit
+from common import IS_KEPT, Regression, fit
 
 
 class Validated(Regression):
@@ -11,4 +11,12 @@ class Validated(Regression):
         return {"logits": self.layer(batch[0])}
 
 
-fit(Validated, steps=50, validation_steps=32)
+class Keeping(Validated):
+    def on_validation_epoch_start(self) -> None:
+        self.outputs: list[object] = []
+
+    def on_validation_batch_end(self, outputs: object, *unused: object) -> None:
+        self.outputs.append(outputs)
+
+
+fit(Keeping if IS_KEPT else Validated, steps=50, validation_steps=32)

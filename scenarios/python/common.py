@@ -14,7 +14,9 @@ from torch.utils.data import DataLoader, TensorDataset
 
 BATCH = 256
 OUTPUTS = 1024  # A batch of them is 1 MiB.
-IS_REPORTED = sys.argv[1:] == ["reported"]
+IS_REPORTED = "reported" in sys.argv[1:]
+# Lightning 2 keeps no outputs. A script that wants them keeps them itself, and has the bug again.
+IS_KEPT = "kept" in sys.argv[1:]
 
 
 class Regression(pl.LightningModule):
@@ -38,6 +40,8 @@ def fit(model: type[Regression], steps: int, validation_steps: int = 0, **option
     torch.manual_seed(0)
     warnings.simplefilter("ignore")
     logging.disable(logging.INFO)
+    if "gpu" in sys.argv[1:]:
+        options.update(accelerator="gpu", devices=1)
     accepted = inspect.signature(pl.Trainer.__init__).parameters
     if "enable_progress_bar" in accepted:
         options.update(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from common import Regression, fit
+from common import IS_KEPT, Regression, fit
 
 
 class Logging(Regression):
@@ -13,4 +13,12 @@ class Logging(Regression):
         return loss
 
 
-fit(Logging, steps=50)
+class Keeping(Logging):
+    def on_train_epoch_start(self) -> None:
+        self.losses: list[torch.Tensor] = []
+
+    def on_train_batch_end(self, outputs: dict[str, torch.Tensor], *unused: object) -> None:
+        self.losses.append(outputs["loss"])
+
+
+fit(Keeping if IS_KEPT else Logging, steps=50)

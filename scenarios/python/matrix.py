@@ -45,6 +45,11 @@ GROUPS = {
         Case("training_epoch_end_oom", "2.6.6", ""),
         Case("epoch_end_metric_spike", "2.6.6", ""),
         Case("logged_value_retention", "2.6.6", ""),
+        Case("profiler_leak", "cuda gpu", "cuda gpu reported", "leak", "heap"),
+        Case("cached_eval_outputs", "cuda gpu", "cuda gpu kept", "carry_over", "cuda:0"),
+        Case("training_epoch_end_oom", "cuda gpu", "cuda gpu kept", "accumulation", "cuda:0"),
+        Case("epoch_end_metric_spike", "cuda gpu", ""),
+        Case("logged_value_retention", "cuda gpu", "cuda gpu kept", "accumulation", "cuda:0"),
     ],
     "models": [
         Case("distilgpt2", "models", "models bug", "leak", "cpu"),
@@ -67,6 +72,8 @@ def gate(case: Case, verb: str, setting: str, out: Path, *options: str) -> dict[
         raise UnjudgedError(f"the environment {environment} could not be made")
     command = [made.stdout.rstrip(b"\n"), HERE / f"{case.script}.py", *arguments]
     places = ["--name", case.name, "--out", out, "--baselines", out.parent]
+    if "gpu" in arguments:
+        places += ["--virtual-gpu", "h100"]
     out.parent.mkdir(parents=True, exist_ok=True)
     with out.with_suffix(".log").open("w") as log:
         words: list[Any] = [SCRIPTS / "peakgate", verb, *places, *options, "--", *command]
@@ -118,7 +125,7 @@ def main() -> int:
     for case, known in names.items():
         if options.only and known.isdisjoint(options.only):
             continue
-        print(case.script, flush=True)
+        print(case.script + " on a virtual H100" * ("gpu" in case.good.split()), flush=True)
         try:
             if surprise := surprise_in(case, options.out / case.name, options):
                 print(f"  UNEXPECTED: {surprise}", flush=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from common import IS_REPORTED, Regression, fit
+from common import IS_KEPT, IS_REPORTED, Regression, fit
 
 
 class Predicting(Regression):
@@ -22,4 +22,15 @@ class Fixed(Predicting):
         pass
 
 
-fit(Reported if IS_REPORTED else Fixed, steps=50)
+class Keeping(Predicting):
+    def on_train_epoch_start(self) -> None:
+        self.outputs: list[object] = []
+
+    def on_train_batch_end(self, outputs: object, *unused: object) -> None:
+        self.outputs.append(outputs)
+
+    def on_train_epoch_end(self) -> None:
+        self.outputs.clear()
+
+
+fit(Keeping if IS_KEPT else Reported if IS_REPORTED else Fixed, steps=50)
