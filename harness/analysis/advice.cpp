@@ -28,6 +28,14 @@ std::string advice_on_pages(const std::string& pool, const std::string& role, By
          "a leak of objects: small blocks kept between large ones fragment the heap";
 }
 
+/// The allocator's cache, where it grows far more than the tensors in it.
+std::string advice_on_cache(Bytes growth, Bytes tensor_growth) {
+  if (growth <= tensor_growth * 4) return "";
+  return "tensors did not grow like this, so it is the allocator's cache: a new CUDA graph or "
+         "stream gets segments of its own, and so does each larger size; reuse them, pad the "
+         "sizes, or try expandable_segments";
+}
+
 template <typename Item, typename Size>
 void advise_on(std::vector<Item>& items, Size growth_of) {
   std::map<std::string, ByPool<Bytes>> most;
@@ -40,6 +48,9 @@ void advise_on(std::vector<Item>& items, Size growth_of) {
     if (!item.cause.advice.empty()) continue;
     if (item.pool == "heap" && !sites.empty() && is_in_profiler(sites.front())) {
       item.cause.advice = kProfilerAdvice;
+    } else if (pool_family(item.pool) == "reserved") {
+      const std::string tensors = item.pool.substr(0, item.pool.find('/'));
+      item.cause.advice = advice_on_cache(growth_of(item), most[item.process][tensors]);
     } else {
       item.cause.advice = advice_on_pages(item.pool, item.process, growth_of(item),
                                           most[item.process]["cpu"] + most[item.process]["heap"]);

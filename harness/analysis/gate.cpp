@@ -166,6 +166,20 @@ void judge_tree(const Profile& tree, const Evidence& run, const Baseline& baseli
   }
 }
 
+/// Reserved memory follows the device's tensors, and is a cause itself where those have passed.
+void sort_causes_first(std::vector<Comparison>& regressions) {
+  const bool has_growth = std::ranges::any_of(regressions, is_growth, &Comparison::shape);
+  const bool has_device_tensors = std::ranges::any_of(
+      regressions, [](const Comparison& one) { return pool_family(one.pool) == "cuda"; });
+  std::ranges::stable_sort(regressions, {}, [&](const Comparison& one) {
+    const bool is_cause =
+        is_cause_pool(one.pool) || (is_device_pool(one.pool) && !has_device_tensors);
+    // What has piled up is often worked through at the end, as a profiler's events are.
+    const bool may_be_symptom = has_growth && one.phase == kTeardownPhase;
+    return std::tuple(!is_cause, may_be_symptom, -one.excess(), one.phase == kSetupPhase);
+  });
+}
+
 }  // namespace
 
 Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolerances) {
@@ -199,13 +213,7 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
     }
   }
   for (const Profile& tree : run.trees) judge_tree(tree, run, baseline, terms, judgement);
-  const bool has_growth = std::ranges::any_of(judgement.regressions, is_growth, &Comparison::shape);
-  std::ranges::stable_sort(judgement.regressions, {}, [&](const Comparison& regression) {
-    // What has piled up is often worked through at the end, as a profiler's events are.
-    const bool may_be_symptom = has_growth && regression.phase == kTeardownPhase;
-    return std::tuple(!is_cause_pool(regression.pool), may_be_symptom, -regression.excess(),
-                      regression.phase == kSetupPhase);
-  });
+  sort_causes_first(judgement.regressions);
 
   if (judgement.reason.empty()) judgement.reason = missing_from_run(run.processes, baseline);
   if (judgement.reason.empty()) judgement.reason = missing_from_baseline(run.processes, baseline);

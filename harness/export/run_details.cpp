@@ -65,12 +65,17 @@ std::string cause_lines(const Attribution& cause, const Style& style) {
 std::string regression_causes(const RunResult& run, const Style& style) {
   std::string text;
   std::set<std::string> processes;
+  std::set<std::string> with_cache;
   std::set<std::string> with_tensor_growth;
   std::set<std::string> shown{""};
   std::map<Fault, Finding> findings;
   for (const Finding& finding : run.findings()) findings.emplace(fault_of(finding), finding);
   for (const Comparison& regression : run.judgement.regressions) {
-    const bool is_worst = processes.insert(regression.process).second;
+    // Reserved memory has no sites, so the worst of the other pools is shown beside it.
+    const bool is_cache = pool_family(regression.pool) == "reserved";
+    const bool is_worst = !processes.contains(regression.process) &&
+                          (!is_cache || with_cache.insert(regression.process).second);
+    if (!is_cache) processes.insert(regression.process);
     const bool has_new_advice = shown.insert(regression.cause.advice).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
                           with_tensor_growth.insert(regression.process).second;
