@@ -28,13 +28,18 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def bypass() -> Any:
+    """Inside it, this thread's operators go straight to their CUDA kernels."""
+    included = torch._C._dispatch_tls_local_include_set().add(torch._C.DispatchKey.CUDA)
+    excluded = torch._C._dispatch_tls_local_exclude_set().add(torch._C.DispatchKey.BackendSelect)
+    return torch._C._ForceDispatchKeyGuard(included, excluded)
+
+
 class Call:
     """A CUDA kernel may call other operators, which are then calls of their own.
 
     If it launches nothing itself, they have done all that is needed.
     """
-
-    __slots__ = ("_arguments", "_computed", "_count", "_has_guessed", "_is_counted", "_outer")
 
     def __init__(self, arguments: Arguments) -> None:
         schema = arguments.schema
@@ -51,16 +56,24 @@ class Call:
         elif schema.name in COUNTERS or schema.is_foreign:
             with OnHost():
                 self._count_ahead()
+        self._bypass = bypass() if schema.wraps_on_device else None
+        if self._bypass is not None:
+            self._bypass.__enter__()
         _thread.call = self
         device.enter(self._count, most_bytes)
 
     def end(self, result: Any, has_failed: int) -> Any:
         work = device.leave()
         _thread.call = self._outer
+        if self._bypass is not None:
+            self._bypass.__exit__(None, None, None)
         if has_failed or not (work or self._has_guessed):
             return result
         with OnHost():
-            if work & HAS_LAUNCHED:
+            if work & HAS_LAUNCHED and self._arguments.schema.name == "equal":
+                result, is_true = results.are_equal(*self._arguments.inputs())
+                self._has_guessed = not is_true
+            elif work & HAS_LAUNCHED:
                 results.settle(self._arguments, result, self._computed)
             if work & HAS_READ_MADE_UP:
                 result = self._make_plausible(result)

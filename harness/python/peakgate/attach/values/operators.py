@@ -103,11 +103,10 @@ class Operator:
         for place in schema.tensor_places:
             if place < len(values) and type(values[place]) in NUMBERS:
                 values[place] = self._wrap(values[place])
-        keys &= ONWARD
         end = None
-        if keys.highestPriorityTypeId() == CUDA:
+        if (keys & BELOW_US).highestPriorityTypeId() == CUDA:
             end = Call(Arguments(schema, values, keywords or {})).end
-        return schema.redispatch, (keys, *values), end
+        return schema.redispatch, (keys & ONWARD, *values), end
 
     def _wrap(self, number: Any) -> Any:
         """The 2 of `x * 2` is a marked tensor, which counts for less in the result's type.

@@ -49,6 +49,19 @@ def settle(arguments: Arguments, result: Any, computed: Computed | None) -> None
         made_up.assume_success(arguments, outputs)
 
 
+def are_equal(first: Tensor, second: Tensor) -> tuple[bool, bool]:
+    """For tensors of one shape: the answer, and whether it is true."""
+    knowledge = [device.knowledge_of(tensor) for tensor in (first, second)]
+    common = knowledge[0] & knowledge[1]
+    if device.is_small(first) and device.is_small(second):
+        copies = map(device.load, (first, second), knowledge)
+    elif common & UNIFORM:
+        copies = map(device.load_one, (first, second))
+    else:
+        return True, False
+    return torch.equal(*copies), bool(common & TRUE)
+
+
 def compute_small(arguments: Arguments) -> Computed | None:
     schema = arguments.schema
     if not schema.has_cpu_kernel or not all(map(device.is_small, arguments.inputs())):
@@ -97,7 +110,7 @@ def run_on_cpu(
     schema = arguments.schema
     try:
         given = {
-            name: on_host(value, blank if name in schema.unread else read)
+            name: on_host(value, blank if name in arguments.unread else read)
             for name, value in arguments.given.items()
         }
         result = draw(arguments, given) if schema.is_random else schema.redispatch(CPU, **given)

@@ -10,6 +10,8 @@ from .device import Tensor, torch
 UNDECLARED_WRITES = {"batch_norm": ("running_mean", "running_var"), "rrelu": ("noise",)}
 # They do not read what they write.
 OVERWRITERS = {"copy_", "fill_", "zero_", "_foreach_zero_", "_foreach_copy_"}
+# Given a number, their kernels wrap it on the device, and such a tensor cannot be handed to Python.
+WRAPPERS = {"pow.Scalar", "isin.Scalar", "isin.Tensor_Scalar", "searchsorted.Scalar", "bucketize.Scalar"}
 
 
 class Schema:
@@ -18,6 +20,7 @@ class Schema:
         namespace, _, self.name = qualified.partition("::")
         self.is_foreign = namespace != "aten"
         self.stem = self.name.rstrip("_")
+        self.wraps_on_device = f"{self.name}.{self.overload}".startswith(tuple(WRAPPERS))
         self.redispatch = handle.redispatch_boxed
         self.has_cpu_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU")
 
@@ -45,6 +48,8 @@ class Schema:
         self.unread = {a.name for a in arguments if a.kwarg_only and a.name in self.written}
         if self.name in OVERWRITERS or (self.is_random and self.name.endswith("_")):
             self.unread.add("self")
+        if self.name.endswith("_helper") and self.name.startswith("_cum"):
+            self.unread.update(self.written)
         for part, names in UNDECLARED_WRITES.items():
             if part in self.name and "backward" not in self.name:
                 self.written += [n for n in names if n in self.names and n not in self.written]
@@ -67,6 +72,9 @@ class Arguments:
     def __init__(self, schema: Schema, values: Iterable[Any], keywords: dict[str, Any]) -> None:
         self.schema = schema
         self.given = dict(zip(schema.names, values), **keywords)
+        # A product that is added to nothing times its first argument does not read that.
+        is_product = schema.name.startswith(("addm", "addbmm", "baddbmm"))
+        self.unread = schema.unread | {"self"} if is_product and keywords.get("beta") == 0 else schema.unread
 
     def get(self, name: str) -> Any:
         return self.given.get(name, self.schema.defaults.get(name))
@@ -76,7 +84,7 @@ class Arguments:
 
     def inputs(self) -> Iterator[Tensor]:
         """Those on the device."""
-        read = (value for name, value in self.given.items() if name not in self.schema.unread)
+        read = (value for name, value in self.given.items() if name not in self.unread)
         return (tensor for tensor in tensors_in(read) if tensor.is_cuda)
 
     def outputs(self, result: Any) -> list[Any]:

@@ -57,6 +57,9 @@ COPIES = words("list tuple sorted reversed iter dict copy deepcopy detach cpu cl
 # They put the argument into what they are called on: as an element, or element by element.
 ADDERS, MERGERS = words("append appendleft add insert put setdefault"), words("extend update")
 
+# They read a random number as a seed.
+SEEDED = words("seed manual_seed manual_seed_all lstm gru rnn_tanh rnn_relu")
+
 MATH_MODULES = words("math np numpy torch statistics")
 LOGGING = re.compile(
     r"(str|repr|p?print\w*|_*format\w*|_*log(_\w+)?|debug|info|warn(ing)?|error|write\w*|dumps?"
