@@ -1,6 +1,6 @@
 """Compares the probe with the CUDA allocator's own getDeviceStats.
 
-The tests call this on the stand-in, and ci/gpu runs it as a program on a real GPU.
+The tests call this on the virtual GPU, and ci/gpu runs it as a program on a real GPU.
 """
 
 import json

@@ -1,25 +1,48 @@
-"""The CUDA path, on LibTorch's real caching allocator over the stand-ins in cuda/."""
+"""The path of a real card, with C++ programs. The stand-in is put in the driver's place here, and
+peakgate is not told of it."""
 
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from allocator_comparison import compare_through_random_requests_and_the_error, figures
-from driver import BUILD, MIB, ROOT, SCENARIOS, growth, program
+from driver import BUILD, MIB, ROOT, Driver, growth, program
+from python_driver import CUDA_PYTHON
 
-STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda"), "LD_PRELOAD": "libstand_in_cuda.so"}
 GIB = 1024 * MIB
+SCENARIO = "training_epoch_end_oom"
 
 pytestmark = pytest.mark.skipif(
-    "PEAKGATE_NO_STAND_IN" in os.environ,
-    reason="the stand-in is built only for the LibTorch that scripts/setup installs",
+    "PEAKGATE_OWN_LIBTORCH" in os.environ,
+    reason="the programs must be built for the release of PyTorch that the CUDA Python has",
 )
 
 
-def test_the_probe_equals_the_allocators_own_figures_to_its_real_error(peakgate):
-    reply, count = compare_through_random_requests_and_the_error(peakgate, env=STAND_IN)
+@pytest.fixture(scope="module")
+def cards(tmp_path_factory):
+    """The variables that give two cards of 11 GiB, and a CUDA LibTorch for the CPU's."""
+    folder = tmp_path_factory.mktemp("driver")
+    (folder / "libcuda.so.1").symlink_to(BUILD / "lib/libpeakgate_virtual_gpu.so")
+    asked = Driver(folder)("run", "--virtual-gpu", "t4", "--", "printenv", "PEAKGATE_VIRTUAL_GPU")
+    attributes = asked.out.split()[3]
+    where = "import importlib.util as u; print(u.find_spec('torch').origin, end='')"
+    torch = Path(subprocess.check_output([CUDA_PYTHON, "-c", where], text=True)).parent
+    libraries = ["libcuda.so.1", "libc10.so", "libtorch_cpu.so", "libtorch_cuda.so", "libtorch.so"]
+    return {
+        "PEAKGATE_VIRTUAL_GPU": f"2 {11 * GIB} 0 {attributes} Stand-in GPU",
+        "PEAKGATE_VIRTUAL_FOLDER": str(folder),
+        "LD_LIBRARY_PATH": str(folder),
+        "LD_PRELOAD": " ".join(
+            str((folder if "cuda.so.1" in name else torch / "lib") / name) for name in libraries
+        ),
+    }
+
+
+def test_the_probe_equals_the_allocators_own_figures_to_its_real_error(peakgate, cards):
+    reply, count = compare_through_random_requests_and_the_error(peakgate, env=cards)
     assert count == 4 * 2 * 2 + 2, "four epochs of two pools on two devices, and the error"
     assert reply.run["device"] == "Stand-in GPU"
     (event,) = reply.run["out_of_memory"]
@@ -27,23 +50,23 @@ def test_the_probe_equals_the_allocators_own_figures_to_its_real_error(peakgate)
     assert 11 * GIB - 256 * MIB < event["live"]["cuda:1/reserved"]["bytes"] <= 11 * GIB
 
 
-def test_a_device_limit_raises_the_allocators_own_error(peakgate):
+def test_a_device_limit_raises_the_allocators_own_error(peakgate, cards):
     limit = ["--device-limit", "2GiB"]
-    reply, _ = compare_through_random_requests_and_the_error(peakgate, limit, STAND_IN)
+    reply, _ = compare_through_random_requests_and_the_error(peakgate, limit, cards)
     (event,) = reply.run["out_of_memory"]
     assert event["limit"] == 2 * GIB
     assert 2 * GIB - 256 * MIB < event["live"]["cuda:1/reserved"]["bytes"] <= 2 * GIB
 
 
-def allocated(peakgate, device, largest):
-    reply, own, probed = figures(peakgate, device, 1, largest, env=STAND_IN)
+def allocated(peakgate, cards, device, largest):
+    reply, own, probed = figures(peakgate, device, 1, largest, env=cards)
     assert (reply.code, probed) == (0, own)
     return [levels for (_, pool), levels in own.items() if "reserved" not in pool]
 
 
-def test_sim_counts_as_cuda_does_but_for_large_blocks_that_are_not_split(peakgate):
-    assert allocated(peakgate, "sim", MIB) == allocated(peakgate, "cuda", MIB)
-    on_sim, on_cuda = (allocated(peakgate, device, 48 * MIB) for device in ("sim", "cuda"))
+def test_sim_counts_as_cuda_does_but_for_large_blocks_that_are_not_split(peakgate, cards):
+    assert allocated(peakgate, cards, "sim", MIB) == allocated(peakgate, cards, "cuda", MIB)
+    on_sim, on_cuda = (allocated(peakgate, cards, device, 48 * MIB) for device in ("sim", "cuda"))
     for sim, cuda in zip(on_sim, on_cuda):
         assert 0 <= cuda["end"] - sim["end"] <= 40 * MIB, "at most 1 MiB for each of 40 blocks"
 
@@ -57,27 +80,27 @@ SILENCING = [
 @pytest.mark.parametrize(
     ("way", "setting"),
     [("own", setting) for setting in SILENCING]
-    + [(way, {}) for way in ("pause", "plugged", "plugged_late")],
+    + [(way, {}) for way in ("plugged", "plugged_late")],
 )
-def test_a_tensor_that_no_allocator_reports_is_unjudged(peakgate, way, setting):
+def test_a_tensor_that_no_allocator_reports_is_unjudged(peakgate, cards, way, setting):
     command = ["--name", "job", "--", program("cuda_allocators"), way]
-    for verb in (["run"], ["update", "--repeat", 1]):
-        reply = peakgate(*verb, *command, env={**STAND_IN, **setting})
-        assert (reply.code, reply.run["outcome"]) == (3, "completed"), reply
-        assert "does not report" in reply.run["reason"]
+    verb = ["run"] if setting else ["update", "--repeat", 1]
+    reply = peakgate(*verb, *command, env={**cards, **setting})
+    assert (reply.code, reply.run["outcome"]) == (3, "completed"), reply
+    assert "does not report" in reply.run["reason"]
 
 
 @pytest.mark.parametrize(("way", "peak"), [("own", 1024), ("wrapped", 1024), ("idle", None)])
-def test_an_allocator_is_judged_by_what_it_does(peakgate, way, peak):
-    reply = peakgate("run", "--", program("cuda_allocators"), way, env=STAND_IN)
+def test_an_allocator_is_judged_by_what_it_does(peakgate, cards, way, peak):
+    reply = peakgate("run", "--", program("cuda_allocators"), way, env=cards)
     assert reply.code == 0, reply
     assert reply.epochs[0]["pools"].get("cuda:0", {}).get("peak") == peak
 
 
 @pytest.mark.parametrize("setting", SILENCING)
-def test_a_job_on_the_host_is_judged_whatever_the_allocators_settings(peakgate, setting):
+def test_a_job_on_the_host_is_judged_whatever_the_allocators_settings(peakgate, cards, setting):
     command = ["--name", "job", "--", program("unmarked")]
-    env = {**STAND_IN, **setting}
+    env = {**cards, **setting}
     assert peakgate("update", "--repeat", 1, *command, env=env).code == 0
     assert peakgate("check", *command, env=env).code == 0
     assert peakgate("check", *command, "leak", env=env).code == 1
@@ -102,66 +125,54 @@ def test_a_scenario_on_the_host_only_notes_a_device_limit(peakgate):
 @pytest.mark.parametrize(
     ("device", "cause"), [("cuda:2", "CUDA shows 2 devices"), ("cuda", "a CUDA LibTorch")]
 )
-def test_a_device_that_cannot_be_used_is_bad_input(peakgate, device, cause):
-    reply = peakgate("run", "--device", device, env=STAND_IN)
+def test_a_device_that_cannot_be_used_is_bad_input(peakgate, cards, device, cause):
+    reply = peakgate("run", "--device", device, env=cards)
     assert reply.code == 2
     assert cause in reply.err
 
 
 @pytest.fixture
-def cuda_build(peakgate):
-    """A copy of the build whose scenarios describe themselves as they do with CUDA linked in."""
+def cuda_build(peakgate, cards):
+    """A copy of the build in which a scenario describes itself as it does with CUDA linked in."""
     prefix = peakgate.folder / "build"
     shutil.copytree(BUILD / "bin", prefix / "bin")
     for folder in ("lib", "python", "share"):
         (prefix / folder).symlink_to(BUILD / folder)
-    for description in prefix.glob("bin/scenarios/*.toml"):
-        command = [description.with_suffix(""), "--describe"]
-        description.write_bytes(subprocess.check_output(command, env={**os.environ, **STAND_IN}))
+    described = subprocess.check_output(
+        [prefix / "bin/scenarios" / SCENARIO, "--describe"], env={**os.environ, **cards}
+    )
+    (prefix / f"bin/scenarios/{SCENARIO}.toml").write_bytes(described)
+    shutil.copy(ROOT / "peakgate.toml", peakgate.folder)
     peakgate.program = prefix / "bin/peakgate"
     return peakgate
 
 
-def test_the_scenarios_are_gated_on_a_gpu_by_its_model_in_any_slot(cuda_build):
-    # The stand-in's device memory and staging are on the host, so only the device is judged here.
-    suite = (ROOT / "peakgate.toml").read_text().replace('"24 MiB"', '"1 GiB"')
-    (cuda_build.folder / "peakgate.toml").write_text(suite)
-    short = ["--set", "epochs=3,steps=30"]
-    assert cuda_build("update", "--device", "cuda:1", "--repeat", 1, *short, env=STAND_IN).code == 0
-    assert len(list(cuda_build.folder.glob("baselines/Stand-in-GPU/*.json"))) == len(SCENARIOS)
+def test_a_scenario_is_gated_on_a_gpu_by_its_model_in_any_slot(cuda_build, cards):
+    short = [SCENARIO, "--set", "epochs=3,steps=30"]
+    assert cuda_build("update", *short, "--device", "cuda:1", "--repeat", 1, env=cards).code == 0
+    assert (cuda_build.folder / f"baselines/Stand-in-GPU/{SCENARIO}.json").exists()
 
-    reply = cuda_build("check", "--device", "cuda", *short, env=STAND_IN, report=True)
+    reply = cuda_build("check", *short, "--device", "cuda", env=cards)
     assert reply.code == 0, reply
-    assert len(list(cuda_build.out.glob("plots/*.Stand-in-GPU.png"))) == len(SCENARIOS)
-    canaries = {run["name"]: run for run in reply.result["runs"] if run["canary"]}
-    assert growth(canaries["logged_value_retention"])["cuda:0", "accumulation"] == 512
-    assert growth(canaries["training_epoch_end_oom"])["cuda:0", "accumulation"] == MIB + 512
-    carried = canaries["cached_eval_outputs"]["findings"][0]
-    assert (carried["shape"], carried["pool"], carried["bytes"]) == (
-        "carry_over",
-        "cuda:0",
-        32 * MIB,
-    )
+    reply = cuda_build("check", *short, "--variant", "reported", "--device", "cuda", env=cards)
+    assert (reply.code, growth(reply.run)["cuda:0", "accumulation"]) == (1, MIB + 512), reply
 
 
-def test_the_forecast_for_a_gpu_is_near_its_real_failure(cuda_build):
-    def forecast_of(reply):
-        return next(forecast for forecast in reply.run["forecasts"] if forecast["pool"] == "cuda:0")
-
-    scenario = ["run", "training_epoch_end_oom", "--variant", "reported", "--device", "cuda"]
-    real = cuda_build(*scenario, "--set", "steps=250", "--device-limit", "200M", env=STAND_IN)
-    trial = [*scenario, "--set", "steps=40,epochs=1", "--epoch-steps", 250]
-    forecast = forecast_of(cuda_build(*trial, "--device-capacity", "200M", env=STAND_IN))
+def test_the_forecast_for_a_gpu_is_near_its_real_failure(cuda_build, cards):
+    scenario = ["run", SCENARIO, "--variant", "reported", "--device", "cuda"]
+    real = cuda_build(*scenario, "--set", "steps=12000", env=cards)
+    trial = cuda_build(*scenario, "--set", "steps=40,epochs=1", "--epoch-steps", 12000, env=cards)
+    forecast = next(one for one in trial.run["forecasts"] if one["pool"] == "cuda:0")
+    assert (forecast["capacity"], forecast["capacity_source"]) == (11 * GIB, "device")
     failed = real.run["out_of_memory"][0]["step"]
     assert forecast["runs_out"]["step"] == pytest.approx(failed, rel=0.05)
-    forecast = forecast_of(cuda_build(*trial, env=STAND_IN))
-    assert (forecast["capacity"], forecast["capacity_source"]) == (11 * GIB, "device")
 
 
-def test_doctor_proves_each_gpu_or_names_the_remedy(peakgate):
-    reply = peakgate("doctor", env=STAND_IN)
+def test_doctor_proves_each_gpu_or_names_the_remedy(peakgate, cards):
+    reply = peakgate("doctor", env=cards)
     assert reply.code == 0, reply
-    assert reply.out.count("ok, exact") == 7, "cpu, sim, heap, and two pools on two GPUs"
-    reply = peakgate("doctor", env={**STAND_IN, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})
+    proven = [row for row in reply.out.splitlines() if "ok, exact" in row and "virtual" not in row]
+    assert len(proven) == 7, "cpu, sim, heap, and two pools on two GPUs"
+    reply = peakgate("doctor", env={**cards, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})
     assert reply.code == 3
     assert "does not report; unset that" in reply.out

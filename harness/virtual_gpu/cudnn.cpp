@@ -18,7 +18,8 @@ constexpr int kTypeChar = 24;
 std::string card_as_json() {
   const auto attribute = [](int number) { return std::to_string(attribute_of(0, number)); };
   const auto three_from = [&](int number) {
-    return "[" + attribute(number) + "," + attribute(number + 1) + "," + attribute(number + 2) + "]";
+    return "[" + attribute(number) + "," + attribute(number + 1) + "," + attribute(number + 2) +
+           "]";
   };
   std::string name = machine().name;
   std::erase_if(name, [](char c) { return c == '"' || c == '\\'; });

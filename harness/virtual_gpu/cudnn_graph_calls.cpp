@@ -67,7 +67,8 @@ PEAKGATE_CALL cudnnGetStream(Handle /*handle*/, Handle* stream) { return answer(
 
 PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
   if (!is_asked()) {
-    note_missing("the workspaces of convolutions, which this release of cuDNN tells only on a card");
+    note_missing(
+        "the workspaces of convolutions, which this release of cuDNN tells only on a card");
     return answer(made, new_handle());
   }
   if (kind == kPlan) {
@@ -77,8 +78,9 @@ PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
   const int status = call("cudnnBackendCreateDescriptor", kind, made);
   if (status != kSuccess || (kind != kEngine && kind != kHeuristics)) return status;
   const Handle card = cudnn::card();
-  return call("cudnnBackendSetAttribute", *made, int{kind == kEngine ? kEngineCard : kHeuristicsCard},
-              kTypeDescriptor, std::int64_t{1}, &card);
+  return call("cudnnBackendSetAttribute", *made,
+              int{kind == kEngine ? kEngineCard : kHeuristicsCard}, kTypeDescriptor,
+              std::int64_t{1}, &card);
 }
 
 PEAKGATE_CALL cudnnBackendDestroyDescriptor(Handle descriptor) {
@@ -93,7 +95,8 @@ PEAKGATE_CALL cudnnBackendSetAttribute(Handle descriptor, int name, int type, st
                                        const void* values) {
   if (!is_asked() || type == kTypeHandle) return kSuccess;
   Plan* const plan = plan_of(descriptor);
-  if (plan == nullptr) return call("cudnnBackendSetAttribute", descriptor, name, type, count, values);
+  if (plan == nullptr)
+    return call("cudnnBackendSetAttribute", descriptor, name, type, count, values);
   if (name == kPlanConfiguration) plan->configuration = *static_cast<const Handle*>(values);
   return kSuccess;
 }

@@ -116,8 +116,8 @@ PEAKGATE_CALL cudnnGetRNNWeightParams(Handle /*handle*/, Handle descriptor, int 
 }
 
 /// The reserve holds, for each layer and position, some vectors of the hidden size, less the last
-/// layer's output. That gives to the byte what a P100 returned for an LSTM (6 vectors) and a GRU (7)
-/// of four layers, in pytorch/pytorch#2895. The workspace there was 1.45 times the weights.
+/// layer's output. That gives to the byte what a P100 returned for an LSTM (6 vectors) and a GRU
+/// (7) of four layers, in pytorch/pytorch#2895. The workspace there was 1.45 times the weights.
 PEAKGATE_CALL cudnnGetRNNTempSpaceSizes(Handle /*handle*/, Handle descriptor, int is_training,
                                         Handle data, std::size_t* workspace, std::size_t* reserve) {
   note_missing("part of cuDNN's workspaces for recurrent layers, which are estimated by a rule");
@@ -144,9 +144,11 @@ PEAKGATE_CALL cudnnGetBatchNormalizationBackwardExWorkspaceSize(
   return answer_missing(bytes, kOfBatchNorm);
 }
 
-PEAKGATE_CALL cudnnGetBatchNormalizationTrainingExReserveSpaceSize(
-    Handle /*handle*/, int /*mode*/, int /*fused*/, Handle /*activation*/, Handle /*x*/,
-    std::size_t* bytes) {
+PEAKGATE_CALL cudnnGetBatchNormalizationTrainingExReserveSpaceSize(Handle /*handle*/, int /*mode*/,
+                                                                   int /*fused*/,
+                                                                   Handle /*activation*/,
+                                                                   Handle /*x*/,
+                                                                   std::size_t* bytes) {
   return answer_missing(bytes, kOfBatchNorm);
 }
 

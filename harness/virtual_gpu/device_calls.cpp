@@ -20,48 +20,48 @@ struct Field {
 
 constexpr int kAbsent = -1;
 constexpr auto kFields = std::to_array<Field>({
-    {296, 296, 8, true},  // sharedMemPerBlock
-    {304, 304, 12},  // regsPerBlock
-    {308, 308, 10},  // warpSize
-    {312, 312, 11, true},  // memPitch
-    {320, 320, 1},  // maxThreadsPerBlock
-    {324, 324, 2},  // maxThreadsDim[0]
-    {328, 328, 3},  // maxThreadsDim[1]
-    {332, 332, 4},  // maxThreadsDim[2]
-    {336, 336, 5},  // maxGridSize[0]
-    {340, 340, 6},  // maxGridSize[1]
-    {344, 344, 7},  // maxGridSize[2]
-    {348, kAbsent, 13},  // clockRate
-    {352, 352, 9, true},  // totalConstMem
-    {360, 360, 75},  // major
-    {364, 364, 76},  // minor
-    {368, 368, 14, true},  // textureAlignment
-    {376, 376, 51, true},  // texturePitchAlignment
-    {388, 384, 16},  // multiProcessorCount
-    {400, 392, 19},  // canMapHostMemory
-    {576, 560, 31},  // concurrentKernels
-    {580, 564, 32},  // ECCEnabled
-    {584, 568, 33},  // pciBusID
-    {600, 584, 40},  // asyncEngineCount
-    {604, 588, 41},  // unifiedAddressing
-    {608, kAbsent, 36},  // memoryClockRate
-    {612, 592, 37},  // memoryBusWidth
-    {616, 596, 38},  // l2CacheSize
-    {620, 600, 108},  // persistingL2CacheMaxSize
-    {624, 604, 39},  // maxThreadsPerMultiProcessor
-    {628, 608, 78},  // streamPrioritiesSupported
-    {640, 624, 81, true},  // sharedMemPerMultiprocessor
-    {648, 632, 82},  // regsPerMultiprocessor
-    {652, 636, 83},  // managedMemory
-    {676, 656, 89},  // concurrentManagedAccess
-    {684, 664, 91},  // canUseHostPointerForRegisteredMem
-    {688, 668, 95},  // cooperativeLaunch
-    {696, 672, 97, true},  // sharedMemPerBlockOptin
-    {712, 688, 106},  // maxBlocksPerMultiProcessor
+    {296, 296, 8, true},    // sharedMemPerBlock
+    {304, 304, 12},         // regsPerBlock
+    {308, 308, 10},         // warpSize
+    {312, 312, 11, true},   // memPitch
+    {320, 320, 1},          // maxThreadsPerBlock
+    {324, 324, 2},          // maxThreadsDim[0]
+    {328, 328, 3},          // maxThreadsDim[1]
+    {332, 332, 4},          // maxThreadsDim[2]
+    {336, 336, 5},          // maxGridSize[0]
+    {340, 340, 6},          // maxGridSize[1]
+    {344, 344, 7},          // maxGridSize[2]
+    {348, kAbsent, 13},     // clockRate
+    {352, 352, 9, true},    // totalConstMem
+    {360, 360, 75},         // major
+    {364, 364, 76},         // minor
+    {368, 368, 14, true},   // textureAlignment
+    {376, 376, 51, true},   // texturePitchAlignment
+    {388, 384, 16},         // multiProcessorCount
+    {400, 392, 19},         // canMapHostMemory
+    {576, 560, 31},         // concurrentKernels
+    {580, 564, 32},         // ECCEnabled
+    {584, 568, 33},         // pciBusID
+    {600, 584, 40},         // asyncEngineCount
+    {604, 588, 41},         // unifiedAddressing
+    {608, kAbsent, 36},     // memoryClockRate
+    {612, 592, 37},         // memoryBusWidth
+    {616, 596, 38},         // l2CacheSize
+    {620, 600, 108},        // persistingL2CacheMaxSize
+    {624, 604, 39},         // maxThreadsPerMultiProcessor
+    {628, 608, 78},         // streamPrioritiesSupported
+    {640, 624, 81, true},   // sharedMemPerMultiprocessor
+    {648, 632, 82},         // regsPerMultiprocessor
+    {652, 636, 83},         // managedMemory
+    {676, 656, 89},         // concurrentManagedAccess
+    {684, 664, 91},         // canUseHostPointerForRegisteredMem
+    {688, 668, 95},         // cooperativeLaunch
+    {696, 672, 97, true},   // sharedMemPerBlockOptin
+    {712, 688, 106},        // maxBlocksPerMultiProcessor
     {720, 696, 111, true},  // reservedSharedMemPerBlock
-    {728, 704, 99},  // hostRegisterSupported
-    {744, 720, 115},  // memoryPoolsSupported
-    {772, 748, 120},  // clusterLaunch
+    {728, 704, 99},         // hostRegisterSupported
+    {744, 720, 115},        // memoryPoolsSupported
+    {772, 748, 120},        // clusterLaunch
 });
 
 constexpr std::size_t kNameBytes = 256;  // The UUID follows.

@@ -73,9 +73,17 @@ PEAKGATE_CALL cudaFuncGetAttributes(KernelAttributes* attributes) {
 
 PEAKGATE_CALL cuFuncGetAttribute(int* value, int attribute) {
   const KernelAttributes kernel;
-  const std::array by_number = {kernel.threads, 0, 0, 0, kernel.registers, kernel.ptx_version,
-                                kernel.binary_version, 0, kernel.dynamic_shared_bytes};
-  return answer(value, attribute >= 0 && attribute < std::ssize(by_number) ? by_number.at(attribute) : 0);
+  const std::array by_number = {kernel.threads,
+                                0,
+                                0,
+                                0,
+                                kernel.registers,
+                                kernel.ptx_version,
+                                kernel.binary_version,
+                                0,
+                                kernel.dynamic_shared_bytes};
+  return answer(value,
+                attribute >= 0 && attribute < std::ssize(by_number) ? by_number.at(attribute) : 0);
 }
 PEAKGATE_ALIAS(cuKernelGetAttribute, cuFuncGetAttribute);
 

@@ -22,7 +22,8 @@ Arguments collect(int count, Handle first, std::va_list others) {
   return arguments;
 }
 
-int answer_workspace(std::string_view library, const Arguments& arguments, int position, int width) {
+int answer_workspace(std::string_view library, const Arguments& arguments, int position,
+                     int width) {
   note_missing(std::string(library) + "'s workspaces");
   // Not 0, which some callers take for a failure.
   if (width == 4) return answer(static_cast<int*>(arguments.at(position)), 1);

@@ -57,7 +57,8 @@ void open_space() {
 }
 
 /// From the top of the highest gap that fits, as Linux places the driver's own reservations. The
-/// order matters, since PyTorch's allocator breaks ties between cached blocks by address.
+/// order matters, since PyTorch's allocator breaks ties between cached blocks by address. A driver
+/// also fills the ends of its reservations with later, small blocks, which is not copied.
 Address place(const Entry& entry, std::size_t alignment) {
   if (space_start == 0) open_space();
   auto& gaps = state().gaps;

@@ -53,10 +53,17 @@ void reduce_as(std::vector<Message>& parts, int reduction) {
     for (const Message& part : std::span(parts).subspan(1)) {
       const T value = reinterpret_cast<const T*>(part.bytes.data())[i];
       switch (reduction) {
-        case kProduct: total[i] *= value; break;
-        case kMost: total[i] = std::max(total[i], value); break;
-        case kLeast: total[i] = std::min(total[i], value); break;
-        default: total[i] += value;
+        case kProduct:
+          total[i] *= value;
+          break;
+        case kMost:
+          total[i] = std::max(total[i], value);
+          break;
+        case kLeast:
+          total[i] = std::min(total[i], value);
+          break;
+        default:
+          total[i] += value;
       }
     }
     if (reduction == kMean) total[i] /= static_cast<T>(parts.size());
@@ -66,10 +73,15 @@ void reduce_as(std::vector<Message>& parts, int reduction) {
 /// Floats of 16 bits or fewer keep the first rank's values, which are then made up.
 Message reduce(std::vector<Message> parts, int type, int reduction) {
   using Reducer = void (*)(std::vector<Message>&, int);
-  constexpr std::array<Reducer, 12> kByType = {
-      reduce_as<std::int8_t>,  reduce_as<std::uint8_t>,  reduce_as<std::int32_t>,
-      reduce_as<std::uint32_t>, reduce_as<std::int64_t>, reduce_as<std::uint64_t>,
-      nullptr, reduce_as<float>, reduce_as<double>};
+  constexpr std::array<Reducer, 12> kByType = {reduce_as<std::int8_t>,
+                                               reduce_as<std::uint8_t>,
+                                               reduce_as<std::int32_t>,
+                                               reduce_as<std::uint32_t>,
+                                               reduce_as<std::int64_t>,
+                                               reduce_as<std::uint64_t>,
+                                               nullptr,
+                                               reduce_as<float>,
+                                               reduce_as<double>};
   const Reducer reducer = kByType.at(type);
   if (reducer != nullptr) reducer(parts, reduction);
   parts.front().is_true = std::ranges::all_of(parts, &Message::is_true) &&
@@ -121,7 +133,8 @@ void receive_reduced(Communicator& ranks, char* to, std::size_t bytes, int type,
 }  // namespace
 
 PEAKGATE_CALL ncclGetUniqueId(Id* id) {
-  const std::string name = std::to_string(getpid()) + "." + std::to_string(memory::address_of(new_handle()));
+  const std::string name =
+      std::to_string(getpid()) + "." + std::to_string(memory::address_of(new_handle()));
   *id = {};
   return answer_text(id->name.data(), id->name.size(), name);
 }
@@ -148,7 +161,8 @@ PEAKGATE_CALL ncclCommInitAll(Communicator** made, int size) {
 PEAKGATE_CALL ncclCommSplit(Communicator* ranks, int colour, int key, Communicator** made) {
   const std::array own = {colour, key, ranks->rank()};
   const auto bytes = std::as_bytes(std::span(own));
-  for_ranks(*ranks, kEveryRank, [&](int peer) { ranks->send(peer, {{bytes.begin(), bytes.end()}}); });
+  for_ranks(*ranks, kEveryRank,
+            [&](int peer) { ranks->send(peer, {{bytes.begin(), bytes.end()}}); });
   receipts.emplace_back([=] {
     int size = 0;
     int rank = 0;
@@ -173,7 +187,9 @@ PEAKGATE_CALL ncclCommDestroy(Communicator* ranks) {
 }
 
 PEAKGATE_CALL ncclCommCount(Communicator* ranks, int* size) { return answer(size, ranks->size()); }
-PEAKGATE_CALL ncclCommUserRank(Communicator* ranks, int* rank) { return answer(rank, ranks->rank()); }
+PEAKGATE_CALL ncclCommUserRank(Communicator* ranks, int* rank) {
+  return answer(rank, ranks->rank());
+}
 
 PEAKGATE_CALL ncclCommGetAsyncError(Communicator* /*ranks*/, int* status) {
   return answer(status, kSuccess);
@@ -196,7 +212,8 @@ PEAKGATE_CALL ncclGroupEnd() {
   return finish();
 }
 
-PEAKGATE_CALL ncclSend(const char* from, std::size_t count, int type, int peer, Communicator* ranks) {
+PEAKGATE_CALL ncclSend(const char* from, std::size_t count, int type, int peer,
+                       Communicator* ranks) {
   send(*ranks, peer, from, bytes_of(count, type), 0);
   return kSuccess;
 }
@@ -246,7 +263,8 @@ PEAKGATE_CALL ncclReduce(const char* from, char* to, std::size_t count, int type
                          int root, Communicator* ranks) {
   const std::size_t bytes = bytes_of(count, type);
   send(*ranks, root, from, bytes, 0);
-  if (root == kEveryRank || root == ranks->rank()) receive_reduced(*ranks, to, bytes, type, reduction);
+  if (root == kEveryRank || root == ranks->rank())
+    receive_reduced(*ranks, to, bytes, type, reduction);
   return finish();
 }
 

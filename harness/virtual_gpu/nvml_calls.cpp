@@ -88,7 +88,9 @@ PEAKGATE_CALL nvmlDeviceGetUtilizationRates(char* /*device*/, std::array<unsigne
   return answer(rates, std::array<unsigned, 2>{});
 }
 
-PEAKGATE_CALL nvmlDeviceGetPowerUsage(char* /*device*/, unsigned* power) { return answer(power, 0); }
+PEAKGATE_CALL nvmlDeviceGetPowerUsage(char* /*device*/, unsigned* power) {
+  return answer(power, 0);
+}
 
 PEAKGATE_CALL nvmlDeviceGetTemperature(char* /*device*/, int /*sensor*/, unsigned* degrees) {
   return answer(degrees, 0);

@@ -41,17 +41,19 @@ Arguments collect(int count, Handle first, std::va_list others);
     return kSuccess;          \
   }
 
-#define PEAKGATE_READING(name, count, result) \
-  PEAKGATE_STUB name(Handle first, ...) { \
-    std::va_list others; \
-    va_start(others, first); \
+#define PEAKGATE_READING(name, count, result)                  \
+  PEAKGATE_STUB name(Handle first, ...) {                      \
+    std::va_list others;                                       \
+    va_start(others, first);                                   \
     const Arguments arguments = collect(count, first, others); \
-    va_end(others); \
-    return result; \
+    va_end(others);                                            \
+    return result;                                             \
   }
 
 #define PEAKGATE_WORKSPACE(name, library, position, width) \
-  PEAKGATE_READING(name, (position) + 1 + ((width) / 16), answer_workspace(#library, arguments, position, width))
+  PEAKGATE_READING(name, (position) + 1 + ((width) / 16),  \
+                   answer_workspace(#library, arguments, position, width))
 
 #define PEAKGATE_KERNEL_WITH_STATUS(name, position) \
-  PEAKGATE_READING(name, (position) + 1, (contents::kernel_ran(), answer(static_cast<int*>(arguments[position]), 0)))
+  PEAKGATE_READING(name, (position) + 1,            \
+                   (contents::kernel_ran(), answer(static_cast<int*>(arguments[position]), 0)))
