@@ -40,7 +40,7 @@ def test_equal_twins_agree_and_are_not_taken_for_a_card(on_h100):
     assert reply.returncode == 0, reply
     device = figures["programs"]["mlp"]["devices"]["cuda:0"]
     assert device["allocated"]["card"] == device["allocated"]["twin"] > 64 * MIB
-    assert (device["first_difference"], device["requests"]["card"] > 100) == (None, True)
+    assert (device["first_difference"], device["requests"]["card"] > 50) == (None, True)
     assert (figures["real"], "VIRTUAL NVIDIA H100" in reply.stdout) == (False, True)
     assert 'origin = "virtual"' in (out / "card.toml").read_text()
 
@@ -116,8 +116,19 @@ def test_addresses_make_no_difference_but_a_segment_or_an_early_end_does():
     assert first(events(100), events(200)) is None
     assert first(events(100), events(100, segment=32))["kind"] == "segment"
     assert first([*events(100), ("free_requested", 8, 100, 100, "")], events(100)) == {
-        "kind": "request",
+        "kind": "request or free",
         "number": 2,
         "card": "frees 8 bytes on stream 1 after a.py:1",
         "twin": "has ended",
     }
+
+
+def test_the_order_of_frees_hides_no_request():
+    def first(*sides):
+        kinds = {True: "alloc", False: "free_requested"}
+        events = [[(kinds[size > 0], abs(size), 0, 0, "") for size in side] for side in sides]
+        return traces.first_difference(*(trace(events=side) for side in events))
+
+    assert first([1, 2, -1, -2], [1, 2, -2, -1]) is None
+    assert first([1, -1, 2], [1, 2, -1])["twin"] == "takes 2 bytes after the start"
+    assert first([1, -1, 2, 3], [1, 2, -1, 4])["twin"] == "takes 4 bytes after the start"

@@ -40,8 +40,12 @@ class Side:
 
     def card_file(self, log: Path) -> bytes:
         with tempfile.TemporaryFile() as file:
-            command = ["bash", "-c", f'exec "$0" card >&{file.fileno()}', self.peakgate]
-            self.run(command, log, {"PEAKGATE_PYTHON": self.python}, file.fileno())
+            script = f'PEAKGATE_PYTHON=$1 exec "$0" card >&{file.fileno()}'
+            try:
+                self.run(["bash", "-c", script, self.peakgate, self.python], log, {}, file.fileno())
+            except NotMeasured:
+                if not file.tell():  # A virtual run with no tensor fails, but the file is whole.
+                    raise
             file.seek(0)
             return file.read()
 
@@ -67,7 +71,7 @@ class Side:
         lines = [line for line in output.splitlines() if line and not line.startswith(MARK)]
         log.write_text("".join(f"{line}\n" for line in lines))
         if problem:
-            last = "".join(f"\n  {line}" for line in lines[-4:])
+            last = "".join(f"\n  {line}" for line in lines[-8:])
             raise NotMeasured(f"on the {self.name} it {problem}; {log} ends:{last}")
         return output
 

@@ -8,8 +8,13 @@ from typing import Any, Dict, NamedTuple
 
 MARK = "peakgate-twin-trace "
 ALLOWED = {"allocated": 0.005, "reserved": 0.02}
-REQUESTS = {"alloc": "takes", "free_requested": "frees", "oom": "is refused"}
-SEGMENTS = {"segment_alloc": "reserves", "segment_free": "gives back"}
+FREES, GIVES_BACK = "frees", "gives back"
+REQUESTS = {"alloc": "takes", "oom": "is refused"}
+STAGES = {
+    "request": REQUESTS,
+    "request or free": {**REQUESTS, "free_requested": FREES},
+    "segment": {"segment_alloc": "reserves", "segment_free": GIVES_BACK},
+}
 
 Trace = Dict[str, Any]  # Of one process on one device, as hook/sitecustomize.py writes it.
 
@@ -50,21 +55,24 @@ def check_same_job(card: dict[str, Trace], twin: dict[str, Trace]) -> None:
 
 
 def events_of(trace: Trace, verbs: dict[str, str]) -> list[Event]:
-    """Frees and the backward pass have no Python frames, so they are placed by the last line."""
+    """The backward pass has no Python frames, so its requests are placed by the last that had."""
     events, streams, last = [], {0: 0}, "the start"
     for action, size, _, stream, place in trace["events"]:
-        last = place or last
+        last = place if place and action == "alloc" else last
         if action in verbs:
-            where = f"at {place}" if place else f"after {last}"
-            events.append(
-                Event(verbs[action], size, streams.setdefault(stream, len(streams)), where)
-            )
-    return events
+            verb = verbs[action]
+            at = "that were taken at" if verb in (FREES, GIVES_BACK) else "at"
+            where = f"{at} {place}" if place else f"after {last}"
+            events.append(Event(verb, size, streams.setdefault(stream, len(streams)), where))
+    # Autocast, for one, frees its tensors in the order of their addresses on the host.
+    runs = itertools.groupby(events, lambda event: event.verb == FREES)
+    return [event for are_frees, run in runs for event in (sorted(run) if are_frees else run)]
 
 
 def first_difference(card: Trace, twin: Trace) -> dict[str, Any] | None:
-    """Among the requests; if those are equal, among the segments, which addresses can change."""
-    for kind, verbs in (("request", REQUESTS), ("segment", SEGMENTS)):
+    """A free can wait for another thread and a segment depends on addresses, so neither may hide a
+    request that differs."""
+    for kind, verbs in STAGES.items():
         pairs = itertools.zip_longest(events_of(card, verbs), events_of(twin, verbs))
         for number, (ours, theirs) in enumerate(pairs, 1):
             if ours is None or theirs is None or ours[:3] != theirs[:3]:
@@ -106,8 +114,10 @@ def describe(figures: dict[str, Any]) -> list[str]:
         for pool, most in ALLOWED.items()
     ]
     difference = figures["first_difference"]
+    if difference is None or difference["kind"] != "request":
+        lines.append(f"all {figures['requests']['card']:,} requests are equal")
     if difference is None:
-        return [*lines, f"all {figures['requests']['card']:,} requests are equal"]
+        return lines
     return [
         *lines,
         "{kind} {number:,} is the first that differs".format(**difference),
