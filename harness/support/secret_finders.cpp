@@ -78,6 +78,15 @@ bool stands_for_something(Text value) {
           (is_in_capitals(rest) && std::ranges::all_of(rest, is_name_letter)));
 }
 
+/// `user:password`, but not a URL, a host and its port, or a container's `1000:1000`.
+bool is_login(Text value) {
+  const std::size_t colon = value.find(':');
+  if (colon == Text::npos) return false;
+  const Text password = value.substr(colon + 1);
+  const bool is_number = password.size() < 7 && std::ranges::all_of(password, is_digit);
+  return !is_number && !password.starts_with("//") && !stands_for_something(password);
+}
+
 /// For each letter of a line of source: the quote of its literal, '#' in a comment, or else null.
 std::string contexts_in(Text line) {
   std::string contexts;
@@ -160,7 +169,7 @@ class NamedValues {
 
   [[nodiscard]] Text secret_after(Text name) const {
     const bool is_bearer = is_one_of(name, {"bearer"});
-    if (!is_bearer && secrecy_of(name) == Secrecy::kNone) return {};
+    if (!is_bearer && secrecy_of(name) == Secrecy::kNone && !takes_a_login(name)) return {};
     const std::size_t start = start_of_value(name);
     if (start >= text_.size()) return {};
     const std::size_t quote = skip_any(text_, start, is_code(start) ? "bfruRL" : "\\");
@@ -259,6 +268,7 @@ bool is_name_letter(char letter) { return is_alphanumeric(letter) || is_among("_
 
 bool is_secret(std::string_view name, std::string_view value, Syntax syntax) {
   constexpr std::size_t kLongestSetting = 1000;
+  if (takes_a_login(name) && is_login(value)) return true;
   const Secrecy secrecy = secrecy_of(name);
   if (secrecy == Secrecy::kNone || value.empty() || value == kMask) return false;
   if (value.size() > kLongestSetting) return true;
@@ -268,7 +278,8 @@ bool is_secret(std::string_view name, std::string_view value, Syntax syntax) {
   if (value.size() < 7 && skip_any(value, 0, "0123456789.-") == value.size()) return false;
   if (secrecy == Secrecy::kSure) return true;
   if (secrecy == Secrecy::kLikely && syntax == Syntax::kShell) {
-    return is_in_capitals(name) || !is_plain_word(value);
+    return is_in_capitals(name) || !is_plain_word(value) ||
+           (name == "--key" && !value.starts_with('-') && !names_data(value));
   }
   return !value.starts_with('/') && looks_random(value);
 }

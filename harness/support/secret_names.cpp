@@ -24,6 +24,8 @@ constexpr std::string_view kOfData =
     "eos eot feature first foreign forward group id image index input join label last loss mask "
     "max metric min model monitor new next num output pad padding partition per primary prompt "
     "public sep sort sos special split start state stop target task text unk video ";
+constexpr std::string_view kOfResults =
+    " acc accuracy date epoch error eval name reward score size step test time train val value ";
 /// After the word for a secret: where it is kept, or what it is like.
 constexpr std::string_view kAboutASecret =
     " dir env file id len length manager name path provider stdin type url var ";
@@ -84,6 +86,18 @@ Secrecy secrecy_of(std::string_view name) {
     most = std::max(most, secrecy);
   }
   return most;
+}
+
+bool takes_a_login(std::string_view option) {
+  const std::vector<std::string> words = words_of(option);
+  return option == "-u" || (option.starts_with("--") && !words.empty() &&
+                            lists(" auth login user userpass ", words.back()));
+}
+
+bool names_data(std::string_view value) {
+  return std::ranges::any_of(words_of(value), [](const std::string& word) {
+    return lists(kOfData, word) || lists(kOfResults, word);
+  });
 }
 
 bool is_switch(std::string_view option) {

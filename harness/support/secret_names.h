@@ -16,6 +16,12 @@ enum class Secrecy : std::uint8_t {
 
 Secrecy secrecy_of(std::string_view name);
 
+/// Whether the option may be given `user:password`, as curl's -u is.
+bool takes_a_login(std::string_view option);
+
+/// Whether a value such as `val_loss` names a field of some data, and so is no key to an account.
+bool names_data(std::string_view value);
+
 /// Whether an option such as --use-auth-token is a switch, so that the next word is not its value.
 bool is_switch(std::string_view option);
 

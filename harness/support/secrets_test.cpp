@@ -56,6 +56,15 @@ TEST(Secrets, InTheWordsOfACommandAreMaskedWhole) {
   expect_command({"t", "-H", "Authorization: Bearer «abc»", "-H", "X-Api-Key: «abc»"});
 }
 
+TEST(Secrets, InALoginOrABareKeyAreMaskedEvenIfPlainWords) {
+  expect_command({"t", "--auth", "«bob:word»", "--user=«bob:word»", "-u", "«bob:word»"});
+  expect_command({"t", "--key=«word»", "--key", "«word»", "--proxy-user", "«a@b.c:d»"});
+  expect_command({"sh", "-c", "curl -u «bob:word» --user '«bob:a b»' x && t --key=«word»"});
+  expect_command({"t", "--sort-key=loss", "--sort-key=word", "--key=val_accuracy", "--key", "-v"});
+  expect_command({"python", "-u", "t.py", "--user", "bob", "-u", "1000:1000", "--user=bob:$WORD",
+                  "-u", "http://example.invalid", "--user", "bob:", "--auth", "basic"});
+}
+
 TEST(Secrets, AreNotSeenInOrdinaryOptions) {
   expect_command({"t", "--max-tokens", "512", "--tokenizer", "gpt2", "sort_key=top5", "--key",
                   "loss", "--eos-token", "</s>", "--pad_token=PAD", "--token-dropout", "0.1"});
