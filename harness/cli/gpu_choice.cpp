@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 
 #include "analysis/pools.h"
 #include "cli/cards.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace peakgate {
 namespace {
@@ -43,6 +45,18 @@ std::optional<ChosenGpu> choose_gpu(const GpuChoice& typed, const GpuChoice& lis
                      .place = card.model_place};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", card.model_place, error.what()));
+  }
+}
+
+void add_writable(std::vector<std::filesystem::path>& folders, const GpuChoice& choice) {
+  const char* home = std::getenv("HOME");
+  for (std::string folder : choice.writable) {
+    if (folder.empty()) throw InputError("--writable: it is empty");
+    if (folder == "~" || folder.starts_with("~/")) {
+      if (home == nullptr) throw InputError(printable(folder) + ": HOME is not set");
+      folder.replace(0, 1, home);
+    }
+    folders.push_back(std::filesystem::absolute(choice.folder / folder));
   }
 }
 

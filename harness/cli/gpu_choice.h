@@ -1,8 +1,10 @@
 // Which virtual GPU a run gets, if any.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/virtual_gpu.h"
 #include "storage/suite.h"
@@ -18,5 +20,8 @@ struct ChosenGpu {
 /// What is `typed` wins over what is `listed`, and the model "none" asks for the machine's own
 /// devices. Throws InputError for a bad model, or a count with no model.
 std::optional<ChosenGpu> choose_gpu(const GpuChoice& typed, const GpuChoice& listed);
+
+/// Adds, as absolute paths, the folders that `choice` lets a virtual run change. Throws InputError.
+void add_writable(std::vector<std::filesystem::path>& folders, const GpuChoice& choice);
 
 }  // namespace peakgate

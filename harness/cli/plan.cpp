@@ -33,18 +33,6 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return distinct;
 }
 
-void add_writable(Program& program, const GpuChoice& choice) {
-  const char* home = std::getenv("HOME");
-  for (std::string folder : choice.writable) {
-    if (folder.empty()) throw InputError("--writable: it is empty");
-    if (folder == "~" || folder.starts_with("~/")) {
-      if (home == nullptr) throw InputError(printable(folder) + ": HOME is not set");
-      folder.replace(0, 1, home);
-    }
-    program.writable.push_back(fs::absolute(choice.folder / folder));
-  }
-}
-
 /// The command line wins over the suite file.
 void apply_conditions(Job& job, const Options& options, const Conditions& conditions) {
   const auto either = [](const auto& typed, const auto& listed) { return typed ? typed : listed; };
@@ -54,8 +42,8 @@ void apply_conditions(Job& job, const Options& options, const Conditions& condit
                         .device = either(options.limits.device, conditions.device_limit),
                         .steps = either(options.limits.steps, conditions.max_steps)};
   job.repeat = either(options.repeat, conditions.repeat);
-  add_writable(job.program, conditions.virtual_gpu);
-  add_writable(job.program, options.virtual_gpu);
+  add_writable(job.program.writable, conditions.virtual_gpu);
+  add_writable(job.program.writable, options.virtual_gpu);
 }
 
 /// What the suite can run has its baselines beside the suite, however it is called.
