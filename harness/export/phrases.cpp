@@ -66,16 +66,17 @@ std::vector<std::string> virtual_notes_of(const RunResult& run) {
   const std::vector<MadeUp>& places = run.virtual_run->made_up;
   std::vector<std::string> notes;
   for (const auto& [file, line, what] : places | std::views::take(kMostPlaces)) {
-    notes.push_back(fmt::format(
-        "a made-up value decided {} at {}, so the figures after it are estimates",
-        what.empty() ? "a size or a branch" : what, describe(Frame{.file = file, .line = line})));
+    notes.push_back(
+        fmt::format("at {}, a made-up value decided {}, so the figures after it are estimates",
+                    file.empty() ? "an unknown line" : describe(Frame{.file = file, .line = line}),
+                    what.empty() ? "a size or a branch" : what));
   }
   if (places.size() > kMostPlaces) {
     notes.push_back(fmt::format("result.json has {} with a made-up value",
                                 count_of(std::ssize(places) - kMostPlaces, "more place")));
   }
   for (const std::string& memory : run.virtual_run->missing) {
-    notes.push_back(fmt::format("the virtual GPU leaves out {}, so a card needs more", memory));
+    notes.push_back(fmt::format("the virtual GPU leaves out {}, so a card may need more", memory));
   }
   return notes;
 }

@@ -129,14 +129,16 @@ def reporting_program(*lines):
 
 
 def test_made_up_values_and_missing_memory_are_named(peakgate):
-    made_up = f"made up\t{peakgate.folder}/src/model.py\t12\tthe size of nonzero"
+    made_up = f"made up\tthe size of nonzero\t{peakgate.folder}/src/model.py\t12\tforward"
     program = reporting_program(made_up, made_up, "missing\ta workspace")
     reply = peakgate("run", *H100, "--", *program)
     assert reply.run["made_up"] == [
         {"file": "src/model.py", "line": 12, "what": "the size of nonzero"}
     ]
     for text in (reply.out, " ".join(reply.run["notes"])):
-        assert "src/model.py:12, so the figures after it are estimates" in text
+        assert re.search(
+            "at src/model.py:12, .*nonzero, so the figures after it are estimates", text
+        )
         assert "a workspace" in text
 
 

@@ -22,6 +22,7 @@ PASSED_ON = {
     "--variant": "V",
     "--device": "D",
     "--gpu-count": "N",
+    "--writable": "DIR",
     "--set": "NAME=VALUE",
     "--timeout": "TIME",
     "--memory-limit": "SIZE",

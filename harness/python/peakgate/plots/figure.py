@@ -100,7 +100,9 @@ def draw_row(
     if all(column.process.has_one_peak_for_all_epochs(pool) for _, column, *_ in measured):
         row[-1].named_x_ticks = {0: "highest of all"}
     above = " above start" * any(column.is_above_start(pool) for _, column, *_ in measured)
-    row[0].set_ylabel(f"{describe_pool(pool, columns[0][0].run.device)}\n{unit.name}{above}")
+    device = columns[0][0].run.device
+    about = ", an estimate" * is_estimate(pool, device)
+    row[0].set_ylabel(f"{describe_pool(pool, device)}\n{unit.name}{above}{about}")
 
 
 def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> None:
@@ -117,7 +119,7 @@ def describe_pool(pool: str, device: str) -> str:
     if pool in HOST_POOLS:
         return f"HOST\n{'cpu tensors' if pool == 'cpu' else pool}"
     if is_virtual(device):
-        return f"VIRTUAL GPU\n{style.label(pool)}" + "\n(an estimate)" * is_estimate(pool, device)
+        return f"VIRTUAL GPU\n{style.label(pool)}"
     return f"DEVICE\n{labelled(style.label(pool))}"
 
 

@@ -15,7 +15,7 @@ from peakgate.plots.saving import own_settings, to_svg
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Unit
 from peakgate.report.model import Comparison
-from peakgate.support.pools import labelled
+from peakgate.support.pools import is_estimate, labelled
 from peakgate.support.text import format_size
 
 # In inches.
@@ -68,7 +68,10 @@ def lay_out_focus(
     steps = "step" if curve.step[-1] else "no steps were seen"
     axes.set_xlabel(steps + " (the scale does not start at 0)" * (lowest > 0))
     above = " above start" * column.is_above_start(pool)
-    axes.set_ylabel(f"{labelled(style.label(pool), column.run.device)}, {unit.name}{above}")
+    name = labelled(style.label(pool), column.run.device)
+    if is_estimate(pool, column.run.device):  # Its full label is longer than the axis.
+        name = f"{style.label(pool)} (estimate)"
+    axes.set_ylabel(f"{name}, {unit.name}{above}")
     figure.legend(handles=keys, loc="lower center", ncol=3, frameon=False, fontsize=8, borderpad=0)
     return figure
 
