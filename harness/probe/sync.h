@@ -45,6 +45,10 @@ class SpinLock {
 /// it frees is still counted, since the collector may run there.
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_is_aside = false;
 
+/// Except Python's small objects, where such code runs all the time and keeps none. Python reuses
+/// dead tuples and dicts without asking for them again, and the program's would go uncounted.
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit bool thread_counts_objects = false;
+
 /// Marks the thread as doing the probe's own work. What it allocates meanwhile is in no pool, and
 /// a hook entered again, as from a signal handler, only forwards instead of deadlocking.
 class InProbe {

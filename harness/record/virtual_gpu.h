@@ -13,11 +13,10 @@ inline constexpr const char* kVirtualFolderVariable = "PEAKGATE_VIRTUAL_FOLDER";
 inline constexpr const char* kVirtualReportName = "report";
 inline constexpr const char* kRefusedKey = "refused";     // CALL
 inline constexpr const char* kMissingKey = "missing";     // WHAT
-inline constexpr const char* kMadeUpKey = "made up";      // FILE LINE WHAT
 inline constexpr const char* kCpuBuildKey = "cpu build";  // No fields.
 
 /// WHAT, and then FILE PLACE FUNCTION for each frame, innermost first. The place is a Python frame's
 /// line, or a return address in its module, and then the function is empty.
-inline constexpr const char* kMadeUpUnderKey = "made up under";
+inline constexpr const char* kMadeUpKey = "made up";
 
 }  // namespace peakgate::record

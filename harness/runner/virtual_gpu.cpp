@@ -91,10 +91,7 @@ void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const 
     if (key == record::kRefusedKey && run.refused_call.empty()) run.refused_call = next();
     if (key == record::kMissingKey) add_once(run.missing, next());
     if (key == record::kCpuBuildKey) run.has_cpu_build = true;
-    if (key == record::kMadeUpUnderKey) add_made_up(run, origins, fields);
-    if (key == record::kMadeUpKey) {
-      add_once(run.made_up, {next(), static_cast<int>(std::strtol(next().c_str(), nullptr, 10)), next()});
-    }
+    if (key == record::kMadeUpKey) add_made_up(run, origins, fields);
   }
   if (run.refused_call.empty()) return;
   measurement.outcome = Outcome::kFailed;

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <new>
@@ -84,6 +85,9 @@ struct Thread {
 };
 thread_local constinit Thread thread{};
 
+/// The Python layer has its own, which knows the line.
+constinit std::atomic<void (*)()> report_unseen_read = report_native_read;
+
 Range range_of(Address start, std::size_t bytes) { return {start, start + bytes}; }
 
 std::size_t most_copied() { return thread.depth == 0 ? kMostCopied : thread.scope()->most_copied; }
@@ -130,7 +134,7 @@ Range block_around(const Locked& state, Address address) {
 
 void answer_made_up_read(void* to, std::size_t bytes) {
   Scope* const scope = thread.scope();
-  if (scope == nullptr) return report_native_read();
+  if (scope == nullptr) return report_unseen_read.load()();
   scope->has_read_made_up = true;
   // All of a card's hosts are little-endian.
   if (scope->count >= 0 && (bytes == 4 || bytes == 8)) std::memcpy(to, &scope->count, bytes);
@@ -223,6 +227,11 @@ PEAKGATE_CALL peakgate_values_leave() {
   const Scope scope = *thread.scope();
   --thread.depth;
   return (scope.has_launched ? 1 : 0) | (scope.has_read_made_up ? 2 : 0);
+}
+
+PEAKGATE_CALL peakgate_values_on_read(void (*report)()) {
+  report_unseen_read = report != nullptr ? report : report_native_read;
+  return kSuccess;
 }
 
 PEAKGATE_CALL peakgate_values_knowledge(Address start, std::size_t bytes, std::size_t element) {

@@ -117,7 +117,7 @@ void report_native_read() {
     frames += "\t" + path + "\t" + std::to_string(address - module->l_addr) + "\t";
   }
   const std::string_view what = reader == kReaders.end() ? "a read of the device" : reader->what;
-  if (!what.empty()) report(record::kMadeUpUnderKey, std::string(what) + frames);
+  if (!what.empty()) report(record::kMadeUpKey, std::string(what) + frames);
 }
 
 }  // namespace peakgate::virtual_gpu::contents

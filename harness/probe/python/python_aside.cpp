@@ -9,13 +9,20 @@ namespace {
 
 class Aside {
  public:
-  Aside() = default;
-  ~Aside() { thread_is_aside = before_; }
+  explicit Aside(bool counts_objects)
+      : was_aside_(std::exchange(thread_is_aside, true)),
+        counted_objects_(std::exchange(thread_counts_objects,
+                                       counts_objects && (!was_aside_ || thread_counts_objects))) {}
+  ~Aside() {
+    thread_is_aside = was_aside_;
+    thread_counts_objects = counted_objects_;
+  }
   Aside(const Aside&) = delete;
   Aside& operator=(const Aside&) = delete;
 
  private:
-  bool before_ = std::exchange(thread_is_aside, true);
+  bool was_aside_;
+  bool counted_objects_;
 };
 
 /// Holds the error that was raised, if any, so that Python can be called meanwhile.
@@ -35,7 +42,7 @@ class HeldError {
 };
 
 Object* call_unseen(Object* set_compiler, Object* function, Object* first, Object* second) {
-  const Aside aside;
+  const Aside aside(/*counts_objects=*/true);
   const Reference compiler(api.PyObject_CallFunctionObjArgs(set_compiler, api.none, nullptr));
   if (!compiler) return nullptr;
   Object* result = api.PyObject_CallFunctionObjArgs(function, first, second, nullptr);
@@ -68,6 +75,7 @@ Object* call_aside(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   Object* set_compiler = nullptr;
   Object* function = nullptr;
   if (api.PyArg_ParseTuple(arguments, "OO", &set_compiler, &function) == 0) return nullptr;
+  const Aside aside(/*counts_objects=*/false);
   return call_unseen(set_compiler, function, nullptr, nullptr);
 }
 

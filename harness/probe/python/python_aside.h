@@ -15,6 +15,7 @@ Object* call_aside(Object* self, Object* arguments, Object* keywords);
 /// calls that function as the program, with no frame of ours on the stack to take the blame for an
 /// allocation or a warning. Unless `end` is None, the result is that of `end(result, has_failed)`,
 /// also called aside.
+/// Neither may keep a small Python object, since those are counted there.
 Object* make_kernel(Object* self, Object* arguments, Object* keywords);
 
 }  // namespace peakgate::probe::python

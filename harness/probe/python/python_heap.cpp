@@ -11,6 +11,7 @@ namespace {
 
 // PYMEM_DOMAIN_MEM and PYMEM_DOMAIN_OBJ. The raw domain is malloc.
 constexpr std::array kDomains{1, 2};
+constexpr std::size_t kLargestReused = 256;
 
 constinit std::array<Allocator, kDomains.size()> real_allocators{};
 constinit std::atomic<bool> is_counting = true;
@@ -23,7 +24,17 @@ auto call_real(void* context, Function Allocator::* function, Arguments... argum
   return (real.*function)(real.context, arguments...);
 }
 
+[[gnu::noinline]] void* counted_although_aside(void* block, std::size_t size) {
+  thread_is_aside = false;
+  if (is_counting.load(kRelaxed)) ledger::add(record::kHeap, block, size);
+  thread_is_aside = true;
+  return block;
+}
+
 [[gnu::always_inline]] inline void* counted(void* block, std::size_t size) {
+  if (thread_counts_objects && size <= kLargestReused) [[unlikely]] {
+    return counted_although_aside(block, size);
+  }
   return is_counting.load(kRelaxed) ? ledger::add(record::kHeap, block, size) : block;
 }
 

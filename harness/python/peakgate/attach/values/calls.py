@@ -67,6 +67,8 @@ class Call:
         _thread.call = self._outer
         if self._bypass is not None:
             self._bypass.__exit__(None, None, None)
+        if self._arguments.schema.name == "index_select":
+            work |= HAS_LAUNCHED  # It may leave the work to gather, which sees no rows.
         if has_failed or not (work or self._has_guessed):
             return result
         with OnHost():
@@ -111,9 +113,11 @@ class Call:
     def _make_plausible(self, result: Any) -> Any:
         """The stand-in knows no types, so it has given zeros for what it does not know."""
         name, first = self._arguments.schema.name, self._arguments.first()
-        if name == "_local_scalar_dense" and device.is_float(first):
+        if name not in READERS or not device.is_float(first) or first.element_size() == 1:
+            return result
+        if name == "_local_scalar_dense":
             return made_up.for_host(first).item()
-        if name == "copy_" and device.is_float(first) and not first.is_cuda:
+        if name == "copy_" and not first.is_cuda:
             first.copy_(made_up.for_host(self._arguments.get("src")))
         return result
 

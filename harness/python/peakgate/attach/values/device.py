@@ -34,6 +34,8 @@ def _function(name: str, arguments: int) -> Callable[..., int]:
 # bytes of a copy to keep. `leave` tells what it did itself, apart from the operators that it called.
 enter = _function("enter", 2)
 leave = _function("leave", 0)
+# Takes a C function, or 0. It is called when made-up bytes are read outside any operator.
+on_read = _function("on_read", 1)
 _knowledge = _function("knowledge", 3)
 _read = _function("read", 3)
 _write = _function("write", 5)
@@ -121,6 +123,18 @@ def load(tensor: Tensor, knowledge: int) -> Tensor:
 def load_one(tensor: Tensor) -> Tensor:
     """The first element of a uniform tensor, with as many dimensions."""
     return _load_span(tensor, 1, WHOLE).view([1] * tensor.dim())
+
+
+def load_rows(tensor: Tensor, index: Tensor) -> Tensor:
+    """Of a contiguous tensor that is wholly known. `index` is on the host."""
+    index = index.flatten().long() % len(tensor)
+    values = torch.empty((len(index), *tensor.shape[1:]), dtype=tensor.dtype, device="cpu")
+    size = tensor.numel() // len(tensor) * tensor.element_size()
+    to, start = values.data_ptr(), tensor.data_ptr()
+    for place in range(len(index)):
+        row = ctypes.c_int64.from_address(index.data_ptr() + 8 * place).value
+        _read(to + place * size, start + row * size, size)
+    return values
 
 
 def forget(tensor: Tensor) -> None:

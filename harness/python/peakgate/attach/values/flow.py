@@ -210,7 +210,9 @@ class Flow:
         """The value is the argument at that place or of that name; None if that is not known."""
         name, owner = name_of(call.func), getattr(call.func, "value", None)
         is_math = name_of(owner) in taints.MATH_MODULES if owner else False
-        if name in taints.BLIND | taints.SEEDED or (not is_math and self._enter(call, name, place, taint)):
+        if name in taints.BLIND | taints.SEEDED or (
+            not is_math and self._enter(call, name, place, taint)
+        ):
             return
         if name in taints.SIZERS:
             self._decide(SIZE, call)

@@ -33,9 +33,18 @@ def assume(arguments: Arguments, outputs: list[Tensor]) -> bool:
         answer = WITH_ITSELF.get(stem)
     else:
         answer = WITH_INFINITY.get(stem) if type(other) is float and other == math.inf else None
-    if answer is not None:
-        device.store(outputs[0], scalar(answer), is_true=True)
-    return answer is not None
+    if answer is None or is_known_not_finite(arguments.first()):
+        return False
+    device.store(outputs[0], scalar(answer), is_true=True)
+    return True
+
+
+def is_known_not_finite(tensor: Tensor) -> bool:
+    """As data with gaps may be, when it is too large to compute with and yet was kept."""
+    knowledge = device.knowledge_of(tensor) if tensor.is_cuda and device.is_float(tensor) else 0
+    if not knowledge & device.TRUE or device.span_of(tensor) > device.MOST_INTEGERS:
+        return False
+    return not device.load(tensor, knowledge).isfinite().all()
 
 
 def assume_success(arguments: Arguments, outputs: list[Any]) -> None:
@@ -99,4 +108,4 @@ def for_host(tensor: Tensor) -> Tensor:
     if not device.is_small(tensor):
         return torch.scalar_tensor(USUAL, device="cpu")
     values = device.load(tensor, device.knowledge_of(tensor))
-    return values.nan_to_num(USUAL, USUAL, -USUAL) if values.element_size() > 1 else values
+    return values.nan_to_num(USUAL, USUAL, -USUAL)

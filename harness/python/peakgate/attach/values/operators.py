@@ -7,12 +7,14 @@ operators that arrive here are the ones that a card would run, whichever way the
 from __future__ import annotations
 
 import atexit
+import ctypes
 import os
 from functools import partial
 from typing import Any
 
 from ..observe import Observer
 from ..probe import Probe
+from . import aside, device, reads
 from .calls import Call
 from .device import BELOW_US, OnHost, torch
 from .schemas import Arguments, Schema
@@ -39,8 +41,10 @@ class Operators:
         self._libraries: dict[str, Any] = {}
         self._seen: set[str] = set()
         self._register()
-        register = partial(probe.call_aside, self._set_compiler, self._register)
-        observer.watch(torch._ops._Ops, "load_library", after=lambda _: register())
+        aside.call = partial(probe.call_aside, self._set_compiler)
+        observer.watch(torch._ops._Ops, "load_library", after=lambda _: aside.run(self._register))
+        self._on_read = ctypes.CFUNCTYPE(None)(partial(aside.call, reads.note_unseen_read))
+        device.on_read(ctypes.cast(self._on_read, ctypes.c_void_p).value)
         # CUDA does not survive a fork, and a worker's operators should cost no more than they did.
         os.register_at_fork(after_in_child=self._withdraw)
         atexit.register(self._withdraw)
@@ -59,6 +63,7 @@ class Operators:
             self._libraries[namespace].impl(name, Key.BackendSelect, kernel, True)
 
     def _withdraw(self) -> None:
+        device.on_read(0)
         while self._libraries:
             self._libraries.popitem()[1].reset()
 
@@ -98,7 +103,7 @@ class Operator:
         """As harness/probe/python/python_aside.h asks."""
         schema = self._schema
         if schema is None:
-            schema = self._schema = Schema(self._name, self._handle)
+            schema = self._schema = aside.run(Schema, self._name, self._handle)
         keys, *values = arguments
         for place in schema.tensor_places:
             if place < len(values) and type(values[place]) in NUMBERS:

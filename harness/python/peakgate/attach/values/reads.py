@@ -10,7 +10,7 @@ import threading
 from types import FrameType
 from typing import Any, FrozenSet, NamedTuple, Tuple
 
-from . import checks, taints
+from . import aside, checks, taints
 from .flow import BRANCH, Flow, Use
 from .report import report_made_up
 from .sources import Source, Sources, is_library, is_read, name_of
@@ -49,6 +49,13 @@ def kind_of(is_bool: bool, is_float: bool, is_array: bool) -> str:
 def note_size(operator: str, frame: FrameType | None) -> None:
     if not is_being_written(frame):
         report_made_up(f"the size of {operator.strip('_2')}", frame or main_frame())
+
+
+def note_unseen_read() -> None:
+    """By a sparse tensor's kernel, say, or by another library."""
+    frame = sys._getframe().f_back
+    if not is_being_written(frame):
+        report_made_up("something in native code", frame or main_frame())
 
 
 def note_read(kind: str, frame: FrameType | None, may_choose: bool) -> bool | None:
@@ -109,11 +116,15 @@ def fate_of(frame: FrameType, values: frozenset[Taint], is_origin: bool) -> Fate
     code = frame.f_code
     point = (code.co_filename, code.co_name, code.co_firstlineno, frame.f_lasti, values)
     if point not in _fates:
-        try:
-            _fates[point] = follow(frame, values, is_origin)
-        except (SyntaxError, ValueError, RecursionError):
-            _fates[point] = Fate(lost(frame))
+        aside.run(learn_fate, point, frame, is_origin)
     return _fates[point]
+
+
+def learn_fate(point: Point, frame: FrameType, is_origin: bool) -> None:
+    try:
+        _fates[point] = follow(frame, point[-1], is_origin)
+    except (SyntaxError, ValueError, RecursionError):
+        _fates[point] = Fate(lost(frame))
 
 
 def lost(frame: FrameType) -> Use:

@@ -26,7 +26,7 @@ def report_made_up(what: str, frame: FrameType | None, place: Place | None = Non
     digest = hash((what, *stack))
     if digest not in _said:
         _said.add(digest)
-        append("made up under", what, *(str(field) for entry in stack for field in entry))
+        append("made up", what, *(str(field) for entry in stack for field in entry))
 
 
 def append(*fields: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple
 
 from . import device, made_up
-from .device import TRUE, UNIFORM, Tensor, torch
+from .device import TRUE, UNIFORM, WHOLE, Tensor, torch
 from .schemas import Arguments
 
 CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
@@ -15,6 +15,7 @@ SELECTIONS = {"all", "any", "amax", "amin", "aminmax", "max", "min", "mean"}
 SUMS = {"sum", "nansum", "count_nonzero"}
 # From made-up numbers, these give nothing better than fresh ones.
 MIXERS = ("mm", "backward", "_foreach_", "_fused_")
+PICKERS, MOST_PICKED = ("index", "index_select"), 1 << 16
 
 
 class Computed(NamedTuple):
@@ -26,8 +27,18 @@ def settle(arguments: Arguments, result: Any, computed: Computed | None) -> None
     """For an operator that has launched a kernel. `computed` is from before it, if it was needed."""
     outputs = arguments.outputs(result)
     on_device = [tensor for tensor in outputs if tensor is not None and tensor.is_cuda]
+    try:
+        give_values(arguments, outputs, on_device, computed)
+    except (RuntimeError, TypeError):  # The CPU can do little with some types.
+        for tensor in on_device:
+            device.forget(tensor)
+
+
+def give_values(
+    arguments: Arguments, outputs: list[Any], on_device: list[Tensor], computed: Computed | None
+) -> None:
     if computed is None and all(map(device.is_small, on_device)):
-        computed = compute_small(arguments)
+        computed = compute_small(arguments) or compute_rows(arguments)
     is_uniform = computed is None
     if is_uniform:
         computed = compute_uniform(arguments, on_device)
@@ -77,6 +88,27 @@ def compute_small(arguments: Arguments) -> Computed | None:
     )
     # A card would have drawn other numbers.
     return None if outputs is None else Computed(outputs, is_true and not schema.is_random)
+
+
+def compute_rows(arguments: Arguments) -> Computed | None:
+    """A batch that is picked from a large data set on the device."""
+    schema = arguments.schema
+    if schema.name not in PICKERS or schema.written or arguments.get("dim"):
+        return None
+    source, (index, *others) = (
+        arguments.first(),
+        arguments.get("indices") or [arguments.get("index")],
+    )
+    if others or index is None or index.dtype not in (torch.int32, torch.int64):
+        return None
+    knowledge = device.knowledge_of(source)
+    if not (knowledge & WHOLE and source.is_contiguous() and 0 < index.numel() <= MOST_PICKED):
+        return None
+    if index.is_cuda:
+        knowledge &= device.knowledge_of(index)
+        index = device.load(index, device.knowledge_of(index))
+    rows = device.load_rows(source, index)
+    return Computed([rows.view(*index.shape, *source.shape[1:])], bool(knowledge & TRUE))
 
 
 def compute_uniform(arguments: Arguments, on_device: list[Tensor]) -> Computed | None:

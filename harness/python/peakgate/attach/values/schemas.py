@@ -11,7 +11,13 @@ UNDECLARED_WRITES = {"batch_norm": ("running_mean", "running_var"), "rrelu": ("n
 # They do not read what they write.
 OVERWRITERS = {"copy_", "fill_", "zero_", "_foreach_zero_", "_foreach_copy_"}
 # Given a number, their kernels wrap it on the device, and such a tensor cannot be handed to Python.
-WRAPPERS = {"pow.Scalar", "isin.Scalar", "isin.Tensor_Scalar", "searchsorted.Scalar", "bucketize.Scalar"}
+WRAPPERS = {
+    "pow.Scalar",
+    "isin.Scalar",
+    "isin.Tensor_Scalar",
+    "searchsorted.Scalar",
+    "bucketize.Scalar",
+}
 
 
 class Schema:
@@ -60,6 +66,10 @@ def tags_of(qualified: str, overload: str) -> list[Any]:
     return [] if found is None else list(found[2])
 
 
+def is_dense(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.layout is torch.strided and not value.is_nested
+
+
 def tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, torch.Tensor):
@@ -74,7 +84,9 @@ class Arguments:
         self.given = dict(zip(schema.names, values), **keywords)
         # A product that is added to nothing times its first argument does not read that.
         is_product = schema.name.startswith(("addm", "addbmm", "baddbmm"))
-        self.unread = schema.unread | {"self"} if is_product and keywords.get("beta") == 0 else schema.unread
+        self.unread = (
+            schema.unread | {"self"} if is_product and keywords.get("beta") == 0 else schema.unread
+        )
 
     def get(self, name: str) -> Any:
         return self.given.get(name, self.schema.defaults.get(name))
@@ -93,4 +105,4 @@ class Arguments:
         results = result if type(result) is tuple else (result,)
         for value in (*results, *map(self.given.get, self.schema.written)):
             outputs += value if type(value) is list else [value]
-        return [value if isinstance(value, torch.Tensor) else None for value in outputs]
+        return [value if is_dense(value) else None for value in outputs]

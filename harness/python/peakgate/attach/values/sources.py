@@ -72,7 +72,9 @@ class Source:
 
         def owner(node: ast.AST) -> ast.AST:
             node = self.scope_of(node, kinds)
-            return node if node in binders or node is self.tree else owner(node)
+            while node not in binders and node is not self.tree:
+                node = self.scope_of(node, kinds)
+            return node
 
         scope = owner(variable)
         uses = [node for node in self.named[name] if isinstance(node, ast.Name) and is_read(node)]
