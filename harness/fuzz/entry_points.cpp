@@ -30,12 +30,10 @@ int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     std::cout << fuzz::seed_from_record(record) << std::flush;
     std::exit(0);
   }
-  const std::map<std::string, decltype(target)> targets{{"record", fuzz::read_record},
-                                                        {"baseline", fuzz::read_baseline},
-                                                        {"result", fuzz::read_result},
-                                                        {"suite", fuzz::read_suite},
-                                                        {"card", fuzz::read_card},
-                                                        {"sizes", fuzz::read_sizes}};
+  const std::map<std::string, decltype(target)> targets{
+      {"record", fuzz::read_record}, {"baseline", fuzz::read_baseline},
+      {"result", fuzz::read_result}, {"suite", fuzz::read_suite},
+      {"card", fuzz::read_card},     {"sizes", fuzz::read_sizes}};
   const char* name = std::getenv("PEAKGATE_FUZZ");
   target = targets.at(name == nullptr ? "" : name);
   return 0;

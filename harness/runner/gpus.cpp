@@ -34,7 +34,7 @@ void ask_driver(Answer& answer) {
 
 GpuList list_gpus() {
   constexpr int kNoDevice = 100;  // CUDA_ERROR_NO_DEVICE
-  const Answer answer = ask_in_child<Answer>(ask_driver);
+  const auto answer = ask_in_child<Answer>(ask_driver);
   GpuList list;
   for (int i = 0; i < answer.count; ++i) {
     list.gpus.push_back({printable(answer.gpus[i].model.data()), answer.gpus[i].memory});

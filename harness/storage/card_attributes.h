@@ -8,10 +8,10 @@
 namespace peakgate {
 
 struct CardAttribute {
-  int number;                  // CUdevice_attribute
-  std::string_view name;       // The driver's own, in lower case and less its prefix.
-  std::optional<int> usual{};  // For a file that leaves it out. With none, a file must give it.
-  int least = 0;               // Libraries divide by some of these.
+  int number;                // CUdevice_attribute
+  std::string_view name;     // The driver's own, in lower case and less its prefix.
+  std::optional<int> usual;  // For a file that leaves it out. With none, a file must give it.
+  int least = 0;             // Libraries divide by some of these.
 };
 
 /// Left out are the limits of textures and surfaces, which PyTorch does not use, and what belongs

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -92,6 +93,25 @@ def test_another_release_of_pytorch_or_another_device_is_not_compared(twin):
 def test_an_earlier_comparison_is_never_replaced(on_h100):
     reply, figures = compare(on_h100[0].parent, "--instead", "t4")
     assert (reply.returncode, "is there already" in reply.stderr, figures) == (2, True, on_h100[2])
+
+
+@pytest.mark.parametrize(("twin", "gate", "code"), [(0, 0, 0), (1, 0, 1), (3, 0, 3), (3, 1, 1)])
+def test_the_gpu_script_gates_whatever_the_twin_shows_and_fails_for_either(
+    tmp_path, twin, gate, code
+):
+    for name, text in {
+        "nvidia-smi": "echo GPU 0",
+        "python3": f'case "$*" in *compare.py*) exit {twin}; esac',
+        "scripts/peakgate": f'echo "$1"; [ "$1" != check ] || exit {gate}',
+        "scripts/common.sh": f"root='{tmp_path}'; build() {{ :; }}; say() {{ :; }}",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    shutil.copytree(ROOT / "ci", tmp_path / "ci")
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    reply = subprocess.run([tmp_path / "ci/gpu"], env=environment, capture_output=True, text=True)
+    assert (reply.returncode, reply.stdout.split()) == (code, ["doctor", "check"]), reply
 
 
 def trace(allocated=1000, reserved=1000, events=()):
