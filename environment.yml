@@ -11,6 +11,7 @@ dependencies:
   - nlohmann_json>=3.11
   - tomlplusplus>=3.3
   - fmt>=9
+  - zlib
   - elfutils>=0.188
   - libunwind>=1.6
   - gxx_linux-64=15

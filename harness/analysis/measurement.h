@@ -220,6 +220,7 @@ struct Measurement {
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;
+  Bytes host_capacity = 0;  // What the machine, or its cgroup, would let the run take.
   std::optional<VirtualRun> virtual_run;  // Set if its GPUs were virtual.
   Environment environment;
   Environment packages;  // What else was imported or loaded, with its release if that is known.

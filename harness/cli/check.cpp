@@ -8,25 +8,11 @@
 namespace peakgate::verbs {
 namespace {
 
-/// A baseline of format 1 that names no Python has none of its steps or objects, and a run is
-/// measured alike.
-Job as_for_baseline_on(const std::string& device, Job job) {
-  const std::optional<Baseline> baseline = baseline_on(device, job);
-  if (baseline && !baseline->has_whole_run() && !baseline->environment.contains("python"))
-    job.program.python_package.clear();
-  return job;
-}
-
 RunResult measure_and_judge(Session& session, const Job& job, const std::string& why) {
-  const Job guessed = as_for_baseline_on(job.device, job);
-  RunResult run = session.measure(guessed, why);
-  const Job known = as_for_baseline_on(run.device, job);
-  if (run.has_python && known.program.python_package != guessed.program.python_package) {
-    run = session.measure(known, "running again, measured as this device's baseline was");
-  }
+  RunResult run = session.measure(job, why);
   judge_against_baseline(run, job);
   if (run.was_measured && !job.canary && may_turn_on_garbage(run.judgement, run.processes)) {
-    session.tell_garbage_apart(known, std::span(&run, 1));
+    session.tell_garbage_apart(job, std::span(&run, 1));
     judge_against_baseline(run, job);
   }
   return run;
@@ -59,14 +45,15 @@ RunResult judge_repeatedly(Session& session, const Job& job, const Options& opti
     RunResult run = judge_once(session, job, options, run_label(number, count));
     forgiven.insert(forgiven.end(), run.forgiven.begin(), run.forgiven.end());
     run.forgiven = forgiven;
-    if (number == count || run.judgement.verdict != Verdict::kPass) return run;
+    if (number >= count || run.judgement.verdict != Verdict::kPass || !session.can_measure(job))
+      return run;
   }
 }
 
 }  // namespace
 
 int check(const Options& options) {
-  Session session(Verb::kCheck, options, plan(options));
+  Session session(Verb::kCheck, options);
   // A bad baseline is refused before anything has run.
   for (const Job& job : session.jobs()) baseline_on(job.device, job);
   return session.run([&](const Job& job) { return judge_repeatedly(session, job, options); });

@@ -107,7 +107,12 @@ void explain(RunResult& run, const Ask& ask) {
   topics.resize(std::min(topics.size(), kMostQuestions));
   std::vector<Question> questions;
   std::ranges::transform(topics, std::back_inserter(questions), question_on);
-  const Measurement answers = ask(questions);
+  const std::optional<Measurement> asked = ask(questions);
+  if (!asked) {
+    run.notes.emplace_back("--explain needs a run that the recording does not have");
+    return;
+  }
+  const Measurement& answers = *asked;
   for (int number = 0; number < std::ssize(topics); ++number) {
     const auto answered = std::ranges::find_if(answers.processes, [&](const Trace& trace) {
       return trace.role.name == topics[number].process && trace.holders.contains(number);

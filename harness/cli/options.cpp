@@ -190,6 +190,13 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
                    "Take the figures from a result, as from CI; may be repeated")
       ->type_name("RESULT")
       ->allow_extra_args(false);
+  for (const char* verb : {"check", "run"}) {
+    app.get_subcommand(verb)
+        ->add_option("--from", options.from,
+                     "Run nothing, and take the recording in an earlier --out")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+  }
   add_join(app, options);
   CLI::App& diff = *app.add_subcommand("diff", "Compare two results, or a baseline and a result");
   diff.footer("Example:\n  peakgate diff baselines/cpu/train.json peakgate-out");

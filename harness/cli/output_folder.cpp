@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "cli/options.h"
+#include "storage/recording_file.h"
 #include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -31,6 +32,7 @@ struct Signature {
 
 constexpr auto kOutputs = std::to_array<Signature>({
     {kResultName, R"("format":)", R"("verb":)"},
+    {kRecordingName, kRecordingMark},
     {kPageName, R"(content="peakgate report")"},
     {"junit.xml", "<testsuites", R"( name="peakgate" tests=)"},
     {"summary.md", "## ", " peakgate: "},
@@ -46,9 +48,10 @@ bool is_signed(const fs::path& file, const Signature& signature) {
          start.find(signature.other_mark) != std::string::npos;
 }
 
-std::vector<fs::path> earlier_output(const fs::path& folder) {
+std::vector<fs::path> earlier_output(const fs::path& folder, bool keeps_recording) {
   std::vector<fs::path> files;
   for (const Signature& output : kOutputs) {
+    if (keeps_recording && output.name == kRecordingName) continue;
     if (is_signed(folder / output.name, output)) files.push_back(folder / output.name);
   }
   std::error_code absent;
@@ -56,7 +59,7 @@ std::vector<fs::path> earlier_output(const fs::path& folder) {
     const bool is_picture = file.extension() == ".png" || file.extension() == ".svg";
     if (is_picture && is_signed(file, kPlot)) files.push_back(file);
   }
-  if (!fs::is_regular_file(folder / kListOfLogs, absent)) return files;
+  if (keeps_recording || !fs::is_regular_file(folder / kListOfLogs, absent)) return files;
   std::ifstream logs(folder / kListOfLogs);
   for (fs::path log; logs >> log;) {
     if (log.extension() == ".log") files.push_back(folder / "logs" / log.filename());
@@ -65,9 +68,14 @@ std::vector<fs::path> earlier_output(const fs::path& folder) {
   return files;
 }
 
-std::error_code remove_earlier_output(const fs::path& folder) {
+std::error_code remove_earlier_output(const fs::path& folder,
+                                      const std::vector<std::string>& inputs) {
+  const bool keeps_recording = std::ranges::any_of(inputs, [&](const std::string& input) {
+    std::error_code absent;
+    return fs::equivalent(recording_path(input), folder / kRecordingName, absent);
+  });
   std::error_code error;
-  for (const fs::path& file : earlier_output(folder)) {
+  for (const fs::path& file : earlier_output(folder, keeps_recording)) {
     if (!fs::remove(file, error) && error) break;
     if (file.parent_path() != (folder / kResultName).parent_path()) {
       rmdir(file.parent_path().c_str());  // Only once it is empty.
@@ -82,7 +90,8 @@ InputError refusal(const fs::path& folder, const std::string& cause) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
+OutputFolder::OutputFolder(fs::path path, const std::vector<std::string>& inputs)
+    : path_(std::move(path)) {
   const auto refuse = [&](const std::string& cause) {
     if (lock_ >= 0) close(lock_);
     throw refusal(path_, cause);
@@ -95,7 +104,7 @@ OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
   if (lock_ >= 0 && flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     refuse("another peakgate is writing there; wait for it, or name another folder");
   }
-  if (!error) error = remove_earlier_output(path_);
+  if (!error) error = remove_earlier_output(path_, inputs);
   if (error) refuse("cannot be written: " + error.message());
 }
 
@@ -135,9 +144,11 @@ void clear_output_after_error(const std::vector<std::string>& arguments) {
   if (arguments.empty() || std::ranges::count(kVerbs, arguments.front()) == 0) return;
   fs::path out = Options().out;
   std::vector<std::string> others;
+  bool has_from = false;
   const auto end = std::ranges::find(arguments, "--");
   for (auto word = arguments.begin() + 1; word != end; ++word) {
     const std::string value = word->starts_with("--") ? word->substr(word->find('=') + 1) : *word;
+    has_from |= word->starts_with("--from");
     if (*word == "--out") {
       out = word + 1 == end ? "" : *++word;
     } else if (word->starts_with("--out=")) {
@@ -150,7 +161,7 @@ void clear_output_after_error(const std::vector<std::string>& arguments) {
   if (std::error_code absent; !fs::is_directory(out, absent)) return;
   if (reads_results && has_input(out, others)) return;
   try {
-    const OutputFolder emptied(out);
+    const OutputFolder emptied(out, has_from ? others : std::vector<std::string>());
   } catch (const InputError&) {
     return;  // The call's own error is the one to tell.
   }

@@ -10,8 +10,9 @@ namespace peakgate {
 class OutputFolder {
  public:
   /// Makes the folder, and removes an earlier call's output so that it cannot pass for the new one.
-  /// Throws InputError if it cannot be written, or if another peakgate has it.
-  explicit OutputFolder(std::filesystem::path path);
+  /// If one of `inputs` is its recording, that stays, with the logs of its runs. Throws InputError
+  /// if it cannot be written, or if another peakgate has it.
+  explicit OutputFolder(std::filesystem::path path, const std::vector<std::string>& inputs = {});
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;

@@ -25,6 +25,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/secrets.h"
+#include "support/text.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -118,9 +119,8 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
     if (option) return Capacity{*option, "option"};
     return limit ? Capacity{*limit, "limit"} : real;
   };
-  const Bytes installed = Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   ForecastInputs inputs{.host = first_of(options.memory_capacity, limits.memory,
-                                         {host_capacity(installed), "machine"}),
+                                         {measurement.host_capacity, "machine"}),
                         .epoch_steps = options.epoch_steps};
   ByPool<Gpu> devices = measurement.gpus;
   devices["sim:0"] = {};
@@ -135,10 +135,19 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
   return inputs;
 }
 
+std::string purpose_of(const Program& program) {
+  if (!program.questions.empty()) return "explain " + printable(encode(program.questions));
+  return program.environment.contains(kCollectVariable) ? "collect garbage" : "measure";
+}
+
 }  // namespace
 
 std::string run_label(int number, int count) {
   return count == 1 ? "" : fmt::format("run {} of {}", number, count);
+}
+
+Session::Session(Verb verb, const Options& options) : options_(options), result_{.verb = verb} {
+  jobs_ = options.from.empty() ? plan(options) : replay_.emplace(options).jobs(options);
 }
 
 Session::Session(Verb verb, const Options& options, std::vector<Job> jobs,
@@ -160,12 +169,12 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   if (!reads_out_) {
     std::vector<fs::path> logs;
     for (const Job& job : jobs_) {
-      if (job.is_scenario) logs.push_back(job.program.log);
+      if (!job.program.log.empty()) logs.push_back(job.program.log);
     }
-    output.emplace(options_.out).refuse_to_replace_others(!options_.no_report);
+    output.emplace(options_.out, options_.from).refuse_to_replace_others(!options_.no_report);
     output->expect_logs(logs);
   }
-  result_.provenance = find_provenance(supervisor_);
+  result_.provenance = replay_ ? replay_->provenance() : find_provenance(supervisor_);
   result_.provenance.program = program_invocation_name;
   for (const Job& job : jobs_) {
     RunResult run = conclude(job);
@@ -187,9 +196,21 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   }
   output->refuse_to_replace_others(!options_.no_report);  // The program may have written there.
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
+  keep_recording();
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
   if (!supervisor_.was_interrupted()) give_out_report();
   return result_.exit_code();
+}
+
+/// The verdict does not depend on it, so a failure is only said.
+void Session::keep_recording() const {
+  if (replay_ || !has_measured_) return;
+  try {
+    if (!recording_.write(options_.out / kRecordingName, result_.provenance))
+      std::cerr << "peakgate: the recording would be too large, so none is kept\n";
+  } catch (const InputError& error) {
+    std::cerr << "peakgate: " << error.what() << '\n';
+  }
 }
 
 /// A failure here leaves the result and the verdict as they are.
@@ -202,22 +223,40 @@ void Session::give_out_report() {
   }
 }
 
-RunResult Session::measure(const Job& job, const std::string& why) {
-  RunResult run{.judgement = {.reason = "not run: peakgate was interrupted"}};
-  identify(run, job, result_.verb);
-  if (supervisor_.was_interrupted()) return run;
-  announce(run, why);
-  const std::string pipe = std::exchange(has_measured_, true) ? drained_pipe_of(job) : "";
+std::optional<Measurement> Session::obtain(const Job& job, const Program& program) {
+  if (replay_) return replay_->take(job, purpose_of(program));
+  RecordedRun run{
+      as_recorded(job), purpose_of(program),
+      without_secrets(peakgate::measure(supervisor_, program, installation::libraries()))};
+  Measurement& measurement = run.measurement;
+  account_for_virtual_gpu(measurement, job.name, program.folder);
+  measurement.host_capacity = host_capacity(Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));
+  for (Trace& trace : measurement.processes)
+    trace.garbage.is_collected = program.environment.contains(kCollectVariable);
+  measurement.is_garbled |= supervisor_.was_interrupted();
+  recording_.add(run);
+  return std::move(measurement);
+}
 
-  Measurement measurement =
-      without_secrets(peakgate::measure(supervisor_, job.program, installation::libraries()));
-  account_for_virtual_gpu(measurement, job.name, job.program.folder);
+bool Session::can_measure(const Job& job) const {
+  return !replay_ || replay_->has(job, purpose_of(job.program));
+}
+
+RunResult Session::measure(const Job& job, const std::string& why) {
+  const char* const obstacle =
+      can_measure(job) ? "not run: peakgate was interrupted" : "the recording has no further run";
+  RunResult run{.judgement = {.reason = obstacle}};
+  identify(run, job, result_.verb);
+  if (supervisor_.was_interrupted() || !can_measure(job)) return run;
+  announce(run, why);
+  const bool has_run = std::exchange(has_measured_, true) && !replay_;
+  const std::string pipe = has_run ? drained_pipe_of(job) : "";
+
+  Measurement measurement = obtain(job, job.program).value_or(Measurement{});
   if (measurement.blind_spot.empty()) {
     measurement.blind_spot = blind_spot_for(job, measurement, result_.verb);
   }
   measurement.is_garbled |= !measurement.saw_training || !has_device_of(job, measurement);
-  for (Trace& trace : measurement.processes)
-    trace.garbage.is_collected = job.program.environment.contains(kCollectVariable);
   note_idle_device_options(measurement, job.program.limits.device.has_value(),
                            options_.device_capacity.has_value());
   run = describe_run(measurement, forecast_inputs(options_, job.program.limits, measurement));
@@ -230,10 +269,6 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   if (!job.is_scenario && !measurement.virtual_run && !measurement.gpus.empty()) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
   }
-  if (run.has_python && job.program.python_package.empty()) {
-    run.notes.emplace_back(
-        "the baseline has no Python steps or objects, so none were looked for; record it again");
-  }
   if (!pipe.empty() && (!run.was_measured || run.training_steps() == 0)) {
     const std::string fact =
         pipe +
@@ -244,7 +279,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
       run.judgement.reason += "; " + fact;
     }
   }
-  if (job.is_scenario && run.outcome == Outcome::kFailed) {
+  if (!job.program.log.empty() && run.outcome == Outcome::kFailed) {
     run.notes.push_back("its output is in " + job.program.log.string());
   }
   return run;
@@ -254,18 +289,22 @@ void Session::tell_garbage_apart(Job job, std::span<RunResult> runs) {
   if (!runs.front().missing_ranks().empty()) return;  // One node cannot run again by itself.
   job.program.environment[kCollectVariable] = "1";
   const RunResult collected = measure(job, "running again to tell garbage from a leak");
+  if (replay_ && collected.processes.empty()) {
+    runs.front().notes.emplace_back("the recording has no run that tells garbage from a leak");
+  }
   if (!collected.was_measured) return;
   for (RunResult& run : runs) take_growth_from(collected.processes, run.processes);
 }
 
 void Session::announce(const RunResult& run, const std::string& why) const {
+  if (replay_) return;
   std::cerr << fmt::format("[{}/{}] {}{}\n", result_.runs.size() + 1, jobs_.size(), title_of(run),
                            why.empty() ? "" : ": " + why);
 }
 
 /// The program is ended after the last reading, and has room for the search.
-Measurement Session::ask(const Job& job, const RunResult& run,
-                         const std::vector<Question>& questions) {
+std::optional<Measurement> Session::ask(const Job& job, const RunResult& run,
+                                        const std::vector<Question>& questions) {
   constexpr Bytes kRoomForSearch = Bytes{1} << 30;
   Program program = job.program;
   program.questions = questions;
@@ -278,14 +317,14 @@ Measurement Session::ask(const Job& job, const RunResult& run,
         std::min(last.when.steps + 1, program.limits.steps.value_or(INT64_MAX - 1) + 1);
   }
   announce(run, "running again to find who holds the memory");
-  return without_secrets(peakgate::measure(supervisor_, program, installation::libraries()));
+  return obtain(job, program);
 }
 
 std::vector<RunResult> Session::measure_repeatedly(const Job& job, int count) {
   std::vector<RunResult> runs;
   do {
     runs.push_back(measure(job, run_label(static_cast<int>(runs.size()) + 1, count)));
-  } while (std::ssize(runs) < count && runs.back().was_measured &&
+  } while (std::ssize(runs) < count && can_measure(job) && runs.back().was_measured &&
            (result_.verb == Verb::kRun || runs.back().missing_ranks().empty()));
   return runs;
 }

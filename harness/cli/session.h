@@ -8,6 +8,7 @@
 
 #include "analysis/result.h"
 #include "cli/plan.h"
+#include "cli/replay.h"
 
 namespace peakgate {
 
@@ -16,6 +17,9 @@ std::string run_label(int number, int count);
 
 class Session {
  public:
+  /// For the jobs that the options name. With --from, their runs are a recording's.
+  Session(Verb verb, const Options& options);
+
   /// `inputs` are the results that it starts from. None is ever replaced: if --out has one,
   /// `update --from` writes nothing there, and any other call throws InputError.
   Session(Verb verb, const Options& options, std::vector<Job> jobs,
@@ -30,6 +34,9 @@ class Session {
   /// One fresh process. `why` is shown with the progress, to announce a second or later run.
   RunResult measure(const Job& job, const std::string& why = "");
 
+  /// False once a recording has no further run of the job.
+  [[nodiscard]] bool can_measure(const Job& job) const;
+
   /// Measures up to `count` times, and stops after a run that fails.
   std::vector<RunResult> measure_repeatedly(const Job& job, int count);
 
@@ -39,11 +46,17 @@ class Session {
  private:
   void give_out_report();
   void announce(const RunResult& run, const std::string& why) const;
-  Measurement ask(const Job& job, const RunResult& run, const std::vector<Question>& questions);
+  std::optional<Measurement> ask(const Job& job, const RunResult& run,
+                                 const std::vector<Question>& questions);
+  /// Runs the program and records it, or takes the recording's next such run if there is one.
+  std::optional<Measurement> obtain(const Job& job, const Program& program);
+  void keep_recording() const;
 
   const Options& options_;
+  std::optional<Replay> replay_;
+  RecordingWriter recording_;
   std::vector<Job> jobs_;
-  bool reads_out_;
+  bool reads_out_ = false;
   bool has_measured_ = false;
   Result result_;
   Supervisor supervisor_;

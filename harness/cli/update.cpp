@@ -66,7 +66,7 @@ int update_from_results(const Options& options) {
 
 int update(const Options& options) {
   if (!options.from.empty()) return update_from_results(options);
-  Session session(Verb::kUpdate, options, plan(options));
+  Session session(Verb::kUpdate, options);
   for (const Job& job : session.jobs()) refuse_newer_baseline(job);
   return session.run([&](const Job& job) {
     std::vector<RunResult> runs =

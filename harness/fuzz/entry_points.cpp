@@ -32,8 +32,9 @@ int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   }
   const std::map<std::string, decltype(target)> targets{
       {"record", fuzz::read_record}, {"baseline", fuzz::read_baseline},
-      {"result", fuzz::read_result}, {"suite", fuzz::read_suite},
-      {"card", fuzz::read_card},     {"sizes", fuzz::read_sizes}};
+      {"result", fuzz::read_result}, {"recording", fuzz::read_recording},
+      {"suite", fuzz::read_suite},   {"card", fuzz::read_card},
+      {"sizes", fuzz::read_sizes}};
   const char* name = std::getenv("PEAKGATE_FUZZ");
   target = targets.at(name == nullptr ? "" : name);
   return 0;
@@ -50,7 +51,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
 
 std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
                                     unsigned seed) {
-  const bool takes_json = target == fuzz::read_baseline || target == fuzz::read_result;
+  const bool takes_json = target == fuzz::read_baseline || target == fuzz::read_result ||
+                          target == fuzz::read_recording;
   const std::string text =
       takes_json && seed % 8 != 0 ? fuzz::mutate_json(text_of(data, size), seed) : "";
   if (text.empty() || text.size() > room) return LLVMFuzzerMutate(data, size, room);

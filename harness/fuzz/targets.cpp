@@ -11,6 +11,7 @@
 #include "runner/collect.h"
 #include "storage/baseline_file.h"
 #include "storage/card_file.h"
+#include "storage/recording_file.h"
 #include "storage/result_file.h"
 #include "storage/suite.h"
 #include "support/error.h"
@@ -120,6 +121,13 @@ void read_result(std::string_view input) {
   for (const RunResult& run : peakgate::read_result(as_file("result.json", input)).runs) {
     hold_against(run, sound_baseline());
     if (run.ranks) give_out(join_nodes({{.source = "node", .run = run}}, {}));
+  }
+}
+
+void read_recording(std::string_view input) {
+  const Capacity capacity{.bytes = 1 << 30, .source = "option"};
+  for (const RecordedRun& run : peakgate::read_recording(as_file("recording", input)).runs) {
+    hold_against(describe_run(run.measurement, {.host = capacity}), sound_baseline());
   }
 }
 

@@ -12,6 +12,7 @@ void read_record(std::string_view input);
 void read_baseline(std::string_view input);
 void read_result(std::string_view input);
 void read_suite(std::string_view input);
+void read_recording(std::string_view input);
 void read_card(std::string_view input);
 void read_sizes(std::string_view input);
 

@@ -7,7 +7,7 @@ peakgate_library(runner
 peakgate_test(runner machine_test.cpp process_record_test.cpp user_code_test.cpp LINK peakgate_runner)
 
 peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbol_table.cpp symbols.cpp)
-target_link_libraries(peakgate_symbols PRIVATE LibDw::LibDw)
+target_link_libraries(peakgate_symbols PRIVATE LibDw::LibDw ZLIB::ZLIB)
 peakgate_test(symbols symbols_test.cpp LINK peakgate_symbols)
 
 if(NOT PEAKGATE_TESTS)

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <array>
 #include <string_view>
@@ -13,16 +14,6 @@ namespace peakgate {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr auto kCrc32Table = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    std::uint32_t crc = byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
-    table[byte] = crc;
-  }
-  return table;
-}();
 
 std::string_view build_id(Elf* elf) {
   const void* bytes = nullptr;
@@ -72,15 +63,13 @@ std::size_t ElfFile::read(std::uint64_t offset, std::span<std::byte> bytes) cons
 
 std::uint32_t ElfFile::checksum() const {
   std::vector<std::byte> buffer(1 << 16);
-  std::uint32_t crc = ~0U;
+  uLong crc = 0;
   std::uint64_t offset = 0;
   while (const std::size_t count = read(offset, buffer)) {
-    for (const std::byte byte : std::span(buffer).first(count)) {
-      crc = kCrc32Table[(crc ^ std::to_integer<std::uint32_t>(byte)) & 0xff] ^ (crc >> 8);
-    }
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(buffer.data()), count);
     offset += count;
   }
-  return ~crc;
+  return crc;
 }
 
 fs::path ElfFile::separate_debug_file() const {

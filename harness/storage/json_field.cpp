@@ -86,6 +86,11 @@ std::int64_t JsonField::integer() const {
   return value_->get<std::int64_t>();
 }
 
+std::uint64_t JsonField::bits() const {
+  if (!value_->is_number_unsigned()) refuse("must be a whole number from 0 to 2^64 - 1");
+  return value_->get<std::uint64_t>();
+}
+
 bool JsonField::flag() const {
   if (!value_->is_boolean()) refuse("must be true or false");
   return value_->get<bool>();

@@ -30,6 +30,8 @@ class JsonField {
   /// A whole number from 0 to 2^31 - 1.
   [[nodiscard]] int index() const;
   [[nodiscard]] std::int64_t integer() const;
+  /// A whole number from 0 to 2^64 - 1.
+  [[nodiscard]] std::uint64_t bits() const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] bool is_null() const { return value_->is_null(); }
   /// An object of strings.

@@ -76,15 +76,18 @@ class Inspection : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
-JsonFile read_json_file(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, kMostJsonMiB);
+JsonFile parse_json_file(const std::filesystem::path& path, const std::string& text) {
   Inspection inspection(path.native(), text.size());
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) inspection.refuse("is empty");
   // The parser would take it for the end, and pass over whatever follows.
   if (text.find('\0') != std::string::npos)
     inspection.refuse("is not valid JSON: it has a null byte");
   Json::sax_parse(text, &inspection);
-  JsonFile file{.path = path, .document = Json::parse(text)};
+  return {.path = path, .document = Json::parse(text)};
+}
+
+JsonFile read_json_file(const std::filesystem::path& path) {
+  JsonFile file = parse_json_file(path, read_text_file(path, kMostJsonMiB));
   file.has_secrets = mask_stored_secrets(file.document);
   return file;
 }

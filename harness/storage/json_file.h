@@ -18,4 +18,7 @@ struct JsonFile {
 /// Throws InputError, naming the file and the cause. docs/limits.md has the limits.
 JsonFile read_json_file(const std::filesystem::path& path);
 
+/// The same for the file's text, which is left unmasked.
+JsonFile parse_json_file(const std::filesystem::path& path, const std::string& text);
+
 }  // namespace peakgate

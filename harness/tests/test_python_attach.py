@@ -202,21 +202,3 @@ def test_an_upgrade_is_judged_and_a_larger_import_is_no_regression(peakgate, tmp
     reply = peakgate(*upgraded, "leak")
     assert reply.code == 1
     assert re.search(r"torch is 9\.0\.0, and was \d", reply.out)
-
-
-def test_a_baseline_with_no_python_steps_still_judges(peakgate):
-    """As the first release recorded a Python program."""
-    generous = {"peak": 1 << 40, "end": 1 << 40}
-    tensors = {"cpu": {"peak": 2 * MIB, "end": 2 * MIB}}
-    pools = {**tensors, "heap": generous, "private": generous, "rss": generous}
-    phases = {"setup": {"steps": 0, "pools": tensors}, "run": {"steps": 0, "pools": pools}}
-    epoch = {"index": 0, "steps": 0, "pools": pools, "phases": phases}
-    main = {"role": "main", "spread": {}, "growth": [], "epochs": [epoch]}
-    baseline = {"format": 1, "name": "job", "device": "cpu", "variant": "fixed"}
-    file = peakgate.folder / "baselines/cpu/job.json"
-    file.parent.mkdir(parents=True)
-    file.write_text(json.dumps({**baseline, "environment": {}, "processes": [main]}))
-    passing = check(peakgate, "loops peeking")
-    assert passing.code == 0, passing
-    assert "record it again" in passing.out
-    assert first_regression(check(peakgate, "loops peeking leak"))[1] == "cpu"

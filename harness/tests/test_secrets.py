@@ -1,5 +1,6 @@
 """Made-up secrets are planted everywhere, and none reaches anything that peakgate writes."""
 
+import gzip
 import json
 import shutil
 import sys
@@ -45,7 +46,8 @@ def leaks(folder, *texts):
     found = {f"output {number}": text.encode() for number, text in enumerate(texts)}
     for file in folder.rglob("*"):
         if file.is_file() and file.name not in ("train.py", "peakgate.toml"):
-            found[str(file)] = file.read_bytes()
+            data = file.read_bytes()
+            found[str(file)] = gzip.decompress(data) if file.suffix == ".gz" else data
     return [(name, s) for name, text in found.items() for s in SECRETS if s.encode() in text]
 
 

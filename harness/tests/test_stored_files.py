@@ -40,6 +40,14 @@ def test_a_result_is_compared_drawn_and_kept_in_a_history(peakgate, stored):
     assert [run["name"] for run in json.loads(entry.read_text())["runs"]] == ["toy"]
 
 
+@for_each_release_with("recording.json.gz")
+def test_a_recording_is_judged_again(peakgate, stored):
+    peakgate.baseline.parent.mkdir(parents=True)
+    shutil.copy(stored / "baseline.json", peakgate.baseline)
+    first = peakgate("check", "--from", stored).run["regressions"][0]
+    assert (first["pool"], first["shape"], first["sites"][0]["module"]) == ("cpu", "leak", "toy")
+
+
 @for_each_release_with("history")
 def test_a_history_opens_whole(peakgate, stored):
     entries = sorted(stored.glob("history/*/*.json"))
