@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from driver import line_of, place, program
-from python_driver import CUDA_PYTHON, PROGRAMS, PYTHON
+from driver import ROOT, line_of, place, program
+from python_driver import ALL_PYTHONS, CUDA_PYTHON, PROGRAMS, PYTHON
 
 H100 = ("--virtual-gpu", "h100")
 
@@ -38,6 +38,14 @@ def test_a_made_up_value_is_named_where_it_decides_and_not_where_it_is_logged(pe
     source = PROGRAMS / "made_up_values.py"
     reply = run(peakgate, CUDA_PYTHON, source)
     assert named(reply) == marked(source), reply.run["made_up"]
+
+
+@pytest.mark.parametrize("python", ALL_PYTHONS)
+def test_a_value_is_followed_through_the_source_in_each_python(python):
+    source = PROGRAMS / "value_flows.py"
+    environment = {"PYTHONPATH": str(ROOT / "harness/python"), "PYTHONDONTWRITEBYTECODE": "1"}
+    lines = subprocess.check_output([python, source], env=environment, text=True).split()
+    assert {(source.name, int(line)) for line in lines} == marked(source)
 
 
 def test_the_values_change_no_request_to_the_allocator(peakgate):

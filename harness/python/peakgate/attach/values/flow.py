@@ -11,14 +11,14 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from typing import Any, Iterator, NamedTuple
+from typing import Any, NamedTuple
 
 from . import taints
+from .callees import calls_of, functions_named, is_bound, parameters_at
 from .sources import COMPREHENSIONS, FUNCTIONS, Source, Sources, is_read, name_of
 from .taints import BOOL, FLOAT, INTEGER, INTEGERS, Taint
 
 BRANCH, SIZE = "a branch", "a size"
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Use(NamedTuple):
@@ -31,6 +31,10 @@ def key_of(node: Any) -> object:
     """None if it may be any."""
     node = node.value if type(node).__name__ == "Index" else node  # Until Python 3.9.
     return node.value if isinstance(node, ast.Constant) else None
+
+
+def is_integer_type(node: ast.AST) -> bool:
+    return str(key_of(node) or name_of(node)).lower().startswith(("int", "uint", "long"))
 
 
 class Flow:
@@ -67,7 +71,7 @@ class Flow:
             if not taint.path:
                 self._decide(BRANCH, node)
         elif isinstance(parent, (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.NamedExpr)):
-            for target in getattr(parent, "targets", None) or [parent.target]:  # type: ignore[union-attr]
+            for target in parent.targets if isinstance(parent, ast.Assign) else [parent.target]:
                 self.bind(target, taint)
             self.add(parent, taint if isinstance(parent, ast.NamedExpr) else None)
         elif isinstance(parent, (ast.For, ast.comprehension)):
@@ -145,6 +149,8 @@ class Flow:
             self.add(attribute, taint.at(name))
         elif name in taints.SELECTORS:
             self._decide(SIZE, call)
+        elif name in ("astype", "to", "type") and any(map(is_integer_type, call.args)):
+            self.add(call, Taint(INTEGER))
         elif not taint.path or name in taints.COPIES:
             self.add(call, Taint(taints.kind_after(name, taint.kind), taint.path))
         elif name in ("items", "values"):
@@ -160,7 +166,7 @@ class Flow:
         if isinstance(target, (ast.Tuple, ast.List)):
             for place, part in enumerate(target.elts):
                 self.bind(
-                    getattr(part, "value", part) if isinstance(part, ast.Starred) else part,
+                    part.value if isinstance(part, ast.Starred) else part,
                     taint.at(place),
                 )
         elif isinstance(target, ast.Subscript):
@@ -168,20 +174,23 @@ class Flow:
         elif isinstance(target, ast.Attribute):
             if self._source.is_library and taint.kind in (INTEGER, BOOL):
                 self._decide("a number that is kept", target)
-            for source, node in self._sources.named(target.attr, self._source):
-                if isinstance(node, ast.Attribute) and is_read(node):
-                    self.add(node, taint, source)
+            self._bind_attribute(target.attr, taint)
         elif isinstance(target, (ast.Name, ast.arg)):
-            name = name_of(target) or target.arg  # type: ignore[union-attr]
+            name = target.id if isinstance(target, ast.Name) else target.arg
             scope, uses = self._source.uses_of(target, name)
             for use in uses:
                 self.add(use, taint)
-            if is_change and isinstance(scope, DEFINITIONS):
+            if is_change and isinstance(scope, FUNCTIONS):
                 self._change_argument(scope, name, taint)
+
+    def _bind_attribute(self, name: str, taint: Taint) -> None:
+        for source, node in self._sources.named(name, self._source):
+            if isinstance(node, ast.Attribute) and is_read(node):
+                self.add(node, taint, source)
 
     def _change_argument(self, function: Any, name: str, taint: Taint) -> None:
         here = self._source
-        for source, call in self._calls_of(function):
+        for source, call in calls_of(self._sources, function, self._source):
             given = [*enumerate(call.args), *((word.arg, word.value) for word in call.keywords)]
             for place, argument in given:
                 if any(one.arg == name for one in parameters_at(function, call, place)):
@@ -189,22 +198,15 @@ class Flow:
                     self.bind(argument, taint)
         self._source = here
 
-    def _calls_of(self, function: Any) -> Iterator[tuple[Source, Any]]:
-        for source, node in self._sources.named(function.name, self._source):
-            if getattr(source.parents[node], "func", None) is node:
-                yield source, source.parents[node]
-
     def _return(self, node: ast.AST, taint: Taint) -> None:
-        function = self._source.scope_of(node)
+        function: Any = self._source.scope_of(node)
         if function is self._running and not isinstance(self._source.parents[node], ast.Yield):
             self.returned.add(taint)
-        elif isinstance(function, DEFINITIONS):
-            for source, call in self._calls_of(function):
-                self.add(call, taint, source)
-            if any("property" in name_of(decorator) for decorator in function.decorator_list):
-                self.bind(ast.Attribute(attr=function.name, lineno=function.lineno), taint)  # type: ignore[call-arg]
-        elif isinstance(self._source.parents[function], ast.Assign):
-            self._decide(BRANCH, node)  # Its callers are not followed.
+            return
+        for source, call in calls_of(self._sources, function, self._source):
+            self.add(call, taint, source)
+        if any("property" in name_of(one) for one in getattr(function, "decorator_list", ())):
+            self._bind_attribute(function.name, taint)
 
     def pass_to(self, call: ast.Call, place: int | str | None, taint: Taint) -> None:
         """The value is the argument at that place or of that name; None if that is not known."""
@@ -214,7 +216,7 @@ class Flow:
             not is_math and self._enter(call, name, place, taint)
         ):
             return
-        if name in taints.SIZERS:
+        if name in taints.SIZERS or (name == "where" and len(call.args) == 1):
             self._decide(SIZE, call)
         elif name in taints.COPIES:
             self.add(call, taint.inside(place) if isinstance(place, str) else taint)
@@ -237,38 +239,17 @@ class Flow:
     def _enter(self, call: ast.Call, name: str, place: int | str | None, taint: Taint) -> bool:
         """Follows it into each function that the call may mean. False if it may mean another."""
         here = self._source
-        found = list(self._sources.named(name, here))
-        callees = [(source, node) for source, node in found if isinstance(node, DEFINITIONS)]
-        for source, node in found:
-            if isinstance(node, ast.ClassDef):
-                makers = [one for one in node.body if getattr(one, "name", "") == "__init__"]
-                callees += [(source, maker) for maker in makers]  # type: ignore[misc]
-            value = getattr(source.parents[node], "value", None)
-            if not is_read(node) and isinstance(value, ast.Lambda):
-                callees.append((source, value))  # type: ignore[arg-type]
+        callees = functions_named(self._sources, name, here)
         is_certain = bool(callees) and name not in taints.ADDERS | taints.MERGERS
-        if not callees and any(isinstance(getattr(n, "ctx", 0), ast.Store) for _, n in found):
+        if not callees and is_bound(self._sources, name, here):
+            if name[:1].isupper():  # A named tuple or a data class.
+                self.add(call, taint.inside(place if isinstance(place, str) else None))
+                return True
             for method in ("__call__", "forward"):  # It is an object that is called.
-                methods = self._sources.named(method, here)
-                callees += [
-                    (source, node) for source, node in methods if isinstance(node, DEFINITIONS)
-                ]
+                callees += functions_named(self._sources, method, here)
         for self._source, function in callees:
             for parameter in parameters_at(function, call, place):
                 is_gathered = parameter in (function.args.vararg, function.args.kwarg)
                 self.bind(parameter, taint.inside(None) if is_gathered else taint)
         self._source = here
         return is_certain
-
-
-def parameters_at(function: Any, call: ast.Call, place: int | str | None) -> list[ast.arg]:
-    """Those of a function that may receive the call's argument."""
-    assert isinstance(function, FUNCTIONS)
-    arguments = function.args
-    ordered = [a for a in (*arguments.posonlyargs, *arguments.args) if a.arg not in ("self", "cls")]
-    named = [*ordered, *arguments.kwonlyargs]
-    if place is None or any(isinstance(argument, ast.Starred) for argument in call.args):
-        return [*named, *filter(None, (arguments.vararg, arguments.kwarg))]
-    if isinstance(place, str):
-        return [a for a in named if a.arg == place] or list(filter(None, [arguments.kwarg]))
-    return ordered[place : place + 1] or list(filter(None, [arguments.vararg]))

@@ -62,7 +62,10 @@ class Schema:
 
 
 def tags_of(qualified: str, overload: str) -> list[Any]:
-    found = torch._C._get_operation_overload(qualified, overload)
+    try:
+        found = torch._C._get_operation_overload(qualified, overload)
+    except RuntimeError:  # As older releases say that there is none.
+        found = None
     return [] if found is None else list(found[2])
 
 

@@ -50,7 +50,8 @@ TO_BOOL = words("bool any all equal allclose isclose is_nonzero eq ne lt le gt g
 ARITHMETIC = TO_FLOAT | TO_INTEGER | TO_BOOL | READS
 ARITHMETIC |= words(
     "abs round sum fsum prod max min median cumsum divmod tensor as_tensor from_numpy array asarray "
-    "cat concat concatenate stack hstack vstack where flatten squeeze next __contains__"
+    "cat concat concatenate stack hstack vstack where flatten squeeze next __contains__ "
+    "all_reduce reduce broadcast gather gather_for_metrics"
 )
 # The result is a container like the argument.
 COPIES = words("list tuple sorted reversed iter dict copy deepcopy detach cpu clone")
