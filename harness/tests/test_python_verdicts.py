@@ -124,6 +124,11 @@ def test_a_collection_of_start_up_garbage_hides_no_leak(gate):
     assert place(first["sites"][0]) == line("page")
 
 
+def test_a_collection_of_start_up_garbage_makes_no_leak_of_later_garbage(gate):
+    reply = gate("job epochs=1 setup:garbage step@2:collect", "stepped:drop_figure")
+    assert reply.code == 0, reply
+
+
 def test_accepted_losses_hide_no_leak_once_an_epoch(gate):
     first = first_of(gate("job epochs=4 step:scalar", "epoch:tensor"))
     assert (first["pool"], first["shape"]) == ("cpu", "leak")

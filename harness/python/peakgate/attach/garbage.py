@@ -39,20 +39,23 @@ class Garbage:
         self.reset()
 
     def reset(self) -> None:
-        self._first_level: int | None = None
+        self._lowest_level: int | None = None
         self._has_gained = False
 
     def before_step_ends(self) -> None:
         if self._collects_at_steps:
             self._collect("stop at step")
-        if self._first_level is None:
+        if self._lowest_level is None:
             if self._collects_at_steps:
                 gc.freeze()  # Or each collection would go through all that was imported.
-            self._first_level = self._probe.own_heap()
+            self._lowest_level = self._probe.own_heap()
             if is_loop_in_module():
                 self._probe.note("loop in module", "")
         elif not self._has_gained:  # Not at the exit, when libraries have freed much of their own.
-            self._has_gained = self._probe.own_heap() > self._first_level + LEAST_GAIN
+            level = self._probe.own_heap()
+            # A collection of start-up's garbage may free more than all the steps gain.
+            self._lowest_level = min(self._lowest_level, level)
+            self._has_gained = level > self._lowest_level + LEAST_GAIN
 
     def finish(self) -> None:
         """The interpreter is about to collect in any case."""
