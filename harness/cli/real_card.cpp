@@ -129,7 +129,11 @@ CardFile measure_card(int device) {
                     format_size(card.context), device));
   }
   for (std::size_t i = 0; i < kCardAttributes.size(); ++i) {
-    card.attributes[kCardAttributes.at(i).number] = answer.attributes.at(i);
+    const CardAttribute& attribute = kCardAttributes.at(i);
+    const int value = answer.attributes.at(i);
+    // The file must open even if the driver keeps one of these to itself.
+    card.attributes[attribute.number] =
+        value >= attribute.least ? value : attribute.usual.value_or(attribute.least);
   }
 
   file.source = fmt::format("peakgate " PEAKGATE_VERSION

@@ -21,7 +21,7 @@ using namespace toml_file;  // NOLINT(google-build-using-namespace)
 constexpr std::int64_t kFormat = 1;
 constexpr std::size_t kLongestName = 255;  // As cudaDeviceProp has room for.
 constexpr std::int64_t kMiB = std::int64_t{1} << 20;
-constexpr std::int64_t kMostMemory = std::int64_t{1} << 40;  // Each virtual GPU takes address space to match.
+constexpr std::int64_t kMostMemory = kMiB << 20;  // A virtual GPU takes address space to match.
 constexpr std::array kOrigins{"published", "measured", "virtual"};
 
 const toml::node& required(const toml::table& table, std::string_view key, const fs::path& file) {
@@ -96,11 +96,14 @@ std::map<int, int> read_attributes(const toml::node& node, const fs::path& file)
   return attributes;
 }
 
+/// Only prose keeps its lines: TOML drops a first line end, and "<<<<<<<" would read as a conflict.
 std::string quoted(const std::string& text) {
-  constexpr auto kStyle =
-      toml::format_flags::allow_multi_line_strings | toml::format_flags::allow_unicode_strings;
+  auto style = toml::format_flags::allow_unicode_strings;
+  if (!text.starts_with('\n') && text.find_first_of("<=>") == std::string::npos) {
+    style |= toml::format_flags::allow_multi_line_strings;
+  }
   std::ostringstream out;
-  out << toml::toml_formatter(toml::value(text), kStyle);
+  out << toml::toml_formatter(toml::value(text), style);
   return out.str();
 }
 
