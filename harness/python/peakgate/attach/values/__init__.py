@@ -21,19 +21,21 @@ def watch_values(observer: Observer, probe: Probe, load: Callable[[str], Any]) -
     def await_cuda(torch: Any) -> None:
         if torch.version.cuda is None:
             end_cpu_build(torch.__version__)
-        # Only autograd gives these out, and it may be off by the time that CUDA starts.
-        one = torch.ones((), requires_grad=True)
-        numbers = {type(n): (one * n).grad_fn._saved_other for n in (True, 1, 1.0, 1j)}
+        call_aside = partial(probe.call_aside, torch._C._dynamo.eval_frame.set_eval_frame)
+        numbers = call_aside(partial(wrapped_numbers, torch))
 
         def start() -> None:
             load("values.operators").Operators(probe, observer, numbers)
 
-        set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
-        torch.cuda._lazy_call(
-            partial(probe.call_aside, set_compiler, partial(guarded, probe, start))
-        )
+        torch.cuda._lazy_call(partial(call_aside, partial(guarded, probe, start)))
 
     observer.when_imported("torch", await_cuda)
+
+
+def wrapped_numbers(torch: Any) -> dict[type, Any]:
+    """Only autograd gives these out, and it may be off by the time that CUDA starts."""
+    one = torch.ones((), requires_grad=True)
+    return {type(number): (one * number).grad_fn._saved_other for number in (True, 1, 1.0, 1j)}
 
 
 def end_cpu_build(version: str) -> None:

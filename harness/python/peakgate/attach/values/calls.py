@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from typing import Any
 
@@ -134,7 +133,7 @@ class Call:
         if self._outer is not None:
             self._outer._has_guessed = True
             return result
-        caller = sys._getframe(1).f_back
+        caller = reads.programs_frame()
         if name not in READERS:
             reads.note_size(name, caller)
             return result

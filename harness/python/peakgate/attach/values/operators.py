@@ -16,15 +16,14 @@ from ..observe import Observer
 from ..probe import Probe
 from . import aside, device, reads
 from .calls import Call
-from .device import BELOW_US, OnHost, torch
+from .device import BELOW_US, torch
 from .schemas import Arguments, Schema
+from .wrapped import NUMBERS, Numbers, Wrapper, give_back
 
 Key = torch._C.DispatchKey
 CUDA = Key.CUDA
 # While it compiles, PyTorch looks for kernels in Python first, and must go on doing so below us.
 ONWARD = BELOW_US.add(Key.PythonDispatcher)
-NUMBERS = {bool, int, float, complex, torch.SymInt, torch.SymFloat, torch.SymBool}
-STANDS_FOR = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
 
 # It launches kernels itself, although it is registered for all devices at once.
 ALSO = ["aten::copy_"]
@@ -36,7 +35,7 @@ class Operators:
     def __init__(self, probe: Probe, observer: Observer, numbers: dict[type, Any]) -> None:
         """`numbers` has a tensor for each type of Python number, as PyTorch wraps them."""
         self._probe = probe
-        self._numbers = numbers
+        self._numbers = Numbers(numbers)
         self._set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
         self._libraries: dict[str, Any] = {}
         self._seen: set[str] = set()
@@ -93,7 +92,7 @@ def find_handle(name: str) -> Any:
 class Operator:
     __slots__ = ("_handle", "_name", "_numbers", "_schema")
 
-    def __init__(self, name: str, handle: Any, numbers: dict[type, Any]) -> None:
+    def __init__(self, name: str, handle: Any, numbers: Numbers) -> None:
         self._name = name
         self._handle = handle
         self._numbers = numbers
@@ -105,25 +104,13 @@ class Operator:
         if schema is None:
             schema = self._schema = aside.run(Schema, self._name, self._handle)
         keys, *values = arguments
+        borrowed: list[Wrapper] = []
         for place in schema.tensor_places:
             if place < len(values) and type(values[place]) in NUMBERS:
-                values[place] = self._wrap(values[place])
-        end = None
+                values[place] = self._numbers.wrap(values[place], borrowed)
+        end: Any = None
         if (keys & BELOW_US).highestPriorityTypeId() == CUDA:
             end = Call(Arguments(schema, values, keywords or {})).end
+        if borrowed:
+            end = partial(give_back, borrowed, end)
         return schema.redispatch, (keys & ONWARD, *values), end
-
-    def _wrap(self, number: Any) -> Any:
-        """The 2 of `x * 2` is a marked tensor, which counts for less in the result's type.
-
-        The dispatcher unwraps it for Python, and takes back only a tensor.
-        """
-        plain = STANDS_FOR.get(type(number), number)
-        with OnHost():
-            model = self._numbers[type(plain)]
-            if type(plain) is int and plain >= 1 << 63:
-                return torch.scalar_tensor(plain, dtype=torch.uint64, device="cpu")
-            wrapped = model.data.set_(torch.scalar_tensor(plain, dtype=model.dtype, device="cpu"))
-        if plain is not number:
-            wrapped._wrapped_number = number
-        return wrapped

@@ -6,14 +6,13 @@ import ast
 import dis
 import os
 import sys
-import threading
 from types import FrameType
 from typing import Any, FrozenSet, NamedTuple, Tuple
 
 from . import aside, checks, taints
 from .flow import BRANCH, Flow, Use
-from .report import report_made_up
-from .sources import Source, Sources, is_library, is_read, name_of
+from .report import is_library, report_made_up
+from .sources import Source, Sources, is_read, name_of
 from .taints import BOOL, FLOAT, INTEGER, INTEGERS, Taint
 
 # They print or save a tensor, whatever they do with its values on the way.
@@ -48,14 +47,14 @@ def kind_of(is_bool: bool, is_float: bool, is_array: bool) -> str:
 
 def note_size(operator: str, frame: FrameType | None) -> None:
     if not is_being_written(frame):
-        report_made_up(f"the size of {operator.strip('_2')}", frame or main_frame())
+        report_made_up(f"the size of {operator.strip('_2')}", frame)
 
 
 def note_unseen_read() -> None:
     """By a sparse tensor's kernel, say, or by another library."""
-    frame = sys._getframe().f_back
+    frame = programs_frame()
     if not is_being_written(frame):
-        report_made_up("something in native code", frame or main_frame())
+        report_made_up("something in native code", frame)
 
 
 def note_read(kind: str, frame: FrameType | None, may_choose: bool) -> bool | None:
@@ -63,7 +62,7 @@ def note_read(kind: str, frame: FrameType | None, may_choose: bool) -> bool | No
     while frame is not None and is_relay(frame):
         frame = frame.f_back
     if frame is None and kind in (INTEGER, BOOL):
-        report_made_up("a number that backward reads", main_frame())
+        report_made_up("a number that backward reads", None)
     if frame is None or is_being_written(frame):
         return None
     reader, values = frame, frozenset([Taint(kind)])
@@ -95,9 +94,11 @@ def report_use(use: Use, reader: FrameType) -> None:
     report_made_up(what, None, (use.file, use.line, "<module>"))
 
 
-def main_frame() -> FrameType | None:
-    """Autograd's thread has no frames, and works for a call of backward."""
-    return sys._current_frames().get(threading.main_thread().ident or 0)
+def programs_frame() -> FrameType | None:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return frame
 
 
 def is_relay(frame: FrameType) -> bool:

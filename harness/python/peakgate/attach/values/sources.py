@@ -10,13 +10,10 @@ from collections import defaultdict
 from types import CodeType, ModuleType
 from typing import Iterator
 
+from .report import is_library
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")
-
-
-def is_library(file: str) -> bool:
-    return file.startswith("<frozen") or any(folder in file for folder in LIBRARY_FOLDERS)
 
 
 def name_of(node: ast.AST) -> str:
