@@ -131,15 +131,16 @@ void Overlay::rename(const Place& from, const Place& to, unsigned flags) {
   if (is_within(to.seen, from.seen)) fail(EINVAL);
   if (is_within(from.seen, to.seen)) fail(exchanges ? EINVAL : ENOTEMPTY);
   require_changeable_name(from);
+  const bool crosses = is_writable(from) != is_writable(to);
   if (exchanges) {
     require_changeable_name(to);
-    if (is_writable(from) || is_writable(to)) fail(EXDEV);
+    if (crosses) fail(EXDEV);
   } else if (to.exists()) {
     require_replaceable(to, S_ISDIR(from.type));
   } else {
     require_free_name(to);
   }
-  if (is_writable(from) || is_writable(to)) return move_across(from, to);
+  if (crosses) return move_across(from, to);
 
   std::unique_ptr<NameTree::Node> moved = names_.take(from.seen);
   if (exchanges) {

@@ -93,7 +93,26 @@ void Resolver::follow_link(pid_t thread, Place& place, std::string& rest) const 
   rest.insert(0, text);
 }
 
+/// Importing a framework looks at some 50,000 absolute paths in a few thousand folders.
+std::optional<Place> Resolver::in_known_folder(const std::string& path) const {
+  if (!path.starts_with('/') || path.starts_with("//")) return std::nullopt;
+  const std::string folder = parent_of(path);
+  const std::string name = name_of(path);
+  if (name.empty() || name == "." || name == ".." || !known_folders_.contains(folder) ||
+      names_.real_of(folder) != folder) {
+    return std::nullopt;
+  }
+  return at(path);
+}
+
 Place Resolver::resolve(pid_t thread, int folder, const std::string& path, bool follow) const {
+  if (std::optional<Place> place = in_known_folder(path); place && !S_ISLNK(place->type)) {
+    return std::move(*place);
+  }
+  return walk(thread, folder, path, follow);
+}
+
+Place Resolver::walk(pid_t thread, int folder, const std::string& path, bool follow) const {
   Place place = path.starts_with('/') ? root() : behind(descriptor_link(thread, folder));
   if (place.error == ENOENT && folder != AT_FDCWD) place.error = EBADF;
   std::string rest = path;
@@ -103,6 +122,10 @@ Place Resolver::resolve(pid_t thread, int folder, const std::string& path, bool 
     const std::string_view name = take_name(unread);
     if (name.empty()) break;
     ends_in_dots = name == "." || name == "..";
+    if (S_ISDIR(place.type) && place.kind == Place::Kind::kProtected && !place.is_diverted &&
+        !place.seen.empty()) {
+      known_folders_.insert(place.seen);
+    }
     move_to(place, step(place, name));
     rest.erase(0, rest.size() - unread.size());
     const bool is_last = rest.find_first_not_of('/') == std::string::npos;

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "shield/name_tree.h"
@@ -45,6 +47,8 @@ class Resolver {
   [[nodiscard]] Place at(const std::string& seen) const;
 
  private:
+  [[nodiscard]] std::optional<Place> in_known_folder(const std::string& path) const;
+  [[nodiscard]] Place walk(pid_t thread, int folder, const std::string& path, bool follow) const;
   [[nodiscard]] Place behind(const std::string& link) const;
   [[nodiscard]] Place step(const Place& folder, std::string_view name) const;
   void follow_link(pid_t thread, Place& place, std::string& rest) const;
@@ -52,6 +56,8 @@ class Resolver {
   const NameTree& names_;
   const Store& store_;
   std::vector<std::string> writable_;
+  /// Protected folders that were reached with no link on the way, and lie where they seem to.
+  mutable std::unordered_set<std::string> known_folders_;
 };
 
 /// The link under /proc for a thread's descriptor, or with AT_FDCWD for its working folder.

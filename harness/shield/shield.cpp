@@ -56,7 +56,7 @@ std::vector<std::string> canonical_folders(const std::vector<fs::path>& folders)
 bool can_read_memory_of(pid_t process) {
   char byte = 0;
   const iovec here{&byte, 1};
-  const iovec there{&environ, 1};  // Both processes are forks of one.
+  const iovec there{static_cast<void*>(&environ), 1};  // Both processes are forks of one.
   return process_vm_readv(process, &here, 1, &there, 1, 0) == 1;
 }
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <utility>
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -30,7 +31,8 @@ fs::path parent_folder() {
 bool is_writable_disk(const fs::path& folder) {
   struct statfs status{};
   return access(folder.c_str(), W_OK | X_OK) == 0 && statfs(folder.c_str(), &status) == 0 &&
-         status.f_type != TMPFS_MAGIC && status.f_type != RAMFS_MAGIC;
+         std::cmp_not_equal(status.f_type, TMPFS_MAGIC) &&
+         std::cmp_not_equal(status.f_type, RAMFS_MAGIC);
 }
 
 fs::path parent_folder(TemporaryFolder::Medium medium) {

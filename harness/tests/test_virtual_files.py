@@ -144,7 +144,8 @@ def test_only_writable_folders_keep_their_changes(peakgate, work):
     (peakgate.folder / "peakgate.toml").write_text(
         'format = 1\nwritable = ["~/data"]\n[commands.a]\n'
     )
-    line = """set -e; echo new | tee cache/new cache/way-out cache-2/file ../trace/new ~/data/new ~/new
+    line = """set -e
+        echo new | tee cache/new cache/way-out cache-2/file ../trace/new ~/data/new ~/new
         rm cache/stale; mv entering cache; mv cache/leaving .; cat leaving model
         if ln model cache/name; then echo new >cache/name; fi"""
     options = ["--name", "a", "--writable", "work/cache", "--writable", "trace"]

@@ -1,6 +1,5 @@
 """Trains on a GPU, saves over the checkpoints that are there, and loads what it saved."""
 
-import os
 from pathlib import Path
 
 import lightning
@@ -28,7 +27,7 @@ trainer = lightning.Trainer(
     accelerator="gpu", max_epochs=3, callbacks=[saver], enable_progress_bar=False
 )
 trainer.fit(model, DataLoader(torch.ones(32, 8), batch_size=4, num_workers=1))
-assert sorted(os.listdir("lightning")) == ["epoch=2.ckpt", "last.ckpt"]
+assert sorted(path.name for path in Path("lightning").iterdir()) == ["epoch=2.ckpt", "last.ckpt"]
 assert torch.load("lightning/last.ckpt", weights_only=False)["epoch"] == 2
 
 weights = model.cuda().state_dict()

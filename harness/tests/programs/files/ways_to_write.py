@@ -73,9 +73,8 @@ def large_folder() -> None:
 
 
 def commands() -> None:
-    shell(
-        "mkdir -p x/y; cp -a best x/y; tar cf x.tar x; rm -r x; tar xf x.tar; sed -i s/old/a/ log.txt"
-    )
+    shell("mkdir -p x/y; cp -a best x/y; tar cf x.tar x; rm -r x; tar xf x.tar")
+    shell("sed -i s/old/a/ log.txt")
     assert shell("find x -type f; cat log.txt") == "x/y/best/model.pt\na more"
     shell("""cp /bin/sh x/sh; printf '#!x/sh -e\necho "$0" "$@"' >x/run; chmod +x x/run""")
     assert shell("x/run a 'b c'") == "x/run a b c\n"
