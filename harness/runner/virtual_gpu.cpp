@@ -74,6 +74,8 @@ void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& 
   environment["TORCHINDUCTOR_CACHE_DIR"] = folder / "inductor";
   environment["TRITON_CACHE_DIR"] = folder / "triton";
   environment["PYTORCH_KERNEL_CACHE_PATH"] = folder;
+  // Otherwise a collective's tensors live until a watchdog thread next wakes, which is chance.
+  environment["TORCH_NCCL_BLOCKING_WAIT"] = "1";
 }
 
 void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const fs::path& folder) {

@@ -94,10 +94,10 @@ def test_a_tensor_with_the_cache_paused_is_unjudged(peakgate):
     assert "does not report" in reply.run["reason"]
 
 
-def test_ranks_exchange_small_values_and_each_has_its_gpu(peakgate):
+def test_ranks_exchange_small_values_and_their_peaks_do_not_turn_on_timing(peakgate):
     torchrun = ("-m", "torch.distributed.run", "--standalone", "--nproc-per-node", 2)
     reply = call(peakgate, "ranks", "--gpu-count", 2, launcher=torchrun)
-    assert answers(reply)["ranks"] == [["from 1", [3, 20], 6.0], ["from 1", [3, 20], 5.0]]
+    assert answers(reply)["ranks"] == [["from 1", [3, 20], 6.0, 0], ["from 1", [3, 20], 5.0, 0]]
     assert (reply.code, reply.run["made_up"]) == (0, []), reply
     pools = {pool for process in reply.run["processes"] for pool in process["epochs"][0]["pools"]}
     assert {"cuda:0", "cuda:1"} <= pools

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <utility>
@@ -15,6 +16,10 @@
 
 namespace peakgate::virtual_gpu {
 namespace {
+
+/// Ranks that have taken different branches would wait for ever. This is three times the timeout
+/// that PyTorch gives NCCL, since many ranks may share few cores.
+constexpr std::chrono::minutes kLongestWait{30};
 
 void require(bool has_worked) {
   if (!has_worked) refuse(std::string("NCCL without its temporary files: ") + std::strerror(errno));
@@ -40,13 +45,16 @@ void Communicator::send(int peer, const Message& message) {
   require(std::rename(partial.c_str(), whole.c_str()) == 0);
 }
 
-/// As on a card, it waits for ever for a rank that has died. The launcher ends the others.
 Message Communicator::receive(int peer) {
   const std::string whole = path(peer, rank_, received_.at(peer)++);
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   int file = -1;
   for (unsigned pause_us = 50; (file = open(whole.c_str(), O_RDONLY | O_CLOEXEC)) < 0;
        pause_us = std::min(2 * pause_us, 5000U)) {
     require(errno == ENOENT);
+    if (std::chrono::steady_clock::now() > deadline) {
+      refuse("a collective that rank " + std::to_string(peer) + " has not joined in 30 minutes");
+    }
     usleep(pause_us);
   }
   struct stat about{};

@@ -4,9 +4,11 @@ Usage: cuda_calls.py CASE...
 """
 
 import ctypes
+import gc
 import json
 import os
 import sys
+import time
 
 import torch
 import torch.distributed as dist
@@ -136,6 +138,16 @@ def managed_memory():
         return "went on"
 
 
+def ddp_peak(pause):
+    gc.collect()
+    torch.cuda.reset_peak_memory_stats()
+    model = nn.parallel.DistributedDataParallel(nn.Linear(256, 256).cuda())
+    for _ in range(3):
+        model(on_card(4, 256)).sum().backward()
+        time.sleep(pause)
+    return torch.cuda.max_memory_allocated()
+
+
 def ranks():
     """Under torchrun, what each rank gets from the others."""
     rank = int(os.environ["RANK"])
@@ -150,13 +162,9 @@ def ranks():
     exchange = [dist.P2POp(dist.irecv, other, 1 - rank), dist.P2POp(dist.isend, own, 1 - rank)]
     for request in dist.batch_isend_irecv(exchange):
         request.wait()
-    model = nn.parallel.DistributedDataParallel(nn.Linear(1024, 1024).cuda())
-    optimizer = torch.optim.SGD(model.parameters())
-    for _ in range(3):
-        model(on_card(4, 1024)).sum().backward()
-        optimizer.step()
+    unhurried, hurried = [ddp_peak(pause) for pause in (0, 0.3, 0)][1:]
     found = [None, None]
-    dist.all_gather_object(found, [said[0], total.tolist(), other.item()])
+    dist.all_gather_object(found, [said[0], total.tolist(), other.item(), hurried - unhurried])
     dist.destroy_process_group()
     return found
 
