@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace peakgate::virtual_gpu::contents {
 namespace {
@@ -57,7 +58,7 @@ bool Store::has_room(Range range) const {
 
 bool Store::keep(Range range, const void* from, bool is_true) {
   const ssize_t written = pwrite(file(), from, size_of(range), static_cast<off_t>(range.start));
-  if (written != static_cast<ssize_t>(size_of(range))) return false;
+  if (std::cmp_not_equal(written, size_of(range))) return false;
   extents_[range.start] = {.end = range.end, .is_true = is_true, .is_in_file = true};
   bytes_in_file_ += size_of(range);
   return true;
@@ -176,8 +177,8 @@ Range Store::known_around(Address address) const {
   for (auto it = std::next(first); it != extents_.end() && it->first == range.end; ++it) {
     range.end = it->second.end;
   }
-  while (first != extents_.begin() && (--first)->second.end == range.start) {
-    range.start = first->first;
+  while (first != extents_.begin() && std::prev(first)->second.end == range.start) {
+    range.start = (--first)->first;
   }
   return range;
 }

@@ -85,6 +85,8 @@ def branches():
         pass
     stop = Stopper()
     stop(loss().item())
+    optimizer = torch.optim.SGD([scores], 0.1)
+    torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer).step(loss().item())  # NAMED
     history = {"loss": []}
     note_loss(history)
     if statistics.mean(history["loss"]) > 9:  # NAMED

@@ -31,7 +31,7 @@ def _function(name: str, arguments: int) -> Callable[..., int]:
 
 
 # Around an operator. `enter` takes the count that its kernel would read back, or -1, and the most
-# bytes of a copy to keep. `leave` tells what it did itself, apart from the operators that it called.
+# bytes of a copy to keep. `leave` tells what it did, apart from the operators that it called.
 enter = _function("enter", 2)
 leave = _function("leave", 0)
 # Takes a C function, or 0. It is called when made-up bytes are read outside any operator.
@@ -81,7 +81,7 @@ def span_of(tensor: Tensor) -> int:
     count: int = tensor.numel()
     if count == 0 or tensor.is_contiguous():
         return count
-    return 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
+    return 1 + int(sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride())))
 
 
 def is_small(tensor: Tensor) -> bool:

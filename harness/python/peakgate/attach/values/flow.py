@@ -231,6 +231,8 @@ class Flow:
         elif name in taints.ARITHMETIC or taints.METRICS.fullmatch(name):
             is_whole = name == "round" and len(call.args) + len(call.keywords) == 1
             self.add(call, Taint(INTEGER if is_whole else taints.kind_after(name, taint.kind)))
+        elif taints.JUDGES.fullmatch(name) and not self._source.is_library:
+            self._decide(BRANCH, call)
         elif taint.kind in (INTEGER, BOOL):
             self._decide(f"an argument of {name or 'a call'}", call)
         elif not self._source.is_library:

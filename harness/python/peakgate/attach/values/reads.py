@@ -165,7 +165,7 @@ def follow(frame: FrameType, values: frozenset[Taint], is_origin: bool) -> Fate:
 
 
 def nodes_at(source: Source, instruction: dis.Instruction, line: int) -> list[Any]:
-    """The expression that an instruction belongs to. Before Python 3.11, any on its line that may."""
+    """The expression of an instruction. Before Python 3.11, each on its line that it may be."""
     kind = ast.Call if "CALL" in instruction.opname else NODES.get(instruction.opname)
     nodes: list[Any] = [n for n in source.parents if kind is not None and isinstance(n, kind)]
     nodes = [node for node in nodes if kind is ast.Call or is_read(node)]

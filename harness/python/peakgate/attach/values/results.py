@@ -24,7 +24,7 @@ class Computed(NamedTuple):
 
 
 def settle(arguments: Arguments, result: Any, computed: Computed | None) -> None:
-    """For an operator that has launched a kernel. `computed` is from before it, if it was needed."""
+    """For an operator that has launched a kernel. `computed` may be there from before it."""
     outputs = arguments.outputs(result)
     on_device = [tensor for tensor in outputs if tensor is not None and tensor.is_cuda]
     try:

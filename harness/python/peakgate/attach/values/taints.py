@@ -39,7 +39,7 @@ BLIND = words(
     "is_tensor is_floating_point requires_grad isfinite isnan isinf zeros_like ones_like empty_like"
 )
 
-# The size of the result depends on the values in an argument, or in the tensor that they are called on.
+# The size of their result depends on the values that they are given, or are called on.
 SELECTORS = words("nonzero argwhere flatnonzero unique bincount masked_select one_hot Counter set")
 SIZERS = SELECTORS | words("range arange linspace repeat_interleave")
 
@@ -49,8 +49,8 @@ TO_BOOL = words("bool any all equal allclose isclose is_nonzero eq ne lt le gt g
 # They compute with it, and so take no size from it.
 ARITHMETIC = TO_FLOAT | TO_INTEGER | TO_BOOL | READS
 ARITHMETIC |= words(
-    "abs round sum fsum prod max min median cumsum divmod tensor as_tensor from_numpy array asarray "
-    "cat concat concatenate stack hstack vstack where flatten squeeze next __contains__ "
+    "abs round sum fsum prod max min median cumsum divmod tensor as_tensor from_numpy array "
+    "asarray cat concat concatenate stack hstack vstack where flatten squeeze next __contains__ "
     "all_reduce reduce broadcast gather gather_for_metrics"
 )
 # The result is a container like the argument.
@@ -66,6 +66,8 @@ LOGGING = re.compile(
     r"(str|repr|p?print\w*|_*format\w*|_*log(_\w+)?|debug|info|warn(ing)?|error|write\w*|dumps?"
     r"|save\w*|add_\w+|set_\w+|\w*plot|imshow|scatter|hist|report|\w*decode|DataFrame)"
 )
+# Schedulers, early stopping and searches compare the number that they are given.
+JUDGES = re.compile(r"step|tell|\w*(stop|prune)\w*", re.IGNORECASE)
 METRICS = re.compile(r"\w*(_score|_report|_matrix|_curve|_support|accuracy|add_batch|compute)")
 
 
