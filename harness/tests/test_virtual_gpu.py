@@ -122,6 +122,12 @@ def test_the_reports_outputs_fill_the_card_at_the_step_that_its_size_gives(peakg
     assert event["step"] == (card["memory"] - card["context"]) // segment
 
 
+def test_a_card_with_no_kernels_of_its_own_in_the_wheel_sorts_and_selects(peakgate):
+    script = "import torch; torch.rand(1 << 22, device='cuda').sort().values.gt(0.5).nonzero()"
+    reply = peakgate("run", "--virtual-gpu", "l4", "--", CUDA_PYTHON, "-c", script)
+    assert (reply.code, reply.run["device"]) == (0, "virtual-l4"), reply
+
+
 def reporting_program(*lines):
     """Says to the runner what the stand-in would."""
     script = 'printf "%s\\n" "$@" >>"$PEAKGATE_VIRTUAL_FOLDER/report"'

@@ -33,8 +33,9 @@ struct KernelAttributes {
   std::size_t local_bytes = 0;
   int threads = machine().attributes[kThreadsPerBlock];
   int registers = 32;  // So few that they never bound the occupancy.
-  int ptx_version = architecture();
-  int binary_version = architecture();
+  // PyTorch's wheels serve 8.9 with kernels for 8.6, and cub refuses one that it was not built for.
+  int ptx_version = architecture() == 89 ? 86 : architecture();
+  int binary_version = ptx_version;
   int cache_mode = 0;
   int dynamic_shared_bytes = machine().attributes[kSharedPerBlock];
   int carveout = -1;
