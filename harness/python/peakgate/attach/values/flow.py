@@ -231,12 +231,20 @@ class Flow:
         elif name in taints.ARITHMETIC or taints.METRICS.fullmatch(name):
             is_whole = name == "round" and len(call.args) + len(call.keywords) == 1
             self.add(call, Taint(INTEGER if is_whole else taints.kind_after(name, taint.kind)))
-        elif taints.JUDGES.fullmatch(name) and not self._source.is_library:
+        elif taints.JUDGES.fullmatch(name) and self._may_leave_program(call):
             self._decide(BRANCH, call)
         elif taint.kind in (INTEGER, BOOL):
             self._decide(f"an argument of {name or 'a call'}", call)
         elif not self._source.is_library:
             self.add(call, Taint(taint.kind))
+
+    def _may_leave_program(self, call: ast.Call) -> bool:
+        """An object that is called is taken for the program's own, if it defines any such."""
+        here = self._source
+        is_own = isinstance(call.func, ast.Name) and functions_named(
+            self._sources, "__call__", here
+        )
+        return not here.is_library and not is_own
 
     def _enter(self, call: ast.Call, name: str, place: int | str | None, taint: Taint) -> bool:
         """Follows it into each function that the call may mean. False if it may mean another."""
