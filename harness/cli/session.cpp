@@ -229,7 +229,7 @@ std::optional<Measurement> Session::obtain(const Job& job, const Program& progra
       as_recorded(job), purpose_of(program),
       without_secrets(peakgate::measure(supervisor_, program, installation::libraries()))};
   Measurement& measurement = run.measurement;
-  account_for_virtual_gpu(measurement, job.name, program.folder);
+  account_for_virtual_gpu(measurement, job.name);
   measurement.host_capacity = host_capacity(Bytes{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));
   for (Trace& trace : measurement.processes)
     trace.garbage.is_collected = program.environment.contains(kCollectVariable);

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "runner/origins.h"
 #include "support/error.h"
 #include "support/secrets.h"
 
@@ -20,24 +17,12 @@ namespace {
                   "the package that `pip install torch` gives will do"));
 }
 
-void name_as_sites(std::vector<MadeUp>& places, const std::filesystem::path& folder) {
-  Origins origins(folder);
-  for (MadeUp& place : places) {
-    place.line = std::max(place.line, 0);
-    place.what = masked(place.what);
-    if (place.file.empty()) continue;
-    const RawFrame frame{.file = place.file, .place = static_cast<std::uint64_t>(place.line)};
-    place.file = origins.origin_of({origins.call_at(frame)})->place.file;
-  }
-}
-
 }  // namespace
 
-void account_for_virtual_gpu(Measurement& measurement, const std::string& name,
-                             const std::filesystem::path& folder) {
+void account_for_virtual_gpu(Measurement& measurement, const std::string& name) {
   if (!measurement.virtual_run) return;
   VirtualRun& run = *measurement.virtual_run;
-  name_as_sites(run.made_up, folder);
+  for (MadeUp& place : run.made_up) place.what = masked(place.what);
   measurement.is_garbled |= !run.refused_call.empty();
   // A helper with a CPU build does no harm beside a process that has used the GPU.
   if (!measurement.gpus.empty()) return;

@@ -1,7 +1,6 @@
 // What a run on a virtual GPU must show to count.
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "analysis/measurement.h"
@@ -14,8 +13,6 @@ inline constexpr const char* kCudaBuildRemedy =
 
 /// Leaves a run that is not virtual alone. Throws InputError, under the job's `name`, if its
 /// PyTorch has no CUDA. A run that left the GPU unused, or was ended by it, becomes no evidence.
-/// The places of made-up values are named as sites are, for a program that ran in `folder`.
-void account_for_virtual_gpu(Measurement& measurement, const std::string& name,
-                             const std::filesystem::path& folder);
+void account_for_virtual_gpu(Measurement& measurement, const std::string& name);
 
 }  // namespace peakgate

@@ -145,7 +145,8 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   Measurement measurement =
       collect(folder.path(), ending, program.limits, program.folder, lookout.sightings());
   account_for_unentered(measurement, lookout.unentered());
-  if (program.virtual_gpu) read_virtual_report(measurement, *program.virtual_gpu, virtual_folder);
+  if (program.virtual_gpu)
+    read_virtual_report(measurement, *program.virtual_gpu, virtual_folder, program.folder);
   if (shield) account_for_files(measurement, *shield, program);
   return measurement;
 }

@@ -50,7 +50,8 @@ void add_made_up(VirtualRun& run, Origins& origins, std::istream& fields) {
         {file, std::strtoull(place.c_str(), nullptr, 10), function, function.empty()}));
   }
   const Frame frame = calls.empty() ? Frame{} : origins.origin_of(std::move(calls))->place;
-  add_once(run.made_up, {frame.file.empty() ? frame.module : frame.file, frame.line, printable(what)});
+  add_once(run.made_up,
+           {frame.file.empty() ? frame.module : frame.file, frame.line, printable(what)});
 }
 
 }  // namespace
@@ -70,7 +71,8 @@ void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& 
   environment[record::kVirtualFolderVariable] = folder;
   // The caller's choice is among the machine's own GPUs; a suite's is kept.
   environment.emplace("CUDA_VISIBLE_DEVICES", std::nullopt);
-  // A warm cache skips autotuning and its tensors, and a real run must not get our timings' choices.
+  // A warm cache skips autotuning and its tensors, and a real run must not get our timings'
+  // choices.
   environment["TORCHINDUCTOR_CACHE_DIR"] = folder / "inductor";
   environment["TRITON_CACHE_DIR"] = folder / "triton";
   environment["PYTORCH_KERNEL_CACHE_PATH"] = folder;
@@ -78,9 +80,10 @@ void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& 
   environment["TORCH_NCCL_BLOCKING_WAIT"] = "1";
 }
 
-void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const fs::path& folder) {
+void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const fs::path& folder,
+                         const fs::path& program_folder) {
   VirtualRun& run = measurement.virtual_run.emplace(VirtualRun{.gpu = gpu});
-  Origins origins({});
+  Origins origins(program_folder);
   std::ifstream report(folder / record::kVirtualReportName);
   for (std::string line; std::getline(report, line);) {
     std::istringstream fields(line);

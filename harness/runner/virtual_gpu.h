@@ -15,7 +15,9 @@ inline constexpr const char* kVirtualGpuLibrary = "libpeakgate_virtual_gpu.so";
 void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu,
                          const std::filesystem::path& library, const std::filesystem::path& folder);
 
+/// `program_folder` is where the program ran; empty for the current folder.
 void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu,
-                         const std::filesystem::path& folder);
+                         const std::filesystem::path& folder,
+                         const std::filesystem::path& program_folder);
 
 }  // namespace peakgate
