@@ -12,6 +12,7 @@ from peakgate.report.model import Run
 from peakgate.report.results import result_from_json
 from peakgate.support.errors import reading
 from peakgate.support.json_file import Json
+from peakgate.support.pools import is_virtual
 from peakgate.support.result_file import read_result_json
 
 
@@ -38,5 +39,6 @@ def _reason_for(verdict: str, runs: Sequence[Run], as_json: list[Json]) -> str:
     for run, source in zip(runs, as_json):
         if run.verdict == verdict != "pass":
             reason = failure_phrase(failure_of(source)) if verdict == "regression" else run.reason
-            return f"{run.name} on {run.device}: {reason}" if len(runs) > 1 else reason
+            is_named = len(runs) > 1 or is_virtual(run.device)
+            return f"{run.name} on {run.device}: {reason}" if is_named else reason
     return ""
