@@ -61,7 +61,7 @@ std::vector<std::string> warnings_of(const RunResult& run) {
 }
 
 std::vector<std::string> virtual_notes_of(const RunResult& run) {
-  constexpr std::size_t kMostPlaces = 5;
+  constexpr std::int64_t kMostPlaces = 5;
   if (!run.virtual_run) return {};
   const std::vector<MadeUp>& places = run.virtual_run->made_up;
   std::vector<std::string> notes;
@@ -71,7 +71,7 @@ std::vector<std::string> virtual_notes_of(const RunResult& run) {
                     file.empty() ? "an unknown line" : describe(Frame{.file = file, .line = line}),
                     what.empty() ? "a size or a branch" : what));
   }
-  if (places.size() > kMostPlaces) {
+  if (std::ssize(places) > kMostPlaces) {
     notes.push_back(fmt::format("result.json has {} with a made-up value",
                                 count_of(std::ssize(places) - kMostPlaces, "more place")));
   }
