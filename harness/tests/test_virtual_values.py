@@ -30,7 +30,7 @@ def named(reply):
 
 def test_small_and_uniform_tensors_have_the_cpus_values_and_are_no_remark(peakgate):
     reply = run(peakgate, CUDA_PYTHON, PROGRAMS / "true_values.py")
-    assert "checked 32" in reply.out
+    assert "checked 33" in reply.out
     assert reply.run["made_up"] == []
 
 

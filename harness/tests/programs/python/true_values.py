@@ -6,6 +6,7 @@ import os
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch._dispatch.python import enable_python_dispatcher
 
 GPU = "cuda"
 LARGE = 3 << 20
@@ -58,6 +59,11 @@ def after_a_failed_call(device):
     return None
 
 
+def as_the_compiler_folds_constants(device):
+    with enable_python_dispatcher():
+        return torch.tensor((torch.full([1], 3.0, device=device) * 2).item())
+
+
 AS_ON_THE_CPU = {
     "sorted": lambda device: counts(device).sort(descending=True).values,
     "masked": lambda device: counts(device)[counts(device) > 1],
@@ -81,6 +87,7 @@ AS_ON_THE_CPU = {
     "trained": trained,
     "data set": picked_from_a_data_set,
     "in place": changed_in_place,
+    "folded": as_the_compiler_folds_constants,
     "failed call": after_a_failed_call,
 }
 

@@ -42,7 +42,7 @@ _write = _function("write", 5)
 _forget = _function("forget", 2)
 
 _Key = torch._C.DispatchKey
-BELOW_US = torch._C._dispatch_keyset_full_after(_Key.BackendSelect)
+BELOW_US = torch._C._dispatch_keyset_full_after(_Key.BackendSelect).remove(_Key.PythonDispatcher)
 _ABOVE_US = (torch._C._dispatch_keyset_full() - BELOW_US).remove(_Key.BackendSelect)
 _openmp = ctypes.PyDLL(torch._C.__file__)
 
