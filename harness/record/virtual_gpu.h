@@ -15,8 +15,8 @@ inline constexpr const char* kRefusedKey = "refused";     // CALL
 inline constexpr const char* kMissingKey = "missing";     // WHAT
 inline constexpr const char* kCpuBuildKey = "cpu build";  // No fields.
 
-/// WHAT, and then FILE PLACE FUNCTION for each frame, innermost first. The place is a Python frame's
-/// line, or a return address in its module, and then the function is empty.
+/// WHAT, and then FILE PLACE FUNCTION for each frame, innermost first. The place is a Python
+/// frame's line, or a return address in its module, and then the function is empty.
 inline constexpr const char* kMadeUpKey = "made up";
 
 }  // namespace peakgate::record
