@@ -1,6 +1,7 @@
 #include "probe/libtorch.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <array>
 #include <cstdio>
@@ -24,6 +25,17 @@ bool is_loaded() {
   const KeepErrno keep_errno;
   const InProbe in_probe;
   return find_loaded_library(kC10Library) != nullptr;
+}
+
+void note_library() {
+  const KeepErrno keep_errno;
+  const InProbe in_probe;
+  void* handle = find_loaded_library(kC10Library);
+  link_map* library = nullptr;
+  if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library)) != 0)
+    return;
+  auto& path = counters::header().libc10_path;
+  std::snprintf(path.data(), path.size(), "%s", library->l_name);
 }
 
 void note_first_tensor(const void* function) {

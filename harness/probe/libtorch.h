@@ -11,6 +11,9 @@ inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
 [[nodiscard]] bool is_loaded();
 
+/// Notes where a LibTorch that is loaded lies, since the program may fail before its first tensor.
+void note_library();
+
 /// Notes that the process allocates tensors, and where the library that holds `function` is.
 void note_first_tensor(const void* function);
 inline void note_tensor(const void* function) {

@@ -124,6 +124,7 @@ void finish(record::Exit exit, int status) {
   python::watch_for_start();
   // Shells and compilers are spared the unwinder. Other programs get it with their first mark.
   if (!libtorch::is_loaded()) return;
+  libtorch::note_library();
   stacks::start_native();
   cuda_allocator::find();
 }

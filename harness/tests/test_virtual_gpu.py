@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import reporting
-from driver import MIB, ROOT, TOY, Driver, growth, line_of, place
+from driver import BUILD, MIB, ROOT, TOY, Driver, growth, line_of, place
 from python_driver import CUDA_PYTHON, PROGRAMS, PYTHON
 from repositories import TRAIN_COMMAND, Repository, train_script
 
@@ -166,6 +166,8 @@ def test_a_job_that_leaves_the_gpu_unused_is_not_judged(gated):
     [
         (["--", PYTHON, JOB], "pip install torch"),
         (["--", TOY], "build it against a CUDA LibTorch"),
+        # It fails at its first tensor.
+        (["--", BUILD / "bin/selftest_tensors", "cuda:0"], "build it against a CUDA LibTorch"),
         (["profiler_leak"], "ci/virtual-gpu"),
     ],
 )
