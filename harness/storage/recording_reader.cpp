@@ -96,7 +96,7 @@ class Reader {
   static void read(const JsonField& field, bool& value) { value = field.flag(); }
   static void read(const JsonField& field, std::string& value) { value = field.text(); }
 
-  void read(const JsonField& field, std::set<int>& value) {
+  static void read(const JsonField& field, std::set<int>& value) {
     for (const JsonField& item : field.items()) value.insert(item.index());
   }
 

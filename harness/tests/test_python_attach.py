@@ -1,6 +1,5 @@
 """An unedited Python program is measured, and goes on as it would have."""
 
-import json
 import os
 import re
 import shlex

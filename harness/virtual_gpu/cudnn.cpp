@@ -76,7 +76,7 @@ void* real_function(const char* name) {
 }
 
 Handle card() {
-  static const Handle described = describe_card();
+  static void* const described = describe_card();
   return described;
 }
 

@@ -77,7 +77,7 @@ PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
   }
   const int status = call("cudnnBackendCreateDescriptor", kind, made);
   if (status != kSuccess || (kind != kEngine && kind != kHeuristics)) return status;
-  const Handle card = cudnn::card();
+  Handle card = cudnn::card();
   return call("cudnnBackendSetAttribute", *made,
               int{kind == kEngine ? kEngineCard : kHeuristicsCard}, kTypeDescriptor,
               std::int64_t{1}, &card);

@@ -43,8 +43,8 @@ State& state() {
   return *instance;
 }
 
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
+std::size_t round_up(std::size_t number, std::size_t unit) {
+  return (number + unit - 1) / unit * unit;
 }
 
 void open_space() {
@@ -79,8 +79,9 @@ Address place(const Entry& entry, std::size_t alignment) {
 void add_gap(Address start, std::size_t bytes) {
   auto& gaps = state().gaps;
   if (const auto above = gaps.extract(start + bytes)) bytes += above.mapped();
-  auto below = gaps.lower_bound(start);
-  if (below != gaps.begin() && (--below)->first + below->second == start) {
+  const auto next = gaps.lower_bound(start);
+  const auto below = next == gaps.begin() ? gaps.end() : std::prev(next);
+  if (below != gaps.end() && below->first + below->second == start) {
     below->second += bytes;
   } else {
     gaps[start] = bytes;
