@@ -24,7 +24,7 @@ void account_for_virtual_gpu(Measurement& measurement, const std::string& name) 
   VirtualRun& run = *measurement.virtual_run;
   for (MadeUp& place : run.made_up) place.what = masked(place.what);
   measurement.is_garbled |= !run.refused_call.empty();
-  // A helper with a CPU build does no harm beside a process that has used the GPU.
+  // If some process has used the GPU, the run is told by how it ended.
   if (!measurement.gpus.empty()) return;
   if (run.has_cpu_build || measurement.lacks_cuda)
     refuse_cpu_build(name, run.has_cpu_build || measurement.has_python);
