@@ -1,9 +1,22 @@
 peakgate_library(analysis
-  advice.cpp allowances.cpp baseline.cpp census.cpp changes.cpp climb.cpp coverage.cpp
-  cuda_numbering.cpp difference.cpp epoch_leak.cpp finding_sites.cpp forecast.cpp garbage.cpp gate.cpp
-  growth_gate.cpp lazy_state.cpp leeway.cpp level_gate.cpp lives.cpp moments.cpp nodes.cpp noise.cpp
-  own_memory.cpp phase_shapes.cpp phases.cpp process_report.cpp profile.cpp result.cpp shapes.cpp site_growth.cpp
-  stack_gains.cpp step_series.cpp summary.cpp suspects.cpp tree.cpp
+  advice.cpp forecast.cpp lives.cpp nodes.cpp phases.cpp pools.cpp process_report.cpp result.cpp
+  figures/cuda_numbering.cpp figures/leeway.cpp figures/own_memory.cpp figures/profile.cpp
+  figures/summary.cpp figures/tree.cpp
+  sites/finding_sites.cpp sites/site_growth.cpp sites/site_levels.cpp sites/stack_gains.cpp
+  detect/accumulation.cpp detect/carry_over.cpp detect/climb.cpp detect/detect.cpp
+  detect/epoch_leak.cpp detect/leak.cpp detect/noise_floor.cpp detect/plateau.cpp detect/spike.cpp
+  detect/step_series.cpp
+  excuse/carried_over.cpp excuse/excuse.cpp excuse/few_lives.cpp excuse/garbage.cpp
+  excuse/kept_pages.cpp excuse/lazy_state.cpp excuse/python_drift.cpp excuse/same_memory.cpp
+  excuse/shared_tensors.cpp excuse/uneven_steps.cpp excuse/working_memory.cpp
+  gate/allowances.cpp gate/baseline.cpp gate/brief_drift.cpp gate/changes.cpp gate/collected_run.cpp
+  gate/coverage.cpp gate/difference.cpp gate/gate.cpp gate/level.cpp gate/new_growth.cpp
+  gate/pile_on_leak.cpp gate/same_climb.cpp gate/second_run.cpp gate/suspects.cpp
   LINK peakgate_support)
-peakgate_test(analysis forecast_test.cpp gate_test.cpp generated_shapes_test.cpp shapes_test.cpp
-  stack_gains_test.cpp LINK peakgate_analysis)
+peakgate_test(analysis forecast_test.cpp detect/generated_shapes_test.cpp detect/shapes_test.cpp
+  gate/gate_test.cpp sites/stack_gains_test.cpp LINK peakgate_analysis)
+peakgate_test(rules rules_test.cpp LINK peakgate_storage)
+if(PEAKGATE_TESTS)
+  target_compile_definitions(rules_test PRIVATE
+    PEAKGATE_RECORDINGS="${PROJECT_SOURCE_DIR}/harness/tests/recordings")
+endif()

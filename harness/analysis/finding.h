@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/measurement.h"
 
@@ -28,6 +30,10 @@ constexpr bool is_growth(Shape shape) {
   return shape == Shape::kLeak || shape == Shape::kAccumulation;
 }
 
+// The two excuses that the gate, too, must know of.
+inline constexpr const char* kDriftRule = "python_drift";
+inline constexpr const char* kGarbageRule = "garbage";
+
 /// A shape in one pool of one process.
 struct Finding {
   Shape shape = Shape::kNone;
@@ -39,21 +45,16 @@ struct Finding {
   std::int64_t blocks = 0;
   double bytes_per_step = 0;
   double blocks_per_step = 0;
-  std::string held_through;  // For a carry-over: the phase that pays for it.
-  /// An accumulation that a side phase, such as validation, frees before it ends. That is the
-  /// phase's working memory: it is gated as growth, but not shown as a warning.
-  bool is_contained = false;
-  /// An accumulation that a carry-over finding stands for.
-  bool is_carried_over = false;
-  /// An accumulation that is freed in the middle of its phase, as by a cache or the collector.
-  bool is_freed_midway = false;
-  /// Growth of a Python heap that a healthy interpreter could show: gated, but no warning.
-  bool is_drift = false;
-  /// Growth of a Python heap that the collector accounts for: not a warning, and never accepted.
-  bool is_garbage = false;
-  /// A plateau that has risen again shortly before the end.
-  bool is_open = false;
+  std::string held_through;      // For a carry-over: the phase that pays for it.
+  bool is_contained = false;     // A pile that a side phase, such as validation, frees by its end.
+  bool is_carried_over = false;  // A pile that a side phase leaves for the main one.
+  bool is_freed_midway = false;  // A pile that is freed in the middle of its phase.
+  bool is_open = false;          // A plateau that has risen again shortly before the end.
+  std::vector<std::string> excused_by;  // Names of rules, the one that says most first.
   Attribution cause;
+
+  [[nodiscard]] bool is_drift() const { return std::ranges::count(excused_by, kDriftRule) > 0; }
+  [[nodiscard]] bool is_garbage() const { return std::ranges::count(excused_by, kGarbageRule) > 0; }
 };
 
 /// A leak or accumulation, as far as the gate cares.
@@ -73,5 +74,20 @@ struct Growth {
   }
   bool operator==(const Growth&) const = default;
 };
+
+struct Shapes {
+  /// The leaks and accumulations in the tensor pools and the heap that the gate compares.
+  std::vector<Finding> growth;
+  /// The slope of a Python heap in each phase, whatever its shape. A baseline accepts it.
+  std::vector<Growth> drift;
+  /// What is worth telling a person, in the order of sort_findings.
+  std::vector<Finding> findings;
+  /// What a rule has kept out of `findings`. It may still be among `growth`.
+  std::vector<Finding> excused;
+};
+
+/// Puts tensor pools and `heap` before the pools that follow them, growth before facts, and large
+/// before small.
+void sort_findings(std::vector<Finding>& findings);
 
 }  // namespace peakgate

@@ -5,8 +5,8 @@
 #include <limits>
 #include <tuple>
 
+#include "analysis/figures/summary.h"
 #include "analysis/pools.h"
-#include "analysis/summary.h"
 
 namespace peakgate {
 namespace {
@@ -24,14 +24,14 @@ std::vector<Trend> trends_in(const std::vector<Finding>& findings) {
   std::map<std::tuple<std::string, Shape, std::string>, Trend> trends;
   // Causes come first. Resident memory speaks only where it grows clearly faster than they do.
   for (const Finding& finding : findings) {
-    if (!is_growth(finding.shape) || !(is_cause_pool(finding.pool) || finding.pool == "rss"))
+    if (!is_growth(finding.shape) || !(is_cause_pool(finding.pool) || finding.pool == kRssPool))
       continue;
-    const std::string pool = is_device_pool(finding.pool) ? finding.pool : "rss";
+    const std::string pool = is_device_pool(finding.pool) ? finding.pool : kRssPool;
     Trend& trend = trends
                        .try_emplace({pool, finding.shape, finding.phase},
                                     Trend{pool, finding.shape, finding.phase, finding.epoch})
                        .first->second;
-    if (finding.pool != "rss") {
+    if (finding.pool != kRssPool) {
       trend.slope += finding.bytes_per_step;
     } else if (finding.bytes_per_step > 1.25 * trend.slope) {
       trend.slope = finding.bytes_per_step;
@@ -183,7 +183,7 @@ std::vector<Forecast> forecast(const Trace& trace, const std::vector<Finding>& f
                                const ForecastInputs& inputs, Bytes others) {
   std::vector<Forecast> forecasts;
   for (const Trend& trend : trends_in(findings)) {
-    const bool is_host = trend.pool == "rss";
+    const bool is_host = trend.pool == kRssPool;
     std::optional<Capacity> capacity = is_host ? inputs.host : std::nullopt;
     if (inputs.devices.contains(trend.pool)) capacity = inputs.devices.at(trend.pool);
     if (!capacity || !trace.pools.contains(trend.pool) || trend.slope <= 0) continue;

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "analysis/shapes.h"
+#include "analysis/process_report.h"
 #include "analysis/test_traces.h"
 
 namespace peakgate::test {

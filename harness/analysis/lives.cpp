@@ -1,10 +1,9 @@
-#include "analysis/lives.h"
-
 #include <algorithm>
-#include <tuple>
 
+#include "analysis/excuse/excuse.h"
+#include "analysis/process_report.h"
 #include "analysis/roles.h"
-#include "analysis/site_growth.h"
+#include "analysis/sites/site_growth.h"
 
 namespace peakgate {
 namespace {
@@ -37,26 +36,6 @@ Profile as_one_phase(const Profile& life, const char* name, std::int64_t steps) 
   return one;
 }
 
-/// The middle one of each kind of finding that at least half of the `count` lives have.
-std::vector<Finding> typical(std::vector<Finding> findings, std::size_t count) {
-  std::map<std::tuple<std::string, Shape, std::string>, std::vector<Finding>> by_kind;
-  for (Finding& finding : findings) {
-    // What a worker never frees is freed when it ends, and the next one starts again.
-    if (finding.shape == Shape::kLeak && count > 1) finding.shape = Shape::kAccumulation;
-    by_kind[{finding.pool, finding.shape, finding.phase}].push_back(finding);
-  }
-  std::vector<Finding> kept;
-  for (auto& [kind, like] : by_kind) {
-    if (like.size() * 2 < count) continue;
-    const int first_epoch = like.front().epoch;
-    std::ranges::sort(like, {}, &Finding::bytes);
-    kept.push_back(like[like.size() / 2]);
-    kept.back().epoch = first_epoch;
-  }
-  sort_findings(kept);
-  return kept;
-}
-
 void append_curve(Curve& curve, const Curve& later, int first_epoch) {
   const std::size_t before = curve.marks.size();
   const std::int64_t first_step = before == 0 ? 0 : curve.marks.back().step;
@@ -83,7 +62,7 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
   ProcessReport all{.profile = {.role = role.name},
                     .sources = lives.front().sources,
                     .is_python = lives.front().is_python};
-  std::size_t full_lives = 0;
+  std::vector<Shapes> shapes;
   for (const Trace& life : lives) {
     const ProcessReport one = analyse(life);
     const int first_epoch = static_cast<int>(all.epochs.size());
@@ -94,24 +73,18 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
     for (SiteLevels levels : one.site_levels) {
       const bool is_whole = levels.pool == kWholeHeap;
       if (!is_whole &&
-          (levels.phase == kSetupPhase || (!has_fine_figures && levels.pool == "heap")))
+          (levels.phase == kSetupPhase || (!has_fine_figures && levels.pool == kHeapPool)))
         continue;
       if (is_whole && levels.phase != kImportsPhase) levels.phase = phase;
       levels.epoch = 0;
       all.site_levels.push_back(std::move(levels));
     }
-    if (life.steps() * 2 < most_steps) continue;
-    ++full_lives;
-    for (const auto list : {&Shapes::growth, &Shapes::findings}) {
-      for (Finding finding : one.shapes.*list) {
-        finding.epoch += first_epoch;
-        // Its other threads make so small a slope a matter of chance.
-        if (!finding.is_drift && !finding.is_garbage) (all.shapes.*list).push_back(finding);
-      }
+    Shapes& own = shapes.emplace_back(one.shapes);
+    for (std::vector<Finding>* list : {&own.growth, &own.findings, &own.excused}) {
+      for (Finding& finding : *list) finding.epoch += first_epoch;
     }
   }
-  all.shapes.growth = typical(all.shapes.growth, full_lives);
-  all.shapes.findings = typical(all.shapes.findings, full_lives);
+  all.shapes = typical_shapes(shapes, lives);
   all.curve = thinned(all.curve);
   if (!has_fine_figures) all.profile.epochs.clear();
   all.profile.growth = accepted_growth(all.shapes);

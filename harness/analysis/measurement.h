@@ -10,12 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "analysis/pools.h"
 #include "analysis/site.h"
 #include "analysis/virtual_gpu.h"
 
 namespace peakgate {
 
-using Bytes = std::int64_t;
 template <typename T>
 using ByPool = std::map<std::string, T>;
 using Environment = std::map<std::string, std::string>;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "analysis/sentences.h"
 #include "support/error.h"
 
 namespace peakgate {
@@ -49,7 +50,8 @@ void add_ending(RunResult& whole, const Node& node) {
   whole.was_measured = false;
   whole.outcome = node.run.outcome;
   whole.judgement = {.verdict = is_out_of_memory ? Verdict::kRegression : Verdict::kUnjudged,
-                     .reason = fmt::format("{}: {}", node.source, node.run.judgement.reason)};
+                     .reason = {node.run.judgement.reason.key,
+                                node.source + ": " + node.run.judgement.reason.text}};
 }
 
 void add_virtual_remarks(VirtualRun& whole, const VirtualRun& node) {
@@ -90,7 +92,7 @@ RunResult join_nodes(std::vector<Node> nodes, const std::vector<std::string>& ab
   }
   if (whole.was_measured && !absent.empty()) {
     whole.was_measured = false;
-    whole.judgement.reason = fmt::format("a node has left no result: {} is missing", absent[0]);
+    whole.judgement.reason = say::kNoNode(absent[0]);
   }
   if (whole.was_measured) whole.judgement.reason = whole.missing_ranks();
   return whole;

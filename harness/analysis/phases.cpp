@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/summary.h"
+#include "analysis/figures/summary.h"
 
 namespace peakgate {
 namespace {
@@ -51,6 +51,26 @@ std::vector<std::string> Phases::with_steps() const {
 
 const Phases::Levels& Phases::lowest_ahead(const std::string& pool, bool in_bytes) const {
   return lowest_ahead_.at({pool, in_bytes});
+}
+
+Moment moment_of(const Trace& trace, std::size_t interval) {
+  const Stretch& stretch = trace.stretches[trace.intervals[interval].stretch];
+  Moment moment{.epoch = stretch.epoch, .phase = stretch.phase};
+  for (std::size_t i = interval + 1; i-- > 0;) {
+    if (trace.epoch_of(i) != stretch.epoch) break;
+    const Interval& earlier = trace.intervals[i];
+    if (trace.stretches[earlier.stretch].phase == stretch.phase) moment.step += earlier.steps;
+  }
+  if (trace.intervals[interval].at_step_end) --moment.step;
+  return moment;
+}
+
+ByPool<Held> live_after(const Trace& trace, std::size_t interval) {
+  ByPool<Held> live;
+  for (const auto& [pool, readings] : trace.pools) {
+    live[pool] = {.bytes = readings[interval].end, .blocks = readings[interval].blocks};
+  }
+  return live;
 }
 
 }  // namespace peakgate

@@ -1,3 +1,4 @@
+// Where things lie in a trace.
 #pragma once
 
 #include <map>
@@ -43,5 +44,11 @@ class Phases {
 inline bool shows_releases(const Interval& interval) {
   return interval.place == Interval::Place::kInside || interval.wraps_up;
 }
+
+/// Where in training an interval lies.
+Moment moment_of(const Trace& trace, std::size_t interval);
+
+/// What each pool held at the end of an interval.
+ByPool<Held> live_after(const Trace& trace, std::size_t interval);
 
 }  // namespace peakgate

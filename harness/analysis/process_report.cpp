@@ -1,13 +1,13 @@
 #include "analysis/process_report.h"
 
 #include <algorithm>
-#include <span>
+#include <tuple>
 
-#include "analysis/finding_sites.h"
-#include "analysis/lazy_state.h"
-#include "analysis/leeway.h"
-#include "analysis/own_memory.h"
-#include "analysis/site_growth.h"
+#include "analysis/detect/detect.h"
+#include "analysis/excuse/excuse.h"
+#include "analysis/figures/leeway.h"
+#include "analysis/figures/own_memory.h"
+#include "analysis/sites/site_growth.h"
 
 namespace peakgate {
 namespace {
@@ -47,10 +47,26 @@ Curve thinned(const Curve& curve) {
 std::vector<Growth> accepted_growth(const Shapes& shapes) {
   std::vector<Growth> growth = shapes.drift;
   for (const Finding& finding : shapes.growth) {
-    if (!finding.is_garbage) growth.push_back(Growth::of(finding));
+    if (!finding.is_garbage()) growth.push_back(Growth::of(finding));
   }
   keep_steepest(growth);
   return growth;
+}
+
+void sort_findings(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(!is_cause_pool(finding.pool), !is_growth(finding.shape), -finding.bytes);
+  });
+}
+
+Shapes find_shapes(const Trace& trace) {
+  Shapes detected = detect(trace);
+  find_sites_behind(detected.findings, trace);
+  Shapes shapes = excuse(std::move(detected), trace);
+  for (std::vector<Finding>* list : {&shapes.findings, &shapes.excused}) {
+    for (Finding& finding : *list) keep_telling_sites(finding.cause.sites);
+  }
+  return shapes;
 }
 
 ProcessReport analyse(const Trace& measured) {
@@ -70,18 +86,14 @@ ProcessReport analyse(const Trace& measured) {
                        .is_python = trace.is_python,
                        .garbage = trace.garbage};
   report.site_levels.push_back(import_sites(measured));
-  find_sites_behind(report.shapes.growth, trace);
-  find_sites_behind(report.shapes.findings, trace);
-  excuse_lazy_state(report.shapes, trace);
-  for (Finding& finding : report.shapes.findings) keep_telling_sites(finding.cause.sites);
   report.profile.growth = accepted_growth(report.shapes);
   report.profile.leeway = leeway_in(trace, report.shapes);
   // A small leak's sites are ranked against these, since a warm-up gains more than it does.
-  if (trace.is_python && trace.pools.contains("heap")) {
+  if (trace.is_python && trace.pools.contains(kHeapPool)) {
     std::vector<Finding> gain{
-        {.shape = Shape::kPlateau, .pool = "heap", .phase = main_phase(trace)}};
+        {.shape = Shape::kPlateau, .pool = kHeapPool, .phase = main_phase(trace)}};
     find_sites_behind(gain, trace);
-    report.site_levels.push_back({"heap", gain[0].phase, 0, Measure::kGrowth, gain[0].cause});
+    report.site_levels.push_back({kHeapPool, gain[0].phase, 0, Measure::kGrowth, gain[0].cause});
   }
   report.profile.sites = site_figures(report);
   return report;

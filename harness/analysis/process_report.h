@@ -1,11 +1,12 @@
+// One process through the first two stages.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "analysis/census.h"
-#include "analysis/profile.h"
-#include "analysis/shapes.h"
+#include "analysis/figures/profile.h"
+#include "analysis/sites/sites.h"
 
 namespace peakgate {
 
@@ -42,6 +43,14 @@ Curve thinned(const Curve& curve);
 /// The growth that a baseline made from these shapes accepts.
 std::vector<Growth> accepted_growth(const Shapes& shapes);
 
+/// Detects the shapes, finds their sites, and excuses those that a healthy program can show.
+Shapes find_shapes(const Trace& trace);
+
 ProcessReport analyse(const Trace& measured);
+
+/// One report for all the processes of a role. Each life is judged from its own start, and its
+/// epochs follow those of the life before. How far a worker gets is a matter of timing, so the
+/// profile is a single epoch with no steps, which has the highest figures of any.
+ProcessReport analyse_lives(std::span<const Trace> lives);
 
 }  // namespace peakgate

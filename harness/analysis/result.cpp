@@ -7,8 +7,8 @@
 #include <span>
 
 #include "analysis/advice.h"
-#include "analysis/lives.h"
-#include "analysis/tree.h"
+#include "analysis/figures/tree.h"
+#include "analysis/sentences.h"
 
 namespace peakgate {
 
@@ -21,9 +21,17 @@ std::vector<Finding> RunResult::findings() const {
   return all;
 }
 
+std::vector<Finding> RunResult::excused() const {
+  std::vector<Finding> all = judgement.excused;
+  for (const ProcessReport& process : processes)
+    std::ranges::copy(process.shapes.excused, std::back_inserter(all));
+  sort_findings(all);
+  return all;
+}
+
 bool RunResult::is_simulated() const {
   return peakgate::is_simulated(device) || is_virtual(device) ||
-         std::ranges::any_of(processes, [](const auto& p) { return p.start.contains("sim:0"); });
+         std::ranges::any_of(processes, [](const auto& p) { return p.start.contains(kSimPool); });
 }
 
 std::int64_t RunResult::training_steps() const {
@@ -44,17 +52,15 @@ Baseline RunResult::as_baseline() const {
   return baseline;
 }
 
-std::string RunResult::missing_ranks() const {
+Remark RunResult::missing_ranks() const {
   constexpr std::size_t kMostListed = 8;
-  if (!ranks || std::ssize(ranks->measured) == ranks->world_size) return "";
+  if (!ranks || std::ssize(ranks->measured) == ranks->world_size) return {};
   std::vector<std::string> missing;
   for (int rank = 0; rank < ranks->world_size && missing.size() <= kMostListed; ++rank) {
     if (ranks->measured.contains(rank)) continue;
     missing.push_back(missing.size() < kMostListed ? std::to_string(rank) : "...");
   }
-  return fmt::format(
-      "{} of the job's {} ranks were measured, without rank {}; `join` needs every node's output",
-      ranks->measured.size(), ranks->world_size, fmt::join(missing, ", "));
+  return say::kNoRanks(ranks->measured.size(), ranks->world_size, fmt::join(missing, ", "));
 }
 
 Verdict Result::verdict() const {
@@ -82,7 +88,8 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
                 .was_measured = completed && measurement.blind_spot.empty(),
                 .is_garbled = measurement.is_garbled,
                 .has_python = measurement.has_python,
-                .judgement = {.reason = completed ? measurement.blind_spot : measurement.reason},
+                .judgement = {.reason = completed ? say::kBlindSpot(measurement.blind_spot)
+                                                  : say::kDidNotComplete(measurement.reason)},
                 .notes = measurement.notes,
                 .ranks = measurement.ranks,
                 .unmeasured = measurement.unmeasured,
@@ -101,7 +108,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
     rest = {others, rest.end()};
   }
   const auto own_pages = [](const Trace& trace) {
-    return trace.pools.contains("private") ? trace.pools.at("private").back().end : 0;
+    return trace.pools.contains(kPrivatePool) ? trace.pools.at(kPrivatePool).back().end : 0;
   };
   Bytes all_pages = 0;
   for (const auto lives : roles) all_pages += own_pages(lives.back());
@@ -137,6 +144,7 @@ void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& 
     judgement.verdict = has_failed ? Verdict::kRegression : Verdict::kUnjudged;
     judgement.reason = run.judgement.reason;
     judgement.improvements.clear();
+    if (!run.was_measured) judgement.notes.clear();
   }
   run.judgement = std::move(judgement);
   run.has_baseline = true;

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "analysis/changes.h"
-#include "analysis/difference.h"
 #include "analysis/forecast.h"
-#include "analysis/gate.h"
+#include "analysis/gate/changes.h"
+#include "analysis/gate/difference.h"
+#include "analysis/gate/gate.h"
 
 namespace peakgate {
 
@@ -36,8 +36,7 @@ struct RunResult {
   bool is_garbled = false;    // None of its figures is evidence.
   bool has_python = false;
   bool has_baseline = false;
-  bool is_unsaved = false;        // Its baseline could not be written.
-  bool has_gated_figures = true;  // If not, its profiles are made from an older result's epochs.
+  bool is_unsaved = false;  // Its baseline could not be written.
   Judgement judgement;
   std::vector<Comparison> forgiven;  // What a first run failed in, and this second did not.
   std::vector<std::string> notes;
@@ -57,6 +56,7 @@ struct RunResult {
 
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
+  [[nodiscard]] std::vector<Finding> excused() const;
   [[nodiscard]] bool is_simulated() const;
   [[nodiscard]] std::int64_t training_steps() const;
 
@@ -64,7 +64,7 @@ struct RunResult {
   [[nodiscard]] Baseline as_baseline() const;
 
   /// Says which ranks of a distributed job were not measured here; empty if none.
-  [[nodiscard]] std::string missing_ranks() const;
+  [[nodiscard]] Remark missing_ranks() const;
 };
 
 /// When and where a result was made.

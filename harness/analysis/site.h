@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/remark.h"
+
 namespace peakgate {
 
 struct Frame {
@@ -72,7 +74,7 @@ struct Attribution {
   std::vector<Site> sites;  // By growth.
   std::optional<Instant> when;
   std::string holder;
-  std::string advice;
+  Remark advice;
 };
 
 }  // namespace peakgate

@@ -19,10 +19,10 @@ from pathlib import Path
 PACKAGES = Path(__file__).resolve().parents[1] / "python"
 sys.path.insert(0, str(PACKAGES))
 
-from peakgate.history.allowances import default_allowance  # noqa: E402
 from peakgate.history.changes import Detector  # noqa: E402
 from peakgate.history.night import Failure, Night, Peak, Run  # noqa: E402
 from peakgate.history.store import Store  # noqa: E402
+from peakgate.support.pools import default_allowance  # noqa: E402
 
 GOAL_SECONDS = 10
 NIGHTS, COMMITS_A_NIGHT, SCENARIOS, TIMINGS, TRIALS = 1000, 5, 5, 5, 1000

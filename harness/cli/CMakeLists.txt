@@ -2,7 +2,7 @@ add_executable(peakgate
   card.cpp cards.cpp real_card.cpp
   baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
   join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
-  run.cpp session.cpp update.cpp watch_sites.cpp
+  rules.cpp run.cpp session.cpp update.cpp watch_sites.cpp
   gpu_choice.cpp replay.cpp masking.cpp virtual_run.cpp)
 peakgate_target(peakgate)
 peakgate_use_common_headers(peakgate)

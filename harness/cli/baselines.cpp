@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <iostream>
 
-#include "analysis/coverage.h"
-#include "analysis/cuda_numbering.h"
-#include "analysis/roles.h"
+#include "analysis/figures/cuda_numbering.h"
+#include "analysis/gate/coverage.h"
+#include "analysis/sentences.h"
 #include "export/phrases.h"
 #include "storage/baseline_file.h"
 #include "support/error.h"
@@ -16,11 +16,6 @@
 
 namespace peakgate {
 namespace {
-
-constexpr const char* kOldBaselineNote =
-    "the baseline is of format 1, which gates only the training; `update` adds set-up, the first "
-    "step, teardown, imports, helper processes and the tree's "
-    "total";
 
 /// Recording again is the remedy for a damaged baseline, so only a later release's is refused.
 std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
@@ -51,16 +46,13 @@ Baseline baseline_from(const std::vector<RunResult>& runs) {
 }
 
 /// Empty if all the repeats trained, or none did.
-std::string disagreement_on_training(const std::vector<RunResult>& runs) {
+Remark disagreement_on_training(const std::vector<RunResult>& runs) {
   const auto [least, most] = std::ranges::minmax_element(runs, {}, &RunResult::training_steps);
-  if (!is_hardly_any(least->training_steps(), most->training_steps())) return "";
+  if (!is_hardly_any(least->training_steps(), most->training_steps())) return {};
   const bool stopped_early = least->training_steps() * 4 >= most->training_steps();
-  if (stopped_early) return "";
-  return fmt::format(
-      "the repeats disagree on whether the program trains: run {} had {}, and run {} had {}; if it "
-      "resumes from its own checkpoint, make each run start afresh",
-      most - runs.begin() + 1, count_of(most->training_steps(), "step"), least - runs.begin() + 1,
-      least->training_steps());
+  if (stopped_early) return {};
+  return say::kRepeatsDisagree(most - runs.begin() + 1, count_of(most->training_steps(), "step"),
+                               least - runs.begin() + 1, least->training_steps());
 }
 
 /// The highest figure is kept, so that a run with a cold cache passes, and that should be known.
@@ -82,7 +74,7 @@ void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Basel
   run.accepted = difference_between(old, baseline, tolerances);
   const Judgement by_old = judge(run, old, tolerances);
   if (by_old.has_hardly_trained)
-    run.warnings.push_back("beside the old baseline, " + by_old.reason);
+    run.warnings.push_back("beside the old baseline, " + by_old.reason.text);
   for (const Comparison& growth : by_old.regressions) {
     if (growth.measure != Measure::kGrowth) continue;
     run.warnings.push_back(
@@ -102,7 +94,7 @@ bool save(const Baseline& baseline, const std::filesystem::path& path, RunResult
     run.is_unsaved = true;
     run.accepted.reset();
     run.warnings.clear();
-    run.judgement = {.reason = error.what()};
+    run.judgement = {.reason = say::kUnsaved(error.what())};
     run.notes = {"`update --from` can take the figures from this result"};
   }
   return !run.is_unsaved;
@@ -124,26 +116,16 @@ std::optional<Baseline> baseline_on(const std::string& device, const Job& job) {
 void judge_against_baseline(RunResult& run, const Job& job) {
   if (const std::optional<Baseline> baseline = baseline_on(run.device, job)) {
     apply_baseline(run, *baseline, job.tolerances);
-    if (run.judgement.has_hardly_trained) {
-      run.to_record.clear();
-    } else if (!baseline->has_whole_run() && run.was_measured &&
-               std::ranges::count(run.notes, kOldBaselineNote) == 0) {
-      run.notes.emplace_back(kOldBaselineNote);
-    }
+    if (run.judgement.has_hardly_trained) run.to_record.clear();
   } else if (run.was_measured && run.missing_ranks().empty()) {
-    run.judgement.reason = fmt::format("no baseline: {} is missing",
-                                       baseline_path(job.baselines, run.device, run.name).string());
+    run.judgement.reason =
+        say::kNoBaseline(baseline_path(job.baselines, run.device, run.name).string());
   }
 }
 
 bool may_be_noise(const RunResult& run) {
   const auto is_near_noise = [&](const Comparison& one) {
-    const bool is_total = role_kind(one.process) == kTreeRole;
-    if (is_total || !is_cause_pool(one.pool)) return one.excess() <= one.allowance() / 2;
-    if (one.is_whole) return false;
-    if (one.pool == "heap") return one.excess() / 3 <= one.allowance();
-    return run.ranks && one.measure != Measure::kGrowth &&
-           one.rise() <= std::max(one.baseline / 4, kWholeRunTolerance.floor);
+    return may_be_chance(one, run.ranks.has_value());
   };
   return run.was_measured && run.judgement.verdict == Verdict::kRegression &&
          std::ranges::all_of(run.judgement.regressions, is_near_noise);

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/garbage.h"
+#include "analysis/gate/collected_run.h"
 #include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
@@ -28,7 +28,7 @@ RunResult judge_once(Session& session, const Job& job, const Options& options,
   if (second.was_measured && second.judgement.verdict == Verdict::kRegression) return second;
   const bool is_as_long = second.training_steps() * 10 >= first.training_steps() * 9;
   if (second.judgement.verdict != Verdict::kPass || !is_as_long) {
-    const std::string& reason = second.judgement.reason;
+    const std::string& reason = second.judgement.reason.text;
     first.notes.push_back("a second run could not confirm this: " +
                           (reason.empty() ? "it had fewer steps" : reason));
     return first;

@@ -30,7 +30,7 @@ Device cuda_device(std::size_t index, const Gpu& gpu) {
 
 Device named_device(const std::string& name, bool with_cuda) {
   if (name == "cpu") return {.name = name, .baseline_key = name};
-  if (name == "sim") return {.name = name, .pool = "sim:0", .baseline_key = name};
+  if (name == "sim") return {.name = name, .pool = kSimPool, .baseline_key = name};
   const std::optional<std::size_t> index = cuda_index(name);
   if (!index) throw InputError(unknown_name("device", name, {"cpu", "sim", "cuda", "cuda:N"}));
 
@@ -79,7 +79,7 @@ std::vector<Device> select_devices(const std::vector<std::string>& names, const 
       throw InputError(fmt::format("device '{}' is not there: the run has {}; see --gpu-count",
                                    name, count_of(chosen.gpu.count, "virtual GPU")));
     }
-    const std::string pool = fmt::format("cuda:{}", *index);
+    const std::string pool = cuda_pool(*index);
     if (std::ranges::count(devices, pool, &Device::name) == 0)
       devices.push_back({.name = pool, .pool = pool, .baseline_key = chosen.baseline_key});
   }

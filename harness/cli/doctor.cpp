@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "analysis/summary.h"
+#include "analysis/figures/summary.h"
 #include "cli/cards.h"
 #include "cli/installation.h"
 #include "cli/python_tools.h"
@@ -63,15 +63,16 @@ class Doctor {
  public:
   void examine_host() {
     const Measurement measurement = run({.command = {installation::helpers() / "selftest_host"}});
-    judge(measurement, "heap", "heap", "take any sanitizer or other profiler out of LD_PRELOAD");
-    judge(measurement, "rss", "rss", kResidentRemedy);
-    judge(measurement, "rss", "private", kResidentRemedy);
+    judge(measurement, kHeapPool, kHeapPool,
+          "take any sanitizer or other profiler out of LD_PRELOAD");
+    judge(measurement, kRssPool, kRssPool, kResidentRemedy);
+    judge(measurement, kRssPool, kPrivatePool, kResidentRemedy);
   }
 
   void examine_tensors(const std::string& pool) {
     Program program = tensors_in_cpp(pool);
     if (!std::filesystem::exists(program.command.front())) {
-      if (pool_family(pool) == "sim") {
+      if (pool_family(pool) == kSimFamily) {
         return skip(pool, "it is for C++ programs, which link the CMake target peakgate::simdevice",
                     "not tried");
       }
@@ -86,21 +87,21 @@ class Doctor {
       program = tensors_in_python(*python, pool);
     }
     const Measurement measurement = run(program);
-    if (pool_family(pool) != "cuda") {
+    if (pool_family(pool) != kCudaFamily) {
       return judge(measurement, pool, pool, "use a shared build of LibTorch, with libc10.so");
     }
     const std::string remedy = "use the native allocator of a CUDA LibTorch; see docs/gpu.md";
     judge(measurement, pool, pool, remedy);
-    judge(measurement, pool, pool + "/reserved", remedy);
+    judge(measurement, pool, reserved_pool(pool), remedy);
   }
 
   void examine_gpus() {
     const GpuList found = list_gpus();
     if (found.gpus.empty()) {
-      skip("cuda", found.problem + "; without a GPU, `--virtual-gpu h100` gates CUDA memory");
+      skip(kCudaFamily, found.problem + "; without a GPU, `--virtual-gpu h100` gates CUDA memory");
     }
     for (std::size_t i = 0; i < found.gpus.size(); ++i) {
-      const std::string pool = fmt::format("cuda:{}", i);
+      const std::string pool = cuda_pool(i);
       remarks_ +=
           fmt::format("{}: {}, {}\n", pool, found.gpus[i].model, format_size(found.gpus[i].memory));
       examine_tensors(pool);
@@ -109,7 +110,7 @@ class Doctor {
 
   /// With the user's own PyTorch if that has CUDA, else with the LibTorch of this build.
   void examine_virtual_gpu() {
-    const std::string pool = "cuda:0";
+    const std::string pool = cuda_pool(0);
     const VirtualGpu gpu{.card = find_card(kUsualCard, {})};
     const std::string device = fmt::format("{}{}", kVirtualPrefix, kUsualCard);
     const std::optional<std::string> python = find_python(kHasCudaTorch);
@@ -129,7 +130,7 @@ class Doctor {
     const std::string remedy =
         "use PyTorch 2.4 or later, with its native allocator; see docs/virtual-gpu.md";
     judge(measurement, pool, pool, remedy, device);
-    judge(measurement, pool, pool + "/reserved", remedy, device);
+    judge(measurement, pool, reserved_pool(pool), remedy, device);
   }
 
   void examine_plots() {
@@ -175,7 +176,7 @@ class Doctor {
   void judge(const Measurement& measurement, const std::string& known, const std::string& pool,
              const std::string& remedy, const std::string& device = "") {
     // The kernel counts resident pages in batches, and a call can touch a few of its own.
-    const Bytes slack = pool == "rss" || pool == "private" ? kKnown / 16 : 0;
+    const Bytes slack = is_resident_pool(pool) ? kKnown / 16 : 0;
     const std::optional<Bytes> rise = rise_in(measurement, known, pool);
     const bool is_right = rise && std::abs(*rise - kKnown) <= slack;
     table_.add({labelled(pool, device), std::to_string(kKnown),
@@ -211,8 +212,8 @@ class Doctor {
 int doctor(const Options& options) {
   if (!options.command.empty()) throw InputError("doctor takes no command");
   Doctor doctor;
-  doctor.examine_tensors("cpu");
-  doctor.examine_tensors("sim:0");
+  doctor.examine_tensors(kCpuPool);
+  doctor.examine_tensors(kSimPool);
   doctor.examine_gpus();
   doctor.examine_virtual_gpu();
   doctor.examine_host();

@@ -16,8 +16,8 @@ namespace {
 
 RunResult read_node(const fs::path& file) {
   std::vector<RunResult> runs = read_result(file).runs;
-  if (runs.size() != 1 || runs.front().command.empty() || !runs.front().has_gated_figures) {
-    throw InputError(fmt::format("{}: is not this release's result of one command", file.string()));
+  if (runs.size() != 1 || runs.front().command.empty()) {
+    throw InputError(fmt::format("{}: is not the result of one command", file.string()));
   }
   return std::move(runs.front());
 }

@@ -37,6 +37,7 @@ int dispatch(const std::vector<std::string>& arguments) {
   }
   std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
   if (!options) return 0;
+  if (options->verb == "rules") return verbs::rules(*options);
   if (options->verb != "list" && options->verb != "diff" && options->verb != "init") {
     peakgate::work_under_keeper();
   }

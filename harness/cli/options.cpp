@@ -94,6 +94,16 @@ void add_card(CLI::App& parent, CardOptions& card) {
       ->excludes("FILE", "--device", "--show");
 }
 
+void add_rules(CLI::App& parent, Options& options) {
+  CLI::App& app =
+      *parent.add_subcommand("rules", "List the rules that judge a run, or explain one");
+  app.footer("Examples:\n  peakgate rules\n  peakgate rules python_drift");
+  add_value(app, "NAME", "", "The rule to explain",
+            [&](const std::string& text) { options.name = text; });
+  app.add_flag("--markdown", options.markdown, "Print them all, as the manual's page")
+      ->excludes("NAME");
+}
+
 void add_join(CLI::App& parent, Options& options) {
   CLI::App& app =
       *parent.add_subcommand("join", "Give one verdict on the nodes of a distributed job");
@@ -206,6 +216,7 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
       ->type_name("");
   add_suite_option(diff, options);
   for (const auto& [verb, summary] : kPythonVerbs) app.add_subcommand(verb, summary);
+  add_rules(app, options);
   add_card(app, options.card);
   app.add_subcommand("doctor", "Prove what can be measured on this machine")
       ->footer("Example:\n  peakgate doctor");

@@ -48,6 +48,7 @@ struct Options {
   std::optional<int> repeat;
   bool update = false;
   bool explain = false;
+  bool markdown = false;
   bool stacks = false;
   bool no_rerun = false;
   bool no_report = false;

@@ -9,7 +9,8 @@
 #include <iostream>
 #include <utility>
 
-#include "analysis/garbage.h"
+#include "analysis/gate/collected_run.h"
+#include "analysis/sentences.h"
 #include "cli/devices.h"
 #include "cli/explain.h"
 #include "cli/installation.h"
@@ -123,7 +124,7 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
                                          {measurement.host_capacity, "machine"}),
                         .epoch_steps = options.epoch_steps};
   ByPool<Gpu> devices = measurement.gpus;
-  devices["sim:0"] = {};
+  devices[kSimPool] = {};
   for (const auto& [pool, gpu] : devices) {
     const Bytes room =
         gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context : 0);
@@ -243,9 +244,7 @@ bool Session::can_measure(const Job& job) const {
 }
 
 RunResult Session::measure(const Job& job, const std::string& why) {
-  const char* const obstacle =
-      can_measure(job) ? "not run: peakgate was interrupted" : "the recording has no further run";
-  RunResult run{.judgement = {.reason = obstacle}};
+  RunResult run{.judgement = {.reason = can_measure(job) ? say::kNotRun() : say::kNotRecorded()}};
   identify(run, job, result_.verb);
   if (supervisor_.was_interrupted() || !can_measure(job)) return run;
   announce(run, why);
@@ -263,7 +262,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
   run.is_garbled |= supervisor_.was_interrupted();
   if (run.was_measured && supervisor_.was_interrupted()) {  // During the analysis.
     run.was_measured = false;
-    run.judgement = {.reason = "peakgate was interrupted"};
+    run.judgement = {.reason = say::kInterrupted()};
   }
   identify(run, job, result_.verb);
   if (!job.is_scenario && !measurement.virtual_run && !measurement.gpus.empty()) {
@@ -276,7 +275,7 @@ RunResult Session::measure(const Job& job, const std::string& why) {
     if (run.was_measured) {
       run.notes.push_back(fact);
     } else {
-      run.judgement.reason += "; " + fact;
+      run.judgement.reason.text += "; " + fact;
     }
   }
   if (!job.program.log.empty() && run.outcome == Outcome::kFailed) {

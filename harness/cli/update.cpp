@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/garbage.h"
+#include "analysis/gate/collected_run.h"
 #include "cli/baselines.h"
 #include "cli/gpu_choice.h"
 #include "cli/installation.h"
@@ -40,9 +40,6 @@ int update_from_results(const Options& options) {
     bool has_any = false;
     for (RunResult& run : read_result(file).runs) {
       if (!is_selected(run, options) || !is_on_chosen_gpu(run)) continue;
-      if (!run.has_gated_figures)
-        throw InputError(file.string() +
-                         ": is an earlier release's, and lacks a baseline's figures");
       has_any = true;
       repeats[{checked_name(run.name), run.device}].push_back(std::move(run));
     }

@@ -13,6 +13,7 @@ int check(const Options& options);
 int join(const Options& options);
 int diff(const Options& options);
 int doctor(const Options& options);
+int rules(const Options& options);
 int card(const Options& options);
 
 }  // namespace peakgate::verbs

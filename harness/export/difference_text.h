@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/difference.h"
+#include "analysis/gate/difference.h"
 #include "export/table.h"
 
 namespace peakgate {

@@ -122,7 +122,8 @@ std::string describe(const Forecast& forecast, const std::string& device) {
   const auto source = sources.find(forecast.capacity.source);
   const std::string capacity =
       format_size(forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
-  const std::string memory = forecast.pool == "rss" ? "the host" : labelled(forecast.pool, device);
+  const std::string memory =
+      forecast.pool == kRssPool ? "the host" : labelled(forecast.pool, device);
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
                        capacity, count_of(forecast.steps, "step"), format_size(forecast.peak));

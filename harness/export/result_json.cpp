@@ -4,6 +4,7 @@
 #include <set>
 
 #include "export/phrases.h"
+#include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
 #include "storage/site_json.h"
@@ -30,8 +31,9 @@ Json finding_to_json(const Finding& finding, bool with_stacks) {
             {"bytes_per_step", Growth::of(finding).bytes_per_step},
             {"blocks", finding.blocks},
             {"blocks_per_step", Growth::of(finding).blocks_per_step}};
-  if (finding.is_drift) json["drift"] = true;
-  if (finding.is_garbage) json["garbage"] = true;
+  if (!finding.excused_by.empty()) json["excused_by"] = finding.excused_by.front();
+  if (finding.is_drift()) json["drift"] = true;
+  if (finding.is_garbage()) json["garbage"] = true;
   if (finding.is_open) json["open"] = true;
   if (finding.is_contained) json["contained"] = true;
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
@@ -159,6 +161,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
   std::vector<std::string> notes = warnings_of(run);
   std::ranges::move(virtual_notes_of(run), std::back_inserter(notes));
   notes.insert(notes.end(), run.notes.begin(), run.notes.end());
+  std::ranges::transform(run.judgement.notes, std::back_inserter(notes), &Remark::text);
   std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
     Json gated = profile_to_json(process.profile, /*with_places=*/true);
@@ -185,7 +188,8 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"made_up", made_up_to_json(run.virtual_run)},
           {"verdict", name_of(run.judgement.verdict)},
           {"outcome", name_of(run.outcome)},
-          {"reason", run.judgement.reason},
+          {"reason", run.judgement.reason.text},
+          {"reason_key", run.judgement.reason.empty() ? "" : run.judgement.reason.key},
           {"measured", run.was_measured},
           {"garbled", run.is_garbled},
           {"has_baseline", run.has_baseline},
@@ -209,6 +213,10 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
                                   return finding_to_json(finding, is_growth(finding.shape) ||
                                                                       finding.bytes >= (1 << 20));
                                 })},
+          {"excused", array_of(run.excused(),
+                               [](const Finding& finding) {
+                                 return finding_to_json(finding, /*with_stacks=*/false);
+                               })},
           {"regressions", regressions_to_json(run.judgement.regressions)},
           {"warnings", regressions_to_json(run.judgement.warnings)},
           {"forgiven", regressions_to_json(run.forgiven)},
@@ -230,6 +238,7 @@ std::string result_to_json(const Result& result) {
                            {"commit", or_null(provenance.commit)},
                            {"commit_time", or_null(provenance.commit_time)},
                            {"dirty", provenance.is_dirty},
+                           {"pools", pool_table_to_json()},
                            {"runs", array_of(result.runs, [&](const RunResult& run) {
                               return run_to_json(run, provenance);
                             })}});

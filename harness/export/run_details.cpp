@@ -57,7 +57,7 @@ std::string cause_lines(const Attribution& cause, const Style& style) {
     for (const Frame& frame : site.origin->stack()) text += line("", "    " + describe(frame));
   }
   if (!cause.holder.empty()) text += line("held by", cause.holder);
-  return cause.advice.empty() ? text : text + line("advice", cause.advice);
+  return cause.advice.empty() ? text : text + line("advice", cause.advice.text);
 }
 
 /// The worst regression of each process, and its first that has other advice. A kept scalar costs
@@ -72,11 +72,11 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   for (const Finding& finding : run.findings()) findings.emplace(fault_of(finding), finding);
   for (const Comparison& regression : run.judgement.regressions) {
     // Reserved memory has no sites, so the worst of the other pools is shown beside it.
-    const bool is_cache = pool_family(regression.pool) == "reserved";
+    const bool is_cache = pool_family(regression.pool) == kReservedFamily;
     const bool is_worst = !processes.contains(regression.process) &&
                           (!is_cache || with_cache.insert(regression.process).second);
     if (!is_cache) processes.insert(regression.process);
-    const bool has_new_advice = shown.insert(regression.cause.advice).second;
+    const bool has_new_advice = shown.insert(regression.cause.advice.key).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
                           with_tensor_growth.insert(regression.process).second;
     if (!is_worst && !has_new_advice && !is_exact) continue;
@@ -179,6 +179,7 @@ std::string remark_lines(const RunResult& run) {
   }
   for (const std::string& note : virtual_notes_of(run)) text += line("note", note);
   for (const std::string& note : run.notes) text += line("note", note);
+  for (const Remark& note : run.judgement.notes) text += line("note", note.text);
   return text;
 }
 
@@ -221,7 +222,7 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
 std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
   std::string text;
-  if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason);
+  if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason.text);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, run.device, style.palette);

@@ -61,9 +61,9 @@ Table overview(const Result& result) {
                ">heap peak", "result"});
   for (const RunResult& run : result.runs) {
     table.add({run.name, run.command.empty() ? run.variant : "", labelled(run.device),
-               highest_peak(run, {"sim", "cuda"}),
-               is_virtual(run.device) ? highest_peak(run, {"reserved"}) : "",
-               highest_peak(run, {"cpu"}), highest_peak(run, {"heap"}),
+               highest_peak(run, {kSimFamily, kCudaFamily}),
+               is_virtual(run.device) ? highest_peak(run, {kReservedFamily}) : "",
+               highest_peak(run, {kCpuPool}), highest_peak(run, {kHeapPool}),
                status_of(run, result.verb)});
   }
   return table;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "analysis/moments.h"
+#include "analysis/phases.h"
 #include "analysis/pools.h"
 #include "support/text.h"
 #include "support/units.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/moments.h"
+#include "analysis/phases.h"
 #include "runner/record_text.h"
 
 namespace peakgate {

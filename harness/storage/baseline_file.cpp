@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -74,6 +75,7 @@ fs::path baseline_path(const fs::path& folder, const std::string& device, const 
 Baseline baseline_in(const JsonFile& file) {
   const JsonField root(file);
   require_format(root, "baseline", kFormat);
+  read_pool_table(root);
   Baseline baseline{.name = root["name"].text(),
                     .device = root["device"].text(),
                     .variant = root["variant"].text(),
@@ -107,6 +109,7 @@ void write_baseline(const fs::path& path, const Baseline& baseline) {
                                              {"environment", baseline.environment},
                                              {"packages", baseline.packages},
                                              {"workload", baseline.workload},
+                                             {"pools", pool_table_to_json()},
                                              {"processes", profiles_to_json(baseline.processes)},
                                              {"trees", profiles_to_json(baseline.trees)}});
   if (text.size() > kMostJsonMiB << 20) {

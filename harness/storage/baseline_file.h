@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/baseline.h"
+#include "analysis/gate/baseline.h"
 #include "storage/json_file.h"
 
 namespace peakgate {

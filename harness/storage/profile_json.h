@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analysis/baseline.h"
+#include "analysis/gate/baseline.h"
 #include "storage/json_field.h"
 
 namespace peakgate {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "storage/json_field.h"
+#include "storage/pool_json.h"
 #include "storage/recording_fields.h"
 #include "support/gzip.h"
 
@@ -161,6 +162,7 @@ Recording read_recording(const std::filesystem::path& path) {
   const std::optional<JsonField> kind = root.find("kind");
   if (!kind || kind->text() != kRecordingMark) root.refuse("is not a recording");
   require_format(root, "recording", recording::kFormat);
+  read_pool_table(root);
   Recording whole;
   recording::Reader().read(root["provenance"], whole.provenance);
   for (const JsonField& field : root["runs"].items()) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "storage/json_file.h"
+#include "storage/pool_json.h"
 #include "storage/recording_fields.h"
 #include "support/files.h"
 #include "support/gzip.h"
@@ -107,8 +108,9 @@ void RecordingWriter::add(const RecordedRun& run) {
 bool RecordingWriter::write(const std::filesystem::path& file, const Provenance& provenance) const {
   if (is_too_large_) return false;
   const std::string text = fmt::format(
-      "{{\"format\":{},\"kind\":\"{}\",\"provenance\":{},\"runs\":[{}]}}\n", recording::kFormat,
-      kRecordingMark, recording::compact(recording::Writer()(provenance)), runs_);
+      "{{\"format\":{},\"kind\":\"{}\",\"provenance\":{},\"pools\":{},\"runs\":[{}]}}\n",
+      recording::kFormat, kRecordingMark, recording::compact(recording::Writer()(provenance)),
+      recording::compact(pool_table_to_json()), runs_);
   write_file_atomically(file, gzipped(text, kRecordingMark));
   return true;
 }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "analysis/by_role.h"
-#include "analysis/site_growth.h"
+#include "analysis/roles.h"
+#include "analysis/sites/site_growth.h"
 #include "storage/json_field.h"
+#include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/site_json.h"
 
@@ -45,8 +46,11 @@ Finding read_finding(const JsonField& field) {
   if (const auto value = field.find("blocks_per_step")) finding.blocks_per_step = value->number();
   if (const auto value = field.find("held_through")) finding.held_through = value->text();
   if (const auto value = field.find("contained")) finding.is_contained = value->flag();
-  if (const auto value = field.find("drift")) finding.is_drift = value->flag();
-  if (const auto value = field.find("garbage")) finding.is_garbage = value->flag();
+  if (const auto value = field.find("excused_by")) finding.excused_by = {value->text()};
+  for (const auto& [key, rule] : {std::pair("garbage", kGarbageRule), {"drift", kDriftRule}}) {
+    if (const auto value = field.find(key); value && value->flag())
+      finding.excused_by.emplace_back(rule);
+  }
   if (const auto value = field.find("open")) finding.is_open = value->flag();
   finding.cause = read_cause(field);
   return finding;
@@ -80,44 +84,25 @@ Curve read_curve(const JsonField& field) {
   return curve;
 }
 
-/// Nearly as a baseline has them: epoch 0 still includes `setup`.
-Epochs above_start(Epochs epochs, const ByPool<Bytes>& start) {
-  for_each_place(epochs, [&](ByPool<Levels>& pools) {
-    for (auto& [pool, levels] : pools) {
-      const Bytes base = is_judged_above_start(pool) && start.contains(pool) ? start.at(pool) : 0;
-      for (const Measure measure : kLevelMeasures)
-        levels[measure].bytes = std::max<Bytes>(0, levels[measure].bytes - base);
-    }
-  });
-  return epochs;
-}
-
 ProcessReport read_process(const JsonField& field) {
   ProcessReport process{.epochs = read_epochs(field["epochs"]),
-                        .profile = {.role = field["role"].text()},
+                        .profile = read_profile(field["gated"]),
                         .curve = read_curve(field["curve"])};
   for (const auto& [pool, bytes] : field["start"].members()) process.start[pool] = bytes.count();
   if (const auto sources = field.find("sources")) {
     process.sources = {.epochs = (*sources)["epochs"].text(), .steps = (*sources)["steps"].text()};
   }
-  const std::optional<JsonField> gated = field.find("gated");
-  if (!gated) process.profile.epochs = above_start(process.epochs, process.start);
-  if (gated) {
-    process.profile = read_profile(*gated);
-    process.garbage.sure = process.profile.leeway_of("heap").garbage;
-    for (const SiteFigure& figure : process.profile.sites) {
-      if (figure.measure == Measure::kGrowth) continue;
-      std::vector<SiteLevels>& all = process.site_levels;
-      if (all.empty() || std::tie(all.back().pool, all.back().phase, all.back().measure) !=
-                             std::tie(figure.pool, figure.phase, figure.measure)) {
-        all.push_back({.pool = figure.pool, .phase = figure.phase, .measure = figure.measure});
-      }
-      all.back().held.sites.push_back(site_of(figure));
+  process.garbage.sure = process.profile.leeway_of(kHeapPool).garbage;
+  for (const SiteFigure& figure : process.profile.sites) {
+    if (figure.measure == Measure::kGrowth) continue;
+    std::vector<SiteLevels>& all = process.site_levels;
+    if (all.empty() || std::tie(all.back().pool, all.back().phase, all.back().measure) !=
+                           std::tie(figure.pool, figure.phase, figure.measure)) {
+      all.push_back({.pool = figure.pool, .phase = figure.phase, .measure = figure.measure});
     }
-    for (const JsonField& growth : (*gated)["findings"].items()) {
-      process.shapes.growth.push_back(read_finding(growth));
-    }
+    all.back().held.sites.push_back(site_of(figure));
   }
+  process.shapes.growth = field["gated"]["findings"].each(read_finding);
   return process;
 }
 
@@ -171,7 +156,7 @@ RunResult read_run(const JsonField& field) {
       .command = field["command"].each(&JsonField::text),
       .outcome = named(field["outcome"], Outcome::kFailed, Outcome::kFailed),
       .judgement = {.verdict = named(field["verdict"], Verdict::kUnjudged, Verdict::kUnjudged),
-                    .reason = field["reason"].text()},
+                    .reason = read_remark(field, "reason")},
       .notes = field["notes"].each(&JsonField::text),
       .unmeasured = field["unmeasured"].texts(),
       .out_of_memory = field["out_of_memory"].each(read_out_of_memory),
@@ -187,9 +172,7 @@ RunResult read_run(const JsonField& field) {
     run.virtual_run = read_virtual_run(*gpu, field["made_up"]);
   if (const auto batch = field.find("batch")) run.batch = batch->text();
   if (const auto garbled = field.find("garbled")) run.is_garbled = garbled->flag();
-  const std::optional<JsonField> measured = field.find("measured");
-  run.has_gated_figures = measured.has_value();
-  run.was_measured = measured ? measured->flag() : run.outcome == Outcome::kCompleted;
+  run.was_measured = field["measured"].flag();
   if (const auto ranks = field.find("ranks")) {
     const std::vector<int> numbers = (*ranks)["measured"].each(&JsonField::index);
     run.ranks = {.job = (*ranks)["job"].text(),
@@ -198,10 +181,14 @@ RunResult read_run(const JsonField& field) {
     for (ProcessReport& process : run.processes) process.is_rank = true;
   }
   const ByRole owners(run.processes);
-  for (Finding& finding : field["findings"].each(read_finding)) {
-    if (ProcessReport* owner = owners[finding.process])
-      owner->shapes.findings.push_back(std::move(finding));
-  }
+  const auto hand_out = [&](const JsonField& findings, std::vector<Finding> Shapes::* list) {
+    for (Finding& finding : findings.each(read_finding)) {
+      if (ProcessReport* owner = owners[finding.process])
+        (owner->shapes.*list).push_back(std::move(finding));
+    }
+  };
+  hand_out(field["findings"], &Shapes::findings);
+  if (const auto excused = field.find("excused")) hand_out(*excused, &Shapes::excused);
   return run;
 }
 
@@ -214,6 +201,7 @@ fs::path result_path(const fs::path& path) {
 Result result_in(const JsonFile& file) {
   const JsonField root(file);
   require_format(root, "result", kResultFormat);
+  read_pool_table(root);
   return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
           .runs = root["runs"].each(read_run)};
 }

@@ -44,12 +44,18 @@ void add_cause(Json& json, const Attribution& cause, bool with_stacks) {
     json["sites"].push_back(std::move(entry));
   }
   json["holder"] = cause.holder;
-  json["advice"] = cause.advice;
+  json["advice"] = cause.advice.text;
+  if (!cause.advice.empty()) json["advice_key"] = cause.advice.key;
+}
+
+Remark read_remark(const JsonField& field, const std::string& name) {
+  const auto text_of = [](const std::optional<JsonField>& one) { return one ? one->text() : ""; };
+  return {text_of(field.find(name + "_key")), text_of(field.find(name))};
 }
 
 Attribution read_cause(const JsonField& field) {
   Attribution cause{.sites = field["sites"].each(read_site), .holder = field["holder"].text()};
-  if (const auto advice = field.find("advice")) cause.advice = advice->text();
+  cause.advice = read_remark(field, "advice");
   return cause;
 }
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/tolerance.h"
+#include "analysis/gate/tolerance.h"
 
 namespace peakgate {
 

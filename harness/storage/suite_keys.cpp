@@ -84,7 +84,7 @@ void read_tolerances(const toml::node& node, Tolerances& tolerances) {
     for (const auto& [key, value] : entries_of(*table, family, {"share", "floor", "growth"})) {
       const std::string text = text_of(*value);
       std::vector<Tolerance*> affected{&tolerances.by_family[family]};
-      if (family == "heap") affected.push_back(&tolerances.python_heap);
+      if (family == kHeapPool) affected.push_back(&tolerances.python_heap);
       for (Tolerance* tolerance : affected) {
         if (key == "share") {
           tolerance->share = at_line_of(*value, [&] { return parse_share(text); });

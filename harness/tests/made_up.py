@@ -75,6 +75,10 @@ def process(role="main", epochs=4, leak=0, pools=("cuda:0", "heap"), gated=True)
             {"epoch": e["index"], "measured": e["pools"][pool]["peak"], **limits} for e in summaries
         ]
 
+    def above_start(pool, epoch):
+        start = STARTS[pool] * (pool in ("heap", "rss", "private"))
+        return {"peak": epoch["pools"][pool]["peak"] - start}
+
     curve = {key: [mark[i] for mark in marks] for i, key in enumerate(("step", "epoch", "phase"))}
     return {
         "role": role,
@@ -83,6 +87,7 @@ def process(role="main", epochs=4, leak=0, pools=("cuda:0", "heap"), gated=True)
         "epoch_peaks": {
             pool: peaks(pool)[: 1 if "worker" in role else None] for pool in pools if gated
         },
+        "gated": {"epochs": [{"pools": {p: above_start(p, e) for p in pools}} for e in summaries]},
         "curve": {**curve, "pools": {pool: series(pool) for pool in pools}},
     }
 

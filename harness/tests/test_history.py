@@ -136,7 +136,7 @@ def test_a_result_without_the_newer_keys_gives_the_same_figures(tmp_path):
     assert repository.call("run", "--no-report", *TRAIN_COMMAND).returncode == 0
     new = json.loads((tmp_path / "peakgate-out/result.json").read_text())
     old = {key: copy.deepcopy(new[key]) for key in ("format", "verb", "verdict", "runs")}
-    del old["runs"][0]["measured"], old["runs"][0]["processes"][0]["gated"]
+    del old["runs"][0]["reason_key"]
     assert history(tmp_path, "--commit", "main", *save(tmp_path, [old, new])).returncode == 0
     first, second = (json.loads(path.read_text()) for path in entries(tmp_path))
     assert (first["commit"], first["runs"]) == (commit, second["runs"])

@@ -6,7 +6,6 @@ import heapq
 from statistics import median
 from typing import Iterator, NamedTuple
 
-from peakgate.history.allowances import default_allowance
 from peakgate.history.night import Peak
 from peakgate.support import pools
 
@@ -66,7 +65,7 @@ class Detector:
     def allowance(self, index: int) -> float:
         peak = self.peaks[index]
         if peak.baseline is None or peak.allowed is None:
-            return default_allowance(self.pool, self.levels[index])
+            return pools.default_allowance(self.pool, self.levels[index])
         return peak.allowed - peak.baseline
 
     def step_threshold(self, index: int) -> float:
@@ -76,7 +75,7 @@ class Detector:
         """Tensors repeat to the byte, so their creep can be named before it fails the gate."""
         if not pools.is_tensor_pool(self.pool):
             return self.step_threshold(index)
-        usual = default_allowance(self.pool, self.levels[index])
+        usual = pools.default_allowance(self.pool, self.levels[index])
         return max(min(usual, self.allowance(index)) / 2, NOISE_MULTIPLE * self.noise)
 
     def change(self, kind: str, first: int, last: int, size: int) -> Change:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from peakgate.history.fields import (
 )
 from peakgate.support.errors import InputError
 from peakgate.support.json_file import Json
+from peakgate.support.pools import Pool, new_pools_in
 
 FORMAT = 1
 
@@ -64,11 +65,12 @@ class Night:
     commit_time: datetime | None
     dirty: bool
     runs: list[Run]
+    pools: dict[str, Pool] = field(default_factory=dict)  # Those that the first release lacked.
 
 
 def night_to_text(night: Night) -> str:
     """A line for each run keeps the file both small and readable in a diff."""
-    head = {
+    head: Json = {
         "format": FORMAT,
         "result": night.result,
         "time": time_text(night.time),
@@ -76,6 +78,8 @@ def night_to_text(night: Night) -> str:
         "commit_time": time_text(night.commit_time),
         "dirty": night.dirty,
     }
+    if night.pools:
+        head["pools"] = {name: pool._asdict() for name, pool in night.pools.items()}
     lines = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
     runs = ",\n".join(f"    {json.dumps(run_to_json(run))}" for run in night.runs)
     return f'{{\n{lines}  "runs": [\n{runs}\n  ]\n}}\n'
@@ -104,6 +108,7 @@ def night_from_json(entry: Json) -> Night:
         commit_time=optional_time(entry, "commit_time"),
         dirty=bool(optional(entry, "dirty", bool)),
         runs=[run_from_json(run) for run in required(entry, "runs", list)],
+        pools=new_pools_in(entry),
     )
 
 

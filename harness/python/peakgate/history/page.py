@@ -11,6 +11,7 @@ from peakgate.history.findings import Finding
 from peakgate.history.phrases import Phrases, kind_label
 from peakgate.history.series import Subject
 from peakgate.history.summary import NOTHING_FOUND
+from peakgate.support.pools import TABLE, family_of, meanings
 from peakgate.support.text import brief, count_of
 
 MOST_AT_TOP = 8
@@ -82,6 +83,11 @@ def body(history: History, plots: dict[Subject, bytes]) -> Iterator[str]:
             yield listed(own[:MOST_FOR_A_SUBJECT])
             yield "<p>The rest are in history.json.</p>" * (len(own) > MOST_FOR_A_SUBJECT)
             yield "</details>"
+    peaks = (peak for subject in history.subjects for run in subject.runs for peak in run.peaks)
+    shown = set(map(family_of, {peak.pool for peak in peaks}))
+    yield "<h2>Pools</h2>" * bool(shown)
+    for name, meaning in meanings({name: TABLE[name].label for name in TABLE if name in shown}):
+        yield f"<p><b>{html.escape(name)}</b>: {html.escape(meaning)}</p>"
 
 
 def item(finding: Finding, phrases: Phrases, link: str) -> str:

@@ -11,7 +11,7 @@ from peakgate.history.findings import Finding
 from peakgate.history.night import Failure, Night
 from peakgate.history.repository import Commit
 from peakgate.history.series import Subject
-from peakgate.support.pools import ABOVE_START, VIRTUAL_PREFIX, is_estimate
+from peakgate.support.pools import VIRTUAL_PREFIX, is_above_start, is_estimate
 from peakgate.support.text import brief, count_of, format_size
 
 Quote = Callable[[str], str]
@@ -31,7 +31,7 @@ def kind_label(finding: Finding) -> str:
 
 def share_or_size(finding: Finding) -> str:
     """A share of a level near the start would be huge, and mean nothing."""
-    if finding.pool in ABOVE_START or finding.before <= 0:
+    if is_above_start(finding.pool) or finding.before <= 0:
         return f"{'+' * (finding.size > 0)}{format_size(finding.size)}"
     return f"{finding.size / finding.before:+.1%}"
 

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from peakgate.history.allowances import default_allowance
 from peakgate.history.findings import Finding
 from peakgate.history.phrases import night_label, share_or_size
 from peakgate.history.series import Series, Subject
@@ -107,13 +106,13 @@ def draw_pool(axes: Axes, subject: Subject, lines: list[Series], findings: list[
 
     # A flat line gets a scale on which it looks flat.
     low, high = min(figures), max(figures)
-    span = max(high - low, 3 * default_allowance(lead.pool, high), 1)
+    span = max(high - low, 3 * pools.default_allowance(lead.pool, high), 1)
     axes.set_ylim(scaled(low) - 0.16 * span / unit.size, scaled(low) + 1.45 * span / unit.size)
     axes.set_xlim(-0.5, len(subject.nights) - 0.5)
     axes.set_xticks([])
     axes.locator_params(axis="y", nbins=4)
     process = f"\n{brief(lead.process, 14)}" if len(lines) > 1 else ""
-    scale = unit.name + " above start" * (lead.pool in pools.ABOVE_START)
+    scale = unit.name + " above start" * (pools.is_above_start(lead.pool))
     scale += ", an estimate" * pools.is_estimate(lead.pool, subject.device)
     axes.set_ylabel(f"{brief(lead.pool, 18)}{process}\n{scale}")
     axes.yaxis.set_label_coords(-0.07, 0.5)

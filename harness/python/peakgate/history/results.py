@@ -18,7 +18,7 @@ from peakgate.history.night import Failure, Night, Peak, Run, environment_of, fa
 from peakgate.support.errors import InputError, reading
 from peakgate.support.files import is_folder
 from peakgate.support.json_file import LARGEST_NUMBER, Json
-from peakgate.support.pools import ABOVE_START
+from peakgate.support.pools import is_above_start, new_pools_in
 from peakgate.support.result_file import RESULT_NAME, read_result_json
 from peakgate.support.text import LONGEST_REPEATED_NAME, brief, clipped
 
@@ -51,6 +51,7 @@ def reduce_result(result: Json, written: datetime) -> Night:
         commit_time=optional_time(result, "commit_time"),
         dirty=bool(optional(result, "dirty", bool)),
         runs=[reduce_run(run) for run in required(result, "runs", list) if is_followed(run)],
+        pools=new_pools_in(result),
     )
 
 
@@ -79,7 +80,10 @@ def did_all_its_work(run: Json) -> bool:
         return False  # Even beside a regression.
     # Any other reason is a blind spot, a missing rank, or less work than the baseline has.
     reason = optional(run, "reason", str)
-    return run.get("verdict") != "unjudged" or not reason or reason.startswith("no baseline")
+    if run.get("verdict") != "unjudged" or not reason:
+        return True
+    key = optional(run, "reason_key", str)  # The first release wrote none.
+    return key == "no_baseline" if key else reason.startswith("no baseline")
 
 
 def failure_of(run: Json) -> Failure | None:
@@ -138,18 +142,13 @@ def storable(peak: Peak) -> Peak:
 def starting_level(process: Json, pool: str) -> int:
     """What the gate subtracts from the pool's absolute figures."""
     start = optional(process, "start", dict) or {}
-    return (optional(start, pool, int) or 0) if pool in ABOVE_START else 0
+    return (optional(start, pool, int) or 0) if is_above_start(pool) else 0
 
 
 def gated_peaks(process: Json) -> dict[str, int]:
-    """Leaves out `setup`. An older result has only absolute figures, so they are worked out."""
-    gated = optional(process, "gated", dict)
+    """They leave out `setup`."""
     peaks: dict[str, int] = {}
-    for epoch in required(gated or process, "epochs", list):
-        phases = {} if gated else optional(epoch, "phases", dict) or {}
-        after_setup = [phase for name, phase in phases.items() if name != "setup"]
-        for part in after_setup if "setup" in phases and after_setup else [epoch]:
-            for pool, levels in required(part, "pools", dict).items():
-                start = 0 if gated else starting_level(process, pool)
-                peaks[pool] = max(peaks.get(pool, 0), required(levels, "peak", int) - start)
+    for epoch in required(required(process, "gated", dict), "epochs", list):
+        for pool, levels in required(epoch, "pools", dict).items():
+            peaks[pool] = max(peaks.get(pool, 0), required(levels, "peak", int))
     return peaks

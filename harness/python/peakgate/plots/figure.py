@@ -14,7 +14,7 @@ from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
 from peakgate.report.status import status_of
-from peakgate.support.pools import HOST_POOLS, is_estimate, is_virtual, labelled
+from peakgate.support.pools import is_estimate, is_host_pool, is_tensor_pool, is_virtual, labelled
 from peakgate.support.text import clipped
 
 # In inches.
@@ -30,7 +30,8 @@ def lay_out(sheet: Sheet) -> Figure:
     shown, pools = list(sheet.columns), sheet.pools
     is_cut = len(shown) > MOST_COLUMNS or len(pools) > MOST_ROWS
     # The fix and the host's pools come last, and stay.
-    del shown[MOST_COLUMNS - 1 : -1], pools[MOST_ROWS - len(HOST_POOLS) : -len(HOST_POOLS)]
+    last = min(sum(map(is_host_pool, pools)), MOST_ROWS)
+    del shown[MOST_COLUMNS - 1 : -1], pools[MOST_ROWS - last : len(pools) - last]
     columns = [(c, style.pen_for(c.run.variant, i)) for i, c in enumerate(shown)]
     shades = timeline.shades_of(column.process.curve for column in shown)
     curve_width = CURVE_WIDTH * (1.5 if len(columns) == 1 else 1)
@@ -116,8 +117,8 @@ def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> No
 
 
 def describe_pool(pool: str, device: str) -> str:
-    if pool in HOST_POOLS:
-        return f"HOST\n{'cpu tensors' if pool == 'cpu' else pool}"
+    if is_host_pool(pool):
+        return f"HOST\n{style.label(pool)}" + " tensors" * is_tensor_pool(pool)
     if is_virtual(device):
         return f"VIRTUAL GPU\n{style.label(pool)}"
     return f"DEVICE\n{labelled(style.label(pool))}"

@@ -11,7 +11,7 @@ from peakgate.report.facts import shown_forecasts
 from peakgate.report.faults import Entry, by_place
 from peakgate.report.model import Comparison, Finding, Forecast, OutOfMemory, Process, Run
 from peakgate.report.results import read_result
-from peakgate.support.pools import ABOVE_START, in_reading_order
+from peakgate.support.pools import in_reading_order, is_above_start
 
 LONGEST_STEM_BYTES = 240  # Leaves room for a number and a suffix in a file's name.
 
@@ -29,7 +29,7 @@ class Column:
     whole_pools: frozenset[str] = frozenset()  # Its sheet has a failure in their whole figures.
 
     def is_above_start(self, pool: str) -> bool:
-        return pool in ABOVE_START and pool not in self.whole_pools
+        return is_above_start(pool) and pool not in self.whole_pools
 
     def base(self, pool: str) -> int:
         """What is taken off the pool's figures to draw them."""

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any, Mapping, Optional, Sequence
 
 from peakgate.report.schema import Record, SchemaError, Word
-from peakgate.support.pools import ABOVE_START
+from peakgate.support.pools import is_above_start
 
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
@@ -168,7 +168,7 @@ class Process(Record):
 
     def base(self, pool: str) -> int:
         """What to take off the pool's figures, so that they read as the gate judges them."""
-        return self.start.get(pool, 0) if pool in ABOVE_START else 0
+        return self.start.get(pool, 0) if is_above_start(pool) else 0
 
     def has_one_peak_for_all_epochs(self, pool: str) -> bool:
         """Workers and helpers are gated on the highest figure of all their epochs."""
@@ -233,9 +233,14 @@ class Run(Record):
         return self.measured
 
 
+class PoolRow(Record):
+    label: str = ""
+
+
 class Result(Record):
     verb: str = "check"
     verdict: str
+    pools: Mapping[str, PoolRow] = EMPTY
     runs: Sequence[Run]
     # Tells it from the other results of a report. It is empty if there are none.
     origin: str = ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from peakgate.report.faults import Fault, fatal_event, worst_fault
 from peakgate.report.model import Comparison, Finding, Forecast, Frame, Run, Site, VirtualGpu
 from peakgate.report.status import Status, status_of
-from peakgate.support.pools import family_of, is_estimate, is_tensor_pool, labelled
+from peakgate.support.pools import is_estimate, is_host_pool, is_tensor_pool, labelled
 from peakgate.support.text import count_of, format_size
 
 _HINTS = {
@@ -49,9 +49,7 @@ def headline(run: Run) -> str:
         event = fatal_event(run)
         if event is None:
             return "ran out of memory"
-        memory = (
-            "host" if event.pool in ("cpu", "heap", "rss") else labelled(event.pool, run.device)
-        )
+        memory = "host" if is_host_pool(event.pool) else labelled(event.pool, run.device)
         return f"ran out of {memory} memory in epoch {event.epoch}, {event.phase}"
     if status is Status.UNJUDGED:
         return run.reason or _UNREMARKABLE[status]
@@ -178,7 +176,7 @@ def highest_peaks(run: Run) -> dict[str, str]:
     late = (r for r in run.regressions if r.phase == "teardown" and not r.process.endswith("tree"))
     figures += [(regression.pool, regression.measured) for regression in late]
     for pool, peak in figures:
-        kind = "device" if family_of(pool) in ("sim", "cuda") else pool
+        kind = "device" if is_tensor_pool(pool) and not is_host_pool(pool) else pool
         if kind in peaks:
             peaks[kind].append(peak)
     about = "about " * bool(run.made_up)

@@ -1,26 +1,92 @@
-"""What a pool's name says about it. This mirrors analysis/pools.h."""
+"""The table of pools. A result or a history's entry adds the rows that are not here."""
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Iterable, NamedTuple
 
-ABOVE_START = ("heap", "rss", "private")
+from peakgate.support.json_file import Json
+from peakgate.support.text import brief, clipped
+
 VIRTUAL_PREFIX = "virtual-"
-HOST_POOLS = ("cpu", *ABOVE_START)
-_FAMILIES_BY_CAUSE = ("cuda", "sim", "cpu", "heap", "reserved", "rss", "private")
+MOST_ROWS = 64
+
+
+class Pool(NamedTuple):
+    """docs/formats.md has the meaning of each field."""
+
+    label: str = ""
+    unit: str = "segments"
+    memory: str = "device"
+    share: float = 0.01
+    floor: int = 0
+
+
+# The first release wrote no table, and had these. Causes come first.
+FIRST_POOLS = {
+    "cuda": Pool("tensor storage on a GPU", "tensors"),
+    "sim": Pool("tensor storage on the simulated device", "tensors"),
+    "cpu": Pool("tensor storage on the host", "tensors", "host"),
+    "heap": Pool("every other live allocation", "blocks", "host", 0.05, 128 << 10),
+    "reserved": Pool("what the caching allocator holds", "segments", "device", 0.05, 20 << 20),
+    "rss": Pool("resident memory", "pages", "host", 0.10, 24 << 20),
+    "private": Pool("the pages that this process alone holds", "pages", "host", 0.10, 24 << 20),
+}
+TABLE = dict(FIRST_POOLS)
+
+
+def new_pools_in(document: Json) -> dict[str, Pool]:
+    """Also adds them to the table. A row that is damaged counts as absent."""
+    table = document.get("pools")
+    new = {}
+    for name, row in list(table.items() if isinstance(table, dict) else ())[:MOST_ROWS]:
+        if name in FIRST_POOLS or not isinstance(row, dict):
+            continue
+        pool = Pool(*(row.get(field, "") for field in Pool._fields))
+        sizes = pool.share, pool.floor
+        if all(isinstance(word, str) for word in pool[:3]) and all(
+            isinstance(size, (int, float)) and 0 <= size < 1 << 53 for size in sizes
+        ):
+            new[name] = pool
+    TABLE.update(new)
+    return new
+
+
+def meanings(labels: dict[str, str]) -> list[list[str]]:
+    """The rows of a page's glossary."""
+    return [
+        [brief(name), clipped(f"{label[:1].upper()}{label[1:]}.", 200)]
+        for name, label in list(labels.items())[:MOST_ROWS]
+    ]
 
 
 def family_of(pool: str) -> str:
-    return "reserved" if pool.endswith("/reserved") else pool.partition(":")[0]
+    family, _, number = pool.partition(":")
+    return number.partition("/")[2] or family
+
+
+def pool_of(pool: str) -> Pool:
+    return TABLE.get(family_of(pool), Pool())
 
 
 def is_tensor_pool(pool: str) -> bool:
-    return family_of(pool) in ("cpu", "sim", "cuda")
+    return pool_of(pool).unit == "tensors"
 
 
 def is_cause_pool(pool: str) -> bool:
     """Where memory is held. The other pools only follow these."""
-    return is_tensor_pool(pool) or pool == "heap"
+    return pool_of(pool).unit in ("tensors", "blocks")
+
+
+def is_above_start(pool: str) -> bool:
+    return pool_of(pool).unit in ("blocks", "pages")
+
+
+def is_host_pool(pool: str) -> bool:
+    return pool_of(pool).memory == "host"
+
+
+def default_allowance(pool: str, level: float) -> float:
+    return max(pool_of(pool).floor, pool_of(pool).share * level)
 
 
 def is_virtual(device: str) -> bool:
@@ -43,10 +109,10 @@ def labelled(pool_or_device: str, device: str = "") -> str:
 def in_reading_order(pools: Iterable[str]) -> list[str]:
     """Device pools first, then the host's from cause to symptom."""
     present = set(pools)
-    return sorted(present.difference(HOST_POOLS)) + [p for p in HOST_POOLS if p in present]
+    host = sorted(filter(is_host_pool, present), key=causes_first)
+    return sorted(present.difference(host)) + host
 
 
-def causes_first(pool: str) -> tuple[int, str]:
-    """A key to sort by. Pools that this release does not know come last."""
-    families = (*_FAMILIES_BY_CAUSE, family_of(pool))
-    return families.index(family_of(pool)), pool
+def causes_first(pool: str) -> tuple[bool, int, str]:
+    """A key to sort by."""
+    return not is_cause_pool(pool), [*TABLE, family_of(pool)].index(family_of(pool)), pool

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from peakgate.support.errors import InputError
 from peakgate.support.json_file import Json, read_json
+from peakgate.support.pools import new_pools_in
 from peakgate.support.secrets import mask_result
 
 RESULT_NAME = "result.json"
@@ -27,4 +28,5 @@ def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:
                 f"more than the limit of {MOST_PROCESSES:,}"
             )
     mask_result(document)
+    new_pools_in(document)
     return document

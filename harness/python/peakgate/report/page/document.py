@@ -18,15 +18,12 @@ from peakgate.report.page.markup import Html, disclosure, join, table, tag
 from peakgate.report.page.pictures import Draw, Gallery, draw_into
 from peakgate.report.status import overall_status, runs_of, tally
 from peakgate.support.files import write_atomically
+from peakgate.support.pools import FIRST_POOLS, meanings
 from peakgate.support.text import count_of
 
 FEWEST_GROUPS_TO_FILTER = 6
 TERMS = [
-    ["cuda:N, sim:0, cpu", "Tensor storage on a GPU, on the simulated device, and on the host."],
-    ["cuda:N/reserved", "What the caching allocator holds from the driver."],
     ["virtual", "PyTorch's own allocator ran, with no GPU. Reserved memory is an estimate."],
-    ["heap", "Every other live allocation, Python objects included."],
-    ["rss, private", "Resident memory, and the pages that this process alone holds."],
     ["above start", "Less the level after the first step, so that small changes show."],
     ["set apart", "What a figure is judged without: the imports, or the level at the start."],
     ["leak", "Blocks outlive their step, and are still piling up when the run ends."],
@@ -92,9 +89,16 @@ def _main(results: Sequence[Result], gallery: Gallery) -> Html:
         *sections,
         tag("p.quiet", "No run matches.", id="no-match", hidden=True),
         tag(
-            "footer", disclosure("What the words mean", table(["word", "meaning"], TERMS, "pairs"))
+            "footer",
+            disclosure("What the words mean", table(["word", "meaning"], _terms(results), "pairs")),
         ),
     )
+
+
+def _terms(results: Sequence[Result]) -> list[list[str]]:
+    labels = {name: pool.label for name, pool in FIRST_POOLS.items()}
+    labels.update((name, row.label) for result in results for name, row in result.pools.items())
+    return meanings(labels) + TERMS
 
 
 def _controls(groups: list[Group]) -> Html | None:

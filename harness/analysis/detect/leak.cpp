@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "analysis/detect/detect.h"
+
+namespace peakgate {
+namespace {
+
+constexpr Threshold kOwnShare{
+    50,
+    "A climb in tensor bytes alone needs {n}% of its rises inside the steps, since batches that "
+    "get longer once an epoch are a curriculum."};
+constexpr std::array kThresholds{kOwnShare};
+
+std::optional<Finding> leak_from(const StepSeries& series, const std::vector<Rise>& rises) {
+  if (!is_still_rising(rises, series.lasting_points())) return std::nullopt;
+  if (series.watch() == StepSeries::Watch::kBytes && is_cause_pool(series.pool()) &&
+      !series.is_growing_container(rises)) {
+    const auto own = std::ranges::count_if(rises, &Rise::within_stretch);
+    const bool crosses_epochs = series.trace().epoch_of(rises.front().at.interval) !=
+                                series.trace().epoch_of(rises.back().at.interval);
+    if (!crosses_epochs ||
+        (is_tensor_pool(series.pool()) && own * 100 < std::ssize(rises) * kOwnShare.value))
+      return std::nullopt;
+    // The floor under batches of any length creeps up at the end, and what came once does not make
+    // that a climb.
+    if (is_tensor_pool(series.pool()) && !series.is_clear_of_noise(steady_gain(rises)))
+      return std::nullopt;
+  }
+  const Slope slope = recent_slope(rises);
+  const std::int64_t steps = rises.back().at.step - rises[0].at.step + rises[1].gap;
+  // A leak from the very first step has that step's share in the first point.
+  const std::int64_t first_share = rises[0].at.step == 2 ? 1 : 0;
+  Finding result = series.finding(Shape::kLeak, rises.front().at);
+  result.bytes_per_step = slope.bytes;
+  result.blocks_per_step = slope.blocks;
+  const Bytes gained = series.lasting_points().back().bytes -
+                       std::ranges::min(series.lasting_points(), {}, &Point::bytes).bytes;
+  result.blocks = times(slope.blocks, steps + first_share);
+  result.bytes = std::max(
+      result.blocks, std::min(times(slope.bytes, steps), gained) + times(slope.bytes, first_share));
+  return result;
+}
+
+}  // namespace
+
+const Rule kLeakRule{"leak",
+                     "Blocks outlive their step, and are still piling up when the run ends.", R"(
+It needs three rises, or two equal ones, and must climb clear of the count's own fluctuation.
+Batches sorted from short to long also climb in bytes, so the evidence is the count of live blocks.
+Bytes alone count only where they cannot be batches: a container that doubles, a heap block that
+grows evenly, a climb that goes on across epochs, or a tensor that grows evenly while nothing else
+in the step does, as under `torch.cat`. A single jump does not make such a climb.)",
+                     kThresholds};
+
+std::optional<Finding> own_leak(const StepSeries& series) {
+  std::vector<Rise> own = series.rises();
+  std::erase_if(own, [](const Rise& rise) { return !rise.within_stretch; });
+  return leak_from(series, own);
+}
+
+std::optional<Finding> any_leak(const StepSeries& series) {
+  return leak_from(series, series.rises());
+}
+
+}  // namespace peakgate

@@ -1,0 +1,51 @@
+#include "analysis/pools.h"
+
+namespace peakgate {
+namespace {
+
+/// docs/measurements.md has the noise that the tolerances stand above.
+std::deque<Pool>& table() {
+  using enum Unit;
+  constexpr Bytes kMiB = 1 << 20;
+  // clang-format off
+  static std::deque<Pool> rows{
+    // name, label, unit, on a device, in the total, rounding, tolerance, symptom of
+    {kCudaFamily, "tensor storage on a GPU", kTensors, true, false, 1, {0.01}},
+    {kSimFamily, "tensor storage on the simulated device", kTensors, true, false, 1, {0.01}},
+    {kCpuPool, "tensor storage on the host", kTensors, false, true, 1, {0.01}},
+    // 256 bytes a step must fail, and a measured slope can be a few bytes low.
+    {kHeapPool, "every other live allocation, Python objects included", kBlocks, false, true, 4096,
+     {0.05, 128 << 10, 240}},
+    // The floor is one of the allocator's large segments.
+    {kReservedFamily, "what the caching allocator holds from the driver", kSegments, true, false, 1,
+     {0.05, 20 * kMiB}, {kCudaFamily}},
+    // A total would count shared pages many times.
+    {kRssPool, "resident memory", kPages, false, false, kMiB, {0.10, 24 * kMiB},
+     {kCpuPool, kHeapPool}},
+    {kPrivatePool, "the pages that this process alone holds", kPages, false, true, kMiB,
+     {0.10, 24 * kMiB}, {kCpuPool, kHeapPool}}};
+  // clang-format on
+  return rows;
+}
+
+}  // namespace
+
+const std::deque<Pool>& pool_table() { return table(); }
+
+void add_to_pool_table(Pool pool) {
+  if (std::ranges::count(table(), pool.name, &Pool::name) == 0) table().push_back(std::move(pool));
+}
+
+std::string_view pool_family(std::string_view pool) {
+  const std::size_t number = pool.find(':');
+  const std::size_t part = pool.find('/', number);
+  return part == std::string_view::npos ? pool.substr(0, number) : pool.substr(part + 1);
+}
+
+const Pool& pool_of(std::string_view pool) {
+  static const Pool unknown;
+  const auto row = std::ranges::find(table(), pool_family(pool), &Pool::name);
+  return row == table().end() ? unknown : *row;
+}
+
+}  // namespace peakgate
