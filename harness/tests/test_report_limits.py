@@ -26,7 +26,7 @@ def with_unknown_key(value):
 
 
 def with_processes(count):
-    run = passing(processes=[{"role": "main", "epochs": []}] * count)
+    run = passing(processes=[{"role": "main", "epochs": [], "gated": {"epochs": []}}] * count)
     return f"{HEAD}[{json.dumps(run)}]}}"
 
 

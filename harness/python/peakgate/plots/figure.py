@@ -30,8 +30,8 @@ def lay_out(sheet: Sheet) -> Figure:
     shown, pools = list(sheet.columns), sheet.pools
     is_cut = len(shown) > MOST_COLUMNS or len(pools) > MOST_ROWS
     # The fix and the host's pools come last, and stay.
-    last = min(sum(map(is_host_pool, pools)), MOST_ROWS)
-    del shown[MOST_COLUMNS - 1 : -1], pools[MOST_ROWS - last : len(pools) - last]
+    host = min(sum(map(is_host_pool, pools)), MOST_ROWS)
+    del shown[MOST_COLUMNS - 1 : -1], pools[MOST_ROWS - host : len(pools) - host]
     columns = [(c, style.pen_for(c.run.variant, i)) for i, c in enumerate(shown)]
     shades = timeline.shades_of(column.process.curve for column in shown)
     curve_width = CURVE_WIDTH * (1.5 if len(columns) == 1 else 1)
