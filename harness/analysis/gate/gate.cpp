@@ -71,6 +71,19 @@ Profile nothing_like(const Profile& run) {
   return nothing;
 }
 
+/// With the run's numbers for its GPUs. On a device that the baseline did not use, it held nothing.
+Profile on_devices_of(const Profile& run, const Profile& baseline) {
+  Profile expected = with_cuda_numbered_as(baseline, run.pools());
+  const std::set<std::string> used = expected.pools();
+  for (const std::string& pool : run.pools()) {
+    if (!is_device_pool(pool) || !is_tensor_pool(pool) || used.contains(pool)) continue;
+    for (Epochs* epochs : {&expected.epochs, &expected.whole}) {
+      for_each_place(*epochs, [&](ByPool<Levels>& pools) { pools[pool] = {}; });
+    }
+  }
+  return expected;
+}
+
 /// What a process is held to if the baseline has none of its role: the others of its kind, of which
 /// a helper can only take the place of one that has gone.
 class Peers {
@@ -188,7 +201,7 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
   const ByRole measured(run.processes);
   for (Profile& expected : baseline.processes) {
     if (const ProcessReport* process = measured[expected.role]) {
-      expected = with_cuda_numbered_as(expected, process->profile.pools());
+      expected = on_devices_of(process->profile, expected);
     }
   }
   Judgement judgement{.reason = too_few_steps(run.processes, baseline)};
@@ -209,8 +222,7 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
       judge_process(process, *expected, terms, judgement);
     } else if (const std::optional<Profile> others = peers.of(process.profile)) {
       const std::size_t improvements = judgement.improvements.size();
-      judge_process(process, with_cuda_numbered_as(*others, process.profile.pools()), terms,
-                    judgement);
+      judge_process(process, on_devices_of(process.profile, *others), terms, judgement);
       judgement.improvements.resize(improvements);
     }
   }

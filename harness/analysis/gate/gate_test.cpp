@@ -213,17 +213,24 @@ TEST(Gate, ARunThatCoversLessThanItsBaselineIsUnjudged) {
   EXPECT_EQ(judged({}, record({{}})).verdict, Verdict::kUnjudged);
 }
 
+Judgement with_further_pool(const std::string& pool, const Loop& loop) {
+  Trace now = Loop{}.trace();
+  now.pools[pool] = loop.trace().pools["cpu"];
+  return judged({analyse(now)}, record({{}}));
+}
+
 TEST(Gate, APoolThatTheBaselineLacksIsANoteButItsGrowthFails) {
-  const auto with_device = [](const Loop& loop) {
-    Trace now = Loop{}.trace();
-    now.pools["sim:0"] = loop.trace().pools["cpu"];
-    return judged({analyse(now)}, record({{}}));
-  };
-  const Judgement steady = with_device({});
+  const Judgement steady = with_further_pool("heap", {});
   EXPECT_EQ(steady.verdict, Verdict::kPass);
   ASSERT_EQ(steady.notes.size(), 1);
-  EXPECT_THAT(steady.notes[0].text, HasSubstr("no pool sim:0"));
-  EXPECT_EQ(with_device({.train_step = keeps(4)}).verdict, Verdict::kRegression);
+  EXPECT_THAT(steady.notes[0].text, HasSubstr("no pool heap"));
+  EXPECT_EQ(with_further_pool("heap", {.train_step = keeps(4096)}).verdict, Verdict::kRegression);
+}
+
+TEST(Gate, TensorsOnADeviceThatTheBaselineDidNotUseAreARise) {
+  const Comparison first = with_further_pool("cuda:1", {}).regressions.at(0);
+  EXPECT_EQ(first.pool, "cuda:1");
+  EXPECT_EQ(first.baseline, 0);
 }
 
 TEST(Gate, ExtraEpochsAreHeldToTheLast) {
