@@ -66,7 +66,8 @@ Remark first_reason(const std::vector<ProcessReport>& processes, const Baseline&
 const Rule kCoverageRule{"coverage", "A run that covers less than its baseline cannot pass.", R"(
 It must have each process that trains, each phase and each pool that the baseline has, or it is
 unjudged. `between_steps`, a framework's `epoch_end`, and a phase that only some runs of `update` had
-may come and go. A pool that only the run has gets a note, and only its growth is judged.)",
+may come and go. Tensors on a device that the baseline did not use are a rise from nothing. Any
+other pool that only the run has gets a note, and only its growth is judged.)",
                          kThresholds};
 
 bool is_hardly_any(std::int64_t steps, std::int64_t usual) {
