@@ -1,7 +1,11 @@
 #include "cli/replay.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
+#include "cli/gpu_choice.h"
 #include "cli/installation.h"
 #include "support/error.h"
 #include "support/secrets.h"
@@ -12,14 +16,13 @@ namespace {
 
 void refuse_options_of_a_run(const Options& options) {
   const Limits& limits = options.limits;
-  const GpuChoice& gpu = options.virtual_gpu;
   const std::initializer_list<std::pair<bool, const char*>> all = {
       {options.from.size() > 1, "second --from"},
       {!options.command.empty(), "command"},
       {!options.settings.empty(), "--set"},
       {options.repeat.has_value(), "--repeat"},
       {limits.time || limits.memory || limits.device || limits.steps, "limit"},
-      {gpu.model || gpu.count || !gpu.writable.empty(), "option of the virtual GPU"}};
+      {!options.virtual_gpu.writable.empty(), "--writable"}};
   for (const auto& [is_given, what] : all) {
     if (is_given) throw InputError(std::string("--from runs nothing, so it takes no ") + what);
   }
@@ -60,12 +63,17 @@ Replay::Replay(const Options& options) : file_(recording_path(options.from.front
 
 std::vector<Job> Replay::jobs(const Options& options) const {
   const Suite suite = installation::load_suite(options);
+  const std::optional<ChosenGpu> chosen = choose_gpu(options.virtual_gpu, {});
   std::vector<Job> jobs;
+  std::vector<std::string> all;
   const RecordedJob* last = nullptr;
   for (const RecordedRun& run : recording_.runs) {
     const RecordedJob& recorded = run.job;
-    if (!is_picked(recorded, options) || (last != nullptr && *last == recorded)) continue;
+    if (last != nullptr && *last == recorded) continue;
     last = &recorded;
+    all.push_back(fmt::format("{}, {}, on {}", recorded.name, recorded.variant, recorded.device));
+    if (!is_picked(recorded, options) || (chosen && chosen->baseline_key != recorded.device))
+      continue;
     if (recorded.to_record.empty()) throw InputError(file_.string() + ": a job has no 'to_record'");
     Job& job = jobs.emplace_back(job_behind({.name = recorded.name,
                                              .variant = recorded.variant,
@@ -84,8 +92,10 @@ std::vector<Job> Replay::jobs(const Options& options) const {
     job.settings = recorded.settings;
     job.to_record = recorded.to_record;
   }
-  if (jobs.empty())
-    throw InputError(file_.string() + ": has no run of that name, variant and device");
+  if (jobs.empty()) {
+    throw InputError(fmt::format("{}: has no run of that name, variant and device; it has: {}",
+                                 file_.string(), fmt::join(all, "; ")));
+  }
   return jobs;
 }
 

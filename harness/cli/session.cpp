@@ -176,6 +176,10 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
     output->expect_logs(logs);
   }
   result_.provenance = replay_ ? replay_->provenance() : find_provenance(supervisor_);
+  if (replay_) {
+    std::cerr << fmt::format("peakgate: judging {}, recorded at {}; nothing is run\n",
+                             replay_->file().string(), result_.provenance.time);
+  }
   result_.provenance.program = program_invocation_name;
   for (const Job& job : jobs_) {
     RunResult run = conclude(job);

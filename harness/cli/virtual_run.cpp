@@ -23,6 +23,10 @@ void account_for_virtual_gpu(Measurement& measurement, const std::string& name) 
   if (!measurement.virtual_run) return;
   VirtualRun& run = *measurement.virtual_run;
   for (MadeUp& place : run.made_up) place.what = masked(place.what);
+  if (measurement.outcome == Outcome::kFailed && run.refused_call.empty() && !run.made_up.empty()) {
+    measurement.reason += fmt::format("; the cause may be a made-up value, as at {}:{}",
+                                      run.made_up.back().file, run.made_up.back().line);
+  }
   measurement.is_garbled |= !run.refused_call.empty();
   // If some process has used the GPU, the run is told by how it ended.
   if (!measurement.gpus.empty()) return;

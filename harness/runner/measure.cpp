@@ -72,7 +72,8 @@ void account_for_files(Measurement& measurement, const Shield& shield, const Pro
     names += (names.empty() ? "" : " and ") + printable((is_inside ? near : file).string());
   }
   measurement.notes.push_back(
-      fmt::format("discarded {} that the virtual run wrote{} {}; to keep downloads, use --writable",
+      fmt::format("discarded {} that the virtual run wrote{} {}; --writable can keep downloads, "
+                  "but must not keep checkpoints",
                   count_of(files->count, "file"),
                   files->count > std::ssize(files->largest) ? ", such as" : ":", names));
 }

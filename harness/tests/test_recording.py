@@ -43,7 +43,9 @@ def test_it_is_judged_against_another_baseline_and_stays_in_its_folder(failed):
     assert failed("update", "--from", failed.out, "--baselines", "accepting").code == 0
     assert failed("check", "--from", failed.out, "--baselines", "accepting").code == 0
     assert failed("check", "--from", failed.out / NAME, "--baselines", "none").code == 3
-    assert failed("check", "--from", failed.out, "--name", "other").code == 2
+    for choice in (("--name", "other"), ("--virtual-gpu", "t4")):
+        reply = failed("check", "--from", failed.out, *choice)
+        assert (reply.code, "it has: toy, fixed, on cpu" in reply.err) == (2, True)
     assert (failed.out / NAME).read_bytes() == kept
 
 
@@ -119,7 +121,7 @@ def test_a_recording_that_contradicts_itself_is_bad_input(failed, change, cause)
     assert (reply.code, cause in reply.err) == (2, True), reply
 
 
-@pytest.mark.parametrize("extra", [["--", "true"], ["--repeat", 2], ["--virtual-gpu", "t4"]])
+@pytest.mark.parametrize("extra", [["--", "true"], ["--repeat", 2], ["--timeout", "9s"]])
 def test_options_of_a_run_are_refused(peakgate, extra):
     reply = peakgate("check", "--from", "anywhere", *extra)
     assert (reply.code, "--from runs nothing" in reply.err) == (2, True)

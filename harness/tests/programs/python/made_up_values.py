@@ -105,6 +105,11 @@ def sizes():
         pass
     torch.zeros(hits(), device="cuda")  # NAMED
     scores[scores > 0]  # NAMED
+    assert len(scores[:512][scores[:512] > 0]) == 512 * 64 // 2  # NAMED
+    gaps = torch.randn(1024, 512).index_fill(1, torch.arange(400), math.nan).cuda()
+    gaps[~gaps.isnan()]  # NAMED
+    masked = scores[:4].clone().index_fill(1, torch.arange(8).cuda(), -math.inf)
+    assert len(masked[masked.isinf()]) == 4 * 8  # NAMED
     experts = scores.argmax(1).bincount(minlength=64).tolist()
     assert len(scores.split(experts)[0]) == 4096 // 64  # NAMED
     longest = int(hits().cpu())

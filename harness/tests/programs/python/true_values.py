@@ -140,7 +140,7 @@ def forked_child_computes():
 
 HOLDS = {
     "finite": lambda: bool(torch.randn(LARGE, device=GPU).isfinite().all()),
-    "no nan": lambda: not torch.randn(LARGE, device=GPU).isnan().any(),
+    "no nan": lambda: not torch.randn(LARGE, device=GPU).mean().isnan(),
     "no infinity": lambda: not torch.randn(LARGE, device=GPU).mean().isinf(),
     "finite loss": lambda: math.isfinite((torch.randn(LARGE, device=GPU).sum() / 0).item()),
     "scaler": scaler_takes_its_step,

@@ -76,6 +76,8 @@ class Call:
                 self._has_guessed = not is_true
             elif work & HAS_LAUNCHED:
                 results.settle(self._arguments, result, self._computed)
+            self._computed = None
+            device.give_back_pages()
             if work & HAS_READ_MADE_UP:
                 result = self._make_plausible(result)
             elif not self._has_guessed:
@@ -112,7 +114,11 @@ class Call:
     def _make_plausible(self, result: Any) -> Any:
         """The stand-in knows no types, so it has given zeros for what it does not know."""
         name, first = self._arguments.schema.name, self._arguments.first()
-        if name not in READERS or not device.is_float(first) or first.element_size() == 1:
+        if name not in READERS:
+            return result
+        if first.dtype is not torch.bool and (
+            not device.is_float(first) or first.element_size() == 1
+        ):
             return result
         if name == "_local_scalar_dense":
             return made_up.for_host(first).item()

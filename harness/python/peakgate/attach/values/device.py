@@ -72,6 +72,28 @@ class OnHost:
 _set_threads = getattr(_openmp, "omp_set_num_threads", lambda _: None)
 
 
+class _Pages:
+    """Our larger copies leave holes in the program's heap, which would look like growth."""
+
+    LARGE_BYTES = 1 << 18
+
+    def __init__(self) -> None:
+        self._has_holes = False
+
+    def note(self, copied_bytes: int) -> None:
+        self._has_holes |= copied_bytes >= self.LARGE_BYTES
+
+    def give_back(self) -> None:
+        """To be called once the copies are gone."""
+        if self._has_holes:
+            self._has_holes = False
+            _process.malloc_trim(0)
+
+
+_pages = _Pages()
+give_back_pages = _pages.give_back
+
+
 def is_float(tensor: Tensor) -> bool:
     return bool(tensor.dtype.is_floating_point or tensor.dtype.is_complex)
 
@@ -107,9 +129,13 @@ def _load_span(tensor: Tensor, span: int, knowledge: int) -> Tensor:
     elif is_float(tensor):
         # By the place in the storage, so that views agree and every run is alike.
         flat = _noise(tensor.dtype).narrow(0, tensor.storage_offset() % MOST_FLOATS, span).clone()
+    elif tensor.dtype is torch.bool:  # A mask that kept nothing would hide all that follows it.
+        flat = torch.zeros(span, dtype=torch.bool, device="cpu")
+        flat[1 - tensor.storage_offset() % 2 :: 2] = True
     else:
         flat = torch.zeros(span, dtype=tensor.dtype, device="cpu")
     _read(flat.data_ptr(), tensor.data_ptr(), span * tensor.element_size())
+    _pages.note(span * tensor.element_size())
     flat = flat.conj().resolve_conj() if tensor.is_conj() else flat
     return flat.neg() if tensor.is_neg() else flat
 
@@ -144,6 +170,7 @@ def forget(tensor: Tensor) -> None:
 def store(tensor: Tensor, values: Tensor, is_true: bool) -> None:
     """`values` has the tensor's shape, or one element for all of it."""
     size, count = tensor.element_size(), tensor.numel()
+    _pages.note(values.numel() * size)
     values = values.to(tensor.dtype).resolve_conj().resolve_neg()
     if tensor.is_conj() or tensor.is_neg():
         forget(tensor)

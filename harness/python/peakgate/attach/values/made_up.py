@@ -20,8 +20,11 @@ WITH_ITSELF = {"eq": True, "ne": False}
 WITH_INFINITY = {"eq": False, "ne": True, "lt": True, "le": True, "gt": False, "ge": False}
 
 
-def assume(arguments: Arguments, outputs: list[Tensor]) -> bool:
-    """Stores, as true, what follows from all numbers being finite. False if nothing does."""
+def assume(arguments: Arguments, outputs: list[Tensor], is_computed: bool) -> bool:
+    """Stores what follows from all numbers being finite. False if nothing does.
+
+    It counts as true only for a single number, such as a loss: data may well have gaps.
+    """
     stem, other = arguments.schema.stem, arguments.get("other")
     if stem == "_amp_foreach_non_finite_check_and_unscale":
         for gradient in arguments.first():
@@ -33,18 +36,11 @@ def assume(arguments: Arguments, outputs: list[Tensor]) -> bool:
         answer = WITH_ITSELF.get(stem)
     else:
         answer = WITH_INFINITY.get(stem) if type(other) is float and other == math.inf else None
-    if answer is None or is_known_not_finite(arguments.first()):
+    is_single = answer is not None and outputs[0].numel() == 1
+    if answer is None or (is_computed and not is_single):
         return False
-    device.store(outputs[0], scalar(answer), is_true=True)
+    device.store(outputs[0], scalar(answer), is_true=is_single)
     return True
-
-
-def is_known_not_finite(tensor: Tensor) -> bool:
-    """As data with gaps may be, when it is too large to compute with and yet was kept."""
-    knowledge = device.knowledge_of(tensor) if tensor.is_cuda and device.is_float(tensor) else 0
-    if not knowledge & device.TRUE or device.span_of(tensor) > device.MOST_INTEGERS:
-        return False
-    return not device.load(tensor, knowledge).isfinite().all()
 
 
 def assume_success(arguments: Arguments, outputs: list[Any]) -> None:
@@ -55,7 +51,7 @@ def assume_success(arguments: Arguments, outputs: list[Any]) -> None:
 
 
 def invent(arguments: Arguments, output: Tensor) -> None:
-    """Floating-point numbers are made up only when they are read, and other values are then 0."""
+    """Floating-point numbers are made up when they are read, as are masks. Integers are 0."""
     stem = arguments.schema.stem
     is_integer = not device.is_float(output) and output.numel() > 0
     if stem in CHOOSERS and output.dtype is torch.int64 and is_integer and device.is_small(output):
@@ -104,8 +100,12 @@ def without_nan(values: Tensor) -> Tensor:
 
 
 def for_host(tensor: Tensor) -> Tensor:
-    """What the host reads from a floating-point tensor that is not true."""
-    if not device.is_small(tensor):
+    """What the host reads from a mask or a floating-point tensor that is not true."""
+    knowledge = device.knowledge_of(tensor)
+    if device.is_small(tensor):
+        values = device.load(tensor, knowledge)
+    elif knowledge & device.UNIFORM:
+        values = device.load_one(tensor)
+    else:
         return torch.scalar_tensor(USUAL, device="cpu")
-    values = device.load(tensor, device.knowledge_of(tensor))
     return values.nan_to_num(USUAL, USUAL, -USUAL)

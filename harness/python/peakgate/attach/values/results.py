@@ -44,7 +44,7 @@ def give_values(
         computed = compute_uniform(arguments, on_device)
     values = computed.outputs if computed and len(computed.outputs) == len(outputs) else None
     is_true = computed is not None and computed.is_true
-    if not is_true and made_up.assume(arguments, on_device):
+    if not is_true and made_up.assume(arguments, on_device, computed is not None):
         return
     done = set()
     for place, tensor in enumerate(outputs):
