@@ -29,10 +29,10 @@ remove_if_signed() {
   done
 }
 
-# remove_earlier_output DIR: as peakgate does, for when it cannot be built.
+# remove_earlier_output DIR [keep_recording]: as peakgate does, for when it cannot be built.
 remove_earlier_output() {
   remove_if_signed '"verb":' "$1/result.json"
-  remove_if_signed 'peakgate recording' "$1/recording.json.gz"
+  [ -n "${2-}" ] || remove_if_signed 'peakgate recording' "$1/recording.json.gz"
   remove_if_signed 'content="peakgate report"' "$1/report.html"
   remove_if_signed ' name="peakgate" tests=' "$1/junit.xml"
   remove_if_signed '^## (\S+ )?peakgate: ' "$1/summary.md"

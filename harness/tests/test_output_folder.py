@@ -7,7 +7,7 @@ import pytest
 from driver import MIB, ROOT, TOY, TOY_IN_SHELL
 from repositories import files_in, finish, start
 
-NAMES = ["result.json", "report.html", "junit.xml", "summary.md", "epochs.csv"]
+NAMES = ["result.json", "report.html", "junit.xml", "summary.md", "epochs.csv", "recording.json.gz"]
 
 
 def names_in(folder):
@@ -27,7 +27,7 @@ def names_in(folder):
     ],
 )
 def test_bad_input_leaves_no_earlier_verdict(recorded, arguments):
-    assert names_in(recorded.out) == ["epochs.csv", "junit.xml", "result.json", "summary.md"]
+    assert names_in(recorded.out) == sorted({*NAMES} - {"report.html"})
     assert (recorded(*arguments.split()).code, names_in(recorded.out)) == (2, [])
 
 
@@ -39,7 +39,12 @@ def test_a_bad_baseline_leaves_no_earlier_verdict(recorded):
 def test_nor_does_a_clone_that_cannot_be_built(recorded):
     scripts = shutil.copytree(ROOT / "scripts", recorded.folder / "clone/scripts")
     (scripts / "setup").write_text("#!/bin/sh\nexit 1\n")
-    for words, files in [("update --from peakgate-out", 4), ("check --out=a", 4), ("check", 0)]:
+    for words, files in [
+        ("update --from peakgate-out", 5),
+        ("check --out=a", 5),
+        ("check --from peakgate-out", 1),
+        ("check", 0),
+    ]:
         reply = finish(start(recorded.folder, scripts / "peakgate", *words.split()))
         assert (reply.returncode, len(names_in(recorded.out))) == (3, files)
 

@@ -139,7 +139,7 @@ def forked_child_computes():
 
 
 HOLDS = {
-    "finite": lambda: bool(torch.randn(LARGE, device=GPU).isfinite().all()),
+    "finite": lambda: bool(torch.randn(LARGE, device=GPU).sum().isfinite()),
     "no nan": lambda: not torch.randn(LARGE, device=GPU).mean().isnan(),
     "no infinity": lambda: not torch.randn(LARGE, device=GPU).mean().isinf(),
     "finite loss": lambda: math.isfinite((torch.randn(LARGE, device=GPU).sum() / 0).item()),
