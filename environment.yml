@@ -21,6 +21,8 @@ dependencies:
   - ccache
   - python>=3.11
   - matplotlib-base>=3.6
+  - jinja2>=3.0
+  - msgspec>=0.18
   - pip
   - pytest
   # Pinned, because each release formats and warns a little differently.

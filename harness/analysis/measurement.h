@@ -207,11 +207,11 @@ struct Gpu {
 
 struct Measurement {
   Outcome outcome = Outcome::kCompleted;
-  std::string reason;         // Why it did not complete.
-  std::string blind_spot;     // Why, even if it did, the figures cannot be trusted.
+  Remark reason;              // Why it did not complete.
+  Remark blind_spot;          // Why, even if it did, the figures cannot be trusted.
   bool is_garbled = false;    // Its record or its steps are wrong, so no figure is evidence.
   bool saw_training = false;  // Some process used LibTorch or made a mark.
-  std::vector<std::string> notes;
+  std::vector<Remark> notes;
   std::vector<Trace> processes;   // "main" first; those that share a role are together.
   std::vector<Trace> bystanders;  // Too small for a role; they count only in the tree's total.
   std::optional<Ranks> ranks;

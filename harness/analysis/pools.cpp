@@ -1,5 +1,7 @@
 #include "analysis/pools.h"
 
+#include "record/heap_allowance.h"
+
 namespace peakgate {
 namespace {
 
@@ -13,9 +15,8 @@ std::deque<Pool>& table() {
     {kCudaFamily, "tensor storage on a GPU", kTensors, true, false, 1, {0.01}},
     {kSimFamily, "tensor storage on the simulated device", kTensors, true, false, 1, {0.01}},
     {kCpuPool, "tensor storage on the host", kTensors, false, true, 1, {0.01}},
-    // 256 bytes a step must fail, and a measured slope can be a few bytes low.
     {kHeapPool, "every other live allocation, Python objects included", kBlocks, false, true, 4096,
-     {0.05, 128 << 10, 240}},
+     {0.05, 128 << 10, record::kHeapAllowance}},
     // The floor is one of the allocator's large segments.
     {kReservedFamily, "what the caching allocator holds from the driver", kSegments, true, false, 1,
      {0.05, 20 * kMiB}, {kCudaFamily}},

@@ -10,6 +10,7 @@ struct Remark {
   std::string text;
 
   [[nodiscard]] bool empty() const { return text.empty(); }
+  bool operator==(const Remark&) const = default;
 };
 
 }  // namespace peakgate

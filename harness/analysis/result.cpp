@@ -38,6 +38,14 @@ std::int64_t RunResult::training_steps() const {
   return processes.empty() ? 0 : main_steps(processes.front().profile.epochs).second;
 }
 
+void RunResult::forget_comparisons() {
+  judgement = {.verdict = judgement.verdict, .reason = judgement.reason};
+  has_baseline = false;
+  forgiven.clear();
+  environment_changes.clear();
+  notes.clear();
+}
+
 Baseline RunResult::as_baseline() const {
   Baseline baseline{.name = name,
                     .device = device,
@@ -88,8 +96,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
                 .was_measured = completed && measurement.blind_spot.empty(),
                 .is_garbled = measurement.is_garbled,
                 .has_python = measurement.has_python,
-                .judgement = {.reason = completed ? say::kBlindSpot(measurement.blind_spot)
-                                                  : say::kDidNotComplete(measurement.reason)},
+                .judgement = {.reason = completed ? measurement.blind_spot : measurement.reason},
                 .notes = measurement.notes,
                 .ranks = measurement.ranks,
                 .unmeasured = measurement.unmeasured,

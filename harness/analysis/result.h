@@ -23,6 +23,9 @@ constexpr std::string_view name_of(Outcome outcome) {
   return kNames[static_cast<std::size_t>(outcome)];
 }
 
+/// The variant that baselines are recorded from, and the only one of a user's command.
+inline constexpr const char* kFixedVariant = "fixed";
+
 struct RunResult {
   std::string name;
   std::string variant;
@@ -39,7 +42,7 @@ struct RunResult {
   bool is_unsaved = false;  // Its baseline could not be written.
   Judgement judgement;
   std::vector<Comparison> forgiven;  // What a first run failed in, and this second did not.
-  std::vector<std::string> notes;
+  std::vector<Remark> notes;
   std::vector<ProcessReport> processes;
   std::vector<Profile> trees;
   std::optional<Ranks> ranks;
@@ -52,13 +55,16 @@ struct RunResult {
   std::string batch;
   std::vector<EnvironmentChange> environment_changes;
   std::optional<Difference> accepted;  // By `update`, from the baseline that was there.
-  std::vector<std::string> warnings;
+  std::vector<Remark> warnings;
 
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] std::vector<Finding> excused() const;
   [[nodiscard]] bool is_simulated() const;
   [[nodiscard]] std::int64_t training_steps() const;
+
+  /// Leaves what was measured, with its verdict and reason.
+  void forget_comparisons();
 
   /// The baseline that it alone would make, with nothing rounded.
   [[nodiscard]] Baseline as_baseline() const;

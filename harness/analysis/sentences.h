@@ -1,5 +1,5 @@
-// The advice, and what the gate has to say of a run. The keys are in result.json, so they stay as
-// they are when a sentence is reworded.
+// The reasons, notes and advice of a run. The keys are in result.json and in recordings, so they
+// stay as they are when a sentence is reworded.
 #pragma once
 
 #include <fmt/format.h>
@@ -19,9 +19,45 @@ struct Sentence {
 
 // clang-format off
 inline constexpr Sentence
-  // Reasons: why a run, or a part of it, is not judged. The first two are in the runner's words.
-  kDidNotComplete{"did_not_complete", "{}"},
-  kBlindSpot{"blind_spot", "{}"},
+  // Reasons: why a run did not complete.
+  kExited{"exited", "the program exited with status {}"},
+  kSignalled{"signalled", "the program was killed by signal {} ({}){}"},
+  kTimedOut{"timed_out", "the program timed out after {:g} s"},
+  kAtMemoryLimit{"out_of_memory", "the program reached the memory limit"},
+  kOutOfMemory{"out_of_memory", "out of {} memory{} in epoch {}, {} step {}"},
+  kHiddenFailure{"hidden_failure", "a training process failed or was cut short, though the command "
+                 "gave 0"},
+  kNoStandIn{"no_stand_in", "the virtual GPU has no stand-in for {}"},
+
+  // Reasons: why its figures cannot be trusted.
+  kNotAttached{"not_attached", "the probe did not attach: the program is static or setuid, was "
+               "started with a cleared environment, or cannot write to the temporary folder"},
+  kNotEntered{"not_entered", "the probe could not enter a process with LibTorch ('{}'): it is "
+              "setuid, or was started with a cleared environment"},
+  kNoTraining{"no_training", "nothing was measured: the program made no mark and allocated no "
+              "tensor, or did so in a process that the probe could not enter (static, setuid, or a "
+              "cleared environment)"},
+  kRecordNotKept{"record_not_kept", "the probe could not keep its record: {}{}"},
+  kRecordRemoved{"record_removed", "the probe's record was removed from the temporary folder "
+                 "during the run"},
+  kRecordTooLarge{"record_too_large", "the record outgrew 256 MiB: the program begins too many "
+                  "epochs or phases"},
+  kRecordDamaged{"record_damaged", "the probe's record is damaged"},
+  kHooksFailed{"hooks_failed", "the hooks that find a Python program's steps failed: {}"},
+  kTooManyProcesses{"too_many_processes", "the command started {} processes, and {} is the most "
+                    "that can be judged; an exec counts as one more"},
+  kTooManyDevices{"too_many_devices", "the program used a CUDA device past the first 16"},
+  kSilentAllocator{"silent_allocator", "CUDA memory cannot be measured: some came from an allocator "
+                   "that does not report; unset that for this run, be it backend:cudaMallocAsync, "
+                   "PYTORCH_NO_CUDA_MEMORY_CACHING, caching_allocator_enable(False) or a pluggable "
+                   "allocator"},
+  kDeviceUnused{"device_unused", "no allocation on {} was reported"},
+  kVirtualGpuUnused{"device_unused", "the program put no tensor on the virtual GPU; let it use cuda, "
+                    "or run it with --virtual-gpu none"},
+  kLimitUnused{"limit_unused", "the device limit applied to nothing: the program allocated on no "
+               "device; let it use one, or drop --device-limit or the suite's device_limit"},
+
+  // Reasons: why a run, or a part of it, is not judged.
   kNotRun{"not_run", "not run: peakgate was interrupted"},
   kInterrupted{"interrupted", "peakgate was interrupted"},
   kNotRecorded{"not_recorded", "the recording has no further run"},
@@ -40,7 +76,57 @@ inline constexpr Sentence
                    "had {}, and run {} had {}; if it resumes from its own checkpoint, make each "
                    "run start afresh"},
 
+  // Notes on the measuring.
+  kLeftRunning{"left_running", "killed {} of its children, which outlived the command"},
+  kStepsUnseen{"steps_unseen", "no steps were seen, so only levels are judged, not growth; add {} "
+               "marks"},
+  kEndedByLimit{"ended_by_limit", "ended by --max-steps after {}"},
+  kNotEndedByLimit{"not_ended_by_limit", "--max-steps did not end it: the program has an optimizer, "
+                   "which never stepped"},
+  kNoPythonSites{"no_python_sites", "this build of Python's frames cannot be read, so its sites are "
+                 "native"},
+  kNoNativeSites{"no_native_sites", "libunwind could not be loaded, so there are no native sites"},
+  kIdleLimit{"idle_limit", "--device-limit bounded nothing: this run used no device"},
+  kIdleCapacity{"idle_capacity", "--device-capacity gave no forecast: this run used no device"},
+  kEmptyPipe{"empty_pipe", "{} is a pipe, which this run found empty; give the program a file, so "
+             "that it can run again"},
+  kLog{"log", "its output is in {}"},
+
+  // Notes on a virtual run.
+  kMadeUp{"made_up", "at {}, a made-up value decided {}, so the figures after it are estimates"},
+  kMoreMadeUp{"more_made_up", "result.json has {} with a made-up value"},
+  kLeftOut{"left_out", "the virtual GPU leaves out {}, so a card may need more"},
+  kDiscarded{"discarded", "discarded {} that the virtual run wrote{} {}; --writable can keep "
+             "downloads, but must not keep checkpoints"},
+  kShieldKilled{"shield_killed", "the process that shields your files was killed, and the program "
+                "with it; none was changed"},
+
+  // Notes on a further run.
+  kUnconfirmed{"unconfirmed", "a second run could not confirm this: {}"},
+  kConfirmOnNodes{"confirm_on_nodes", "such a failure can be chance; to confirm it, run the nodes "
+                  "again"},
+  kForgiven{"forgiven", "a first run failed, and this second did not: it was up in {}"},
+  kNoCollectedRun{"no_collected_run", "the recording has no run that tells garbage from a leak"},
+  kNoExplainingRun{"no_explaining_run", "--explain needs a run that the recording does not have"},
+  kExplainOnOneNode{"explain_on_one_node", "--explain needs a second run, which one node cannot "
+                    "make alone"},
+  kHolderGone{"holder_gone", "the holder in {} of {} was not found: the extra run did not hold that "
+              "memory"},
+  kSearchFailed{"search_failed", "the search for the holder in {} of {} failed: {}"},
+  kSearchCutShort{"search_cut_short", "the search for the holder in {} of {} used up its time or "
+                  "memory"},
+
   // Notes on a baseline.
+  kWritten{"written", "wrote {}"},
+  kNotWritten{"not_written", "no baseline was written"},
+  kUpdateFromResult{"update_from_result", "`update --from` can take the figures from this result"},
+  kReplacedDamaged{"replaced_damaged", "replaced a damaged baseline: {}"},
+  kOtherVariant{"other_variant", "every variant is now judged against '{}'"},
+  kRunsDiffer{"runs_differ", "the runs differ by {} in {} of {}, in {}, and the highest is kept; if "
+              "one filled a cache, run `update` again"},
+  kBesideOldBaseline{"beside_old_baseline", "beside the old baseline, {}"},
+  kAcceptsGrowth{"accepts_growth", "the baseline now accepts new growth: {} in {} of {}, {} in {}"},
+  kSlowGrowth{"slow_growth", "new growth, too slow to fail: {}"},
   kNewPool{"new_pool", "the baseline has no pool {}, so its levels are not judged; `update` adds it"},
   kOldBaseline{"old_baseline", "the baseline is of format 1, which gates only the training; "
                "`update` adds set-up, the first step, teardown, imports, helper processes and the "

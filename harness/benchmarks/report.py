@@ -21,6 +21,7 @@ sys.path.insert(0, str(HARNESS / "tests"))
 
 import made_up  # noqa: E402
 
+PROGRAM = HARNESS.parent / "build/release/bin/peakgate"
 GOAL_SECONDS = 10
 GOAL_SECONDS_WITHOUT_PAGES = 0.15
 GOAL_BYTES = 5 * 10**6
@@ -35,11 +36,11 @@ def hundred_runs() -> list[dict]:
 
 def seconds_for(result: Path, out: Path, repeats: int, *options: str) -> tuple[float, float]:
     """The medians of the elapsed time and the processor time."""
-    command = [sys.executable, "-E", "-m", "peakgate.report", "--quiet", "--out", out, *options]
+    command = [PROGRAM, "report", "--quiet", "--out", out, *options]
     elapsed, used = [], []
     for _ in range(repeats):
         start, used_before = time.monotonic(), sum(os.times()[2:4])
-        subprocess.run([*command, result], cwd=HARNESS / "python", check=True)
+        subprocess.run([*command, result], check=True)
         elapsed.append(time.monotonic() - start)
         used.append(sum(os.times()[2:4]) - used_before)
     return statistics.median(elapsed), statistics.median(used)

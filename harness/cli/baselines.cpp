@@ -19,13 +19,13 @@ namespace {
 
 /// Recording again is the remedy for a damaged baseline, so only a later release's is refused.
 std::optional<Baseline> read_old_baseline(const std::filesystem::path& path,
-                                          std::vector<std::string>& notes) {
+                                          std::vector<Remark>& notes) {
   try {
     return read_baseline(path);
   } catch (const NewerFormatError&) {
     throw;
   } catch (const InputError& error) {
-    notes.push_back(fmt::format("replaced a damaged baseline: {}", error.what()));
+    notes.push_back(say::kReplacedDamaged(error.what()));
     return std::nullopt;
   }
 }
@@ -60,10 +60,8 @@ void warn_of_outlier(RunResult& run, const std::vector<RunResult>& runs, const B
   for (const RunResult& other : runs) {
     for (const Comparison& gap : judge(other, baseline, {}).improvements) {
       if (!is_cause_pool(gap.pool) || -gap.rise() <= kWholeRunTolerance.floor) continue;
-      run.warnings.push_back(fmt::format(
-          "the runs differ by {} in {} of {}, in {}, and the highest is kept; if one filled a "
-          "cache, run `update` again",
-          format_size(-gap.rise()), gap.pool, gap.process, gap.phase));
+      run.warnings.push_back(
+          say::kRunsDiffer(format_size(-gap.rise()), gap.pool, gap.process, gap.phase));
       return;
     }
   }
@@ -74,13 +72,12 @@ void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Basel
   run.accepted = difference_between(old, baseline, tolerances);
   const Judgement by_old = judge(run, old, tolerances);
   if (by_old.has_hardly_trained)
-    run.warnings.push_back("beside the old baseline, " + by_old.reason.text);
+    run.warnings.push_back(say::kBesideOldBaseline(by_old.reason.text));
   for (const Comparison& growth : by_old.regressions) {
     if (growth.measure != Measure::kGrowth) continue;
-    run.warnings.push_back(
-        fmt::format("the baseline now accepts new growth: {} in {} of {}, {} in {}",
-                    name_of(growth.shape), labelled(growth.pool, run.device), growth.process,
-                    amount(growth, growth.measured), growth.phase));
+    run.warnings.push_back(say::kAcceptsGrowth(name_of(growth.shape),
+                                               labelled(growth.pool, run.device), growth.process,
+                                               amount(growth, growth.measured), growth.phase));
   }
 }
 
@@ -88,14 +85,14 @@ void note_what_is_accepted(RunResult& run, const Baseline& baseline, const Basel
 bool save(const Baseline& baseline, const std::filesystem::path& path, RunResult& run) {
   try {
     write_baseline(path, baseline);
-    run.notes.push_back("wrote " + path.string());
+    run.notes.push_back(say::kWritten(path.string()));
   } catch (const InputError& error) {
     std::cerr << "peakgate: " << error.what() << '\n';
     run.is_unsaved = true;
     run.accepted.reset();
     run.warnings.clear();
     run.judgement = {.reason = say::kUnsaved(error.what())};
-    run.notes = {"`update --from` can take the figures from this result"};
+    run.notes = {say::kUpdateFromResult()};
   }
   return !run.is_unsaved;
 }
@@ -132,7 +129,7 @@ bool may_be_noise(const RunResult& run) {
 }
 
 void refuse_newer_baseline(const Job& job) {
-  std::vector<std::string> unused;
+  std::vector<Remark> unused;
   read_old_baseline(baseline_path(job.baselines, job.device, job.name), unused);
 }
 
@@ -141,7 +138,7 @@ RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   if (run.was_measured && run.missing_ranks().empty())
     run.judgement = {.reason = disagreement_on_training(runs)};
   if (!run.was_measured || !run.judgement.reason.empty()) {
-    run.notes.emplace_back("no baseline was written");
+    run.notes.push_back(say::kNotWritten());
     return run;
   }
   const std::filesystem::path path = baseline_path(job.baselines, run.device, run.name);
@@ -152,9 +149,7 @@ RunResult record_baseline(const std::vector<RunResult>& runs, const Job& job) {
   if (runs.size() > 1) warn_of_outlier(run, runs, baseline);
   const bool must_write = baseline != old || read_json_file(path).has_secrets;
   if (must_write && !save(baseline, path, run)) return run;
-  if (job.variant != kFixedVariant) {
-    run.notes.push_back(fmt::format("every variant is now judged against '{}'", job.variant));
-  }
+  if (job.variant != kFixedVariant) run.notes.push_back(say::kOtherVariant(job.variant));
   run.judgement = {.verdict = Verdict::kPass,
                    .epoch_peaks = judge(run, baseline, job.tolerances).epoch_peaks};
   return run;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/gate/collected_run.h"
+#include "analysis/sentences.h"
 #include "cli/baselines.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
@@ -29,8 +30,7 @@ RunResult judge_once(Session& session, const Job& job, const Options& options,
   const bool is_as_long = second.training_steps() * 10 >= first.training_steps() * 9;
   if (second.judgement.verdict != Verdict::kPass || !is_as_long) {
     const std::string& reason = second.judgement.reason.text;
-    first.notes.push_back("a second run could not confirm this: " +
-                          (reason.empty() ? "it had fewer steps" : reason));
+    first.notes.push_back(say::kUnconfirmed(reason.empty() ? "it had fewer steps" : reason));
     return first;
   }
   second.forgiven = telling(first.judgement.regressions);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/pools.h"
+#include "analysis/sentences.h"
 #include "runner/gpus.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -95,12 +96,8 @@ bool used_a_device(const Measurement& measurement) {
 
 void note_idle_device_options(Measurement& measurement, bool has_limit, bool has_capacity) {
   if (used_a_device(measurement)) return;
-  if (has_limit && measurement.blind_spot.empty()) {
-    measurement.notes.emplace_back("--device-limit bounded nothing: this run used no device");
-  }
-  if (has_capacity) {
-    measurement.notes.emplace_back("--device-capacity gave no forecast: this run used no device");
-  }
+  if (has_limit && measurement.blind_spot.empty()) measurement.notes.push_back(say::kIdleLimit());
+  if (has_capacity) measurement.notes.push_back(say::kIdleCapacity());
 }
 
 std::string baseline_key_of(const Gpu& gpu) {

@@ -137,8 +137,8 @@ class Doctor {
     if (can_plot(supervisor_)) return table_.add({"plots", "", "", {"ok", Colour::kGood}});
     table_.add({"plots", "", "", {"FAILED", Colour::kBad}});
     remarks_ += fmt::format(
-        "plots: {} cannot import matplotlib\n  remedy: install it there, or "
-        "set PEAKGATE_PYTHON to a Python that has it\n",
+        "plots: {} cannot import matplotlib, msgspec and Jinja2\n  remedy: install them there, or "
+        "set PEAKGATE_PYTHON to a Python that has them\n",
         installation::python());
     has_failed_ = true;
   }
@@ -168,7 +168,7 @@ class Doctor {
     program.limits.time = std::chrono::minutes(2);
     Measurement measurement = measure(supervisor_, program, installation::libraries());
     if (std::string line; !measurement.reason.empty() && std::getline(std::ifstream(log), line)) {
-      measurement.reason += ": " + printable(line);
+      measurement.reason.text += ": " + printable(line);
     }
     return measurement;
   }
@@ -185,7 +185,8 @@ class Doctor {
                          : Table::Cell("FAILED", Colour::kBad)});
     if (is_right) return;
     has_failed_ = true;
-    std::string cause = measurement.reason.empty() ? measurement.blind_spot : measurement.reason;
+    std::string cause =
+        (measurement.reason.empty() ? measurement.blind_spot : measurement.reason).text;
     if (cause.empty() && measurement.unmeasured.contains(pool))
       cause = measurement.unmeasured.at(pool);
     if (cause.empty()) cause = "the figure is not what was allocated";

@@ -1,12 +1,11 @@
 #include "cli/explain.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
 
 #include "analysis/advice.h"
 #include "analysis/roles.h"
+#include "analysis/sentences.h"
 #include "export/phrases.h"
 
 namespace peakgate {
@@ -69,19 +68,17 @@ bool was_gone_when_read(const Topic& topic, const std::vector<Holder>& holders) 
   return missing > 0;
 }
 
-void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<std::string>& notes) {
+void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<Remark>& notes) {
   if (!holders.empty() && was_gone_when_read(topic, holders)) {
     holders = {
         {.bytes = 1, .text = "native code: temporaries that one call freed before it returned"}};
   }
-  const std::string subject = fmt::format("the holder in {} of {}", topic.pool, topic.process);
-  if (holders.empty())
-    notes.push_back(subject + " was not found: the extra run did not hold that memory");
+  if (holders.empty()) notes.push_back(say::kHolderGone(topic.pool, topic.process));
   for (const Holder& holder : holders) {
     if (holder.mechanism == "failed")
-      notes.push_back(fmt::format("the search for {} failed: {}", subject, holder.text));
+      notes.push_back(say::kSearchFailed(topic.pool, topic.process, holder.text));
     if (holder.mechanism == "incomplete")
-      notes.push_back(fmt::format("the search for {} used up its time or memory", subject));
+      notes.push_back(say::kSearchCutShort(topic.pool, topic.process));
   }
   std::erase_if(holders, [](const Holder& holder) { return holder.bytes == 0; });
   for (Attribution* cause : topic.causes) set_holders(*cause, holders, topic.shape, topic.phase);
@@ -101,7 +98,7 @@ void explain(RunResult& run, const Ask& ask) {
   }
   if (topics.empty()) return;
   if (!run.missing_ranks().empty()) {
-    run.notes.emplace_back("--explain needs a second run, which one node cannot make alone");
+    run.notes.push_back(say::kExplainOnOneNode());
     return;
   }
   topics.resize(std::min(topics.size(), kMostQuestions));
@@ -109,7 +106,7 @@ void explain(RunResult& run, const Ask& ask) {
   std::ranges::transform(topics, std::back_inserter(questions), question_on);
   const std::optional<Measurement> asked = ask(questions);
   if (!asked) {
-    run.notes.emplace_back("--explain needs a run that the recording does not have");
+    run.notes.push_back(say::kNoExplainingRun());
     return;
   }
   const Measurement& answers = *asked;

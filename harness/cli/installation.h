@@ -18,7 +18,7 @@ std::filesystem::path programs();
 /// The folder of the programs that only peakgate runs: doctor's, and `scenarios/`.
 std::filesystem::path helpers();
 
-/// The interpreter that has matplotlib, and the folder that holds the Python package. In a wheel
+/// The interpreter that draws reports, and the folder that holds the Python package. In a wheel
 /// that is site-packages, which must not come first on any interpreter's path.
 std::string python();
 std::filesystem::path python_folder();

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/nodes.h"
+#include "analysis/sentences.h"
 #include "cli/baselines.h"
 #include "cli/installation.h"
 #include "cli/output_folder.h"
@@ -50,9 +51,7 @@ int join(const Options& options) {
   return session.run([&](const Job& job) {
     if (options.update) return record_baseline({whole}, job);
     judge_against_baseline(whole, job);
-    if (may_be_noise(whole)) {
-      whole.notes.emplace_back("such a failure can be chance; to confirm it, run the nodes again");
-    }
+    if (may_be_noise(whole)) whole.notes.push_back(say::kConfirmOnNodes());
     return whole;
   });
 }

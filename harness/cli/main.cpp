@@ -3,9 +3,9 @@
 #include <map>
 
 #include "cli/installation.h"
-#include "cli/masking.h"
 #include "cli/output_folder.h"
 #include "cli/python_tools.h"
+#include "cli/services.h"
 #include "cli/verbs.h"
 #include "cli/watch_sites.h"
 #include "record/sites_verb.h"
@@ -24,11 +24,12 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments.front() == peakgate::record::kSitesVerb) {
     return peakgate::print_watch_sites();
   }
-  if (arguments.size() == 1 && arguments.front() == peakgate::kMaskTextsVerb) {
-    return peakgate::mask_texts();
-  }
-  if (arguments.size() > 1 && arguments.front() == peakgate::kMaskLogVerb) {
-    return peakgate::mask_log({arguments.begin() + 1, arguments.end()});
+  namespace services = peakgate::services;
+  for (const auto& [option, serve] : {std::pair("--read-results", &services::read_results),
+                                      {"--read-sizes", &services::read_sizes},
+                                      {"--mask-log", &services::mask_log}}) {
+    if (arguments.size() > 1 && arguments.front() == option)
+      return serve({arguments.begin() + 1, arguments.end()});
   }
   for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
     if (!arguments.empty() && arguments.front() == verb) {

@@ -13,8 +13,6 @@
 
 namespace peakgate {
 
-inline constexpr const char* kFixedVariant = "fixed";
-
 struct Job {
   std::string name;
   std::string variant = kFixedVariant;

@@ -26,7 +26,12 @@ if spec is None:
     sys.exit(f"peakgate: its Python package is missing from {sys.path[-1]}; install peakgate again")
 sys.modules["peakgate"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["peakgate"])
-runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+try:
+    runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
+except ModuleNotFoundError as error:
+    print(f"peakgate: {sys.executable} lacks {error.name}; install matplotlib, msgspec and Jinja2 "
+          "there, or set PEAKGATE_PYTHON to a Python that has them", file=sys.stderr)
+    sys.exit(3)
 )";
 
 /// The caller's Python settings, and the modules in their folder, are meant for their own program.
@@ -45,7 +50,7 @@ bool run_module(Supervisor& supervisor, const std::string& module,
                       .environment = {{"LD_LIBRARY_PATH", std::nullopt},
                                       {"LD_PRELOAD", std::nullopt},
                                       {"MPLBACKEND", std::nullopt},
-                                      {"PEAKGATE_PROGRAM", std::nullopt}},
+                                      {"PEAKGATE_PROGRAM", installation::programs() / "peakgate"}},
                       .log = log};
   try {
     const Ending ending = supervisor.run(launch);
@@ -66,7 +71,8 @@ bool write_report(Supervisor& supervisor, const std::filesystem::path& folder, b
 }
 
 bool can_plot(Supervisor& supervisor) {
-  return run_module(supervisor, "plots", {"--help"}, "/dev/null");
+  return run_module(supervisor, "plots", {"--help"}, "/dev/null") &&
+         run_module(supervisor, "support.pages", {}, "/dev/null");
 }
 
 void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments) {

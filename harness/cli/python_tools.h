@@ -13,7 +13,7 @@ namespace peakgate {
 /// the page. Returns false if that failed, having said why.
 bool write_report(Supervisor& supervisor, const std::filesystem::path& folder, bool with_pages);
 
-/// Whether the interpreter is there and has matplotlib.
+/// Whether the interpreter is there and has the report's libraries.
 bool can_plot(Supervisor& supervisor);
 
 /// Replaces this process by the Python module of a verb. Throws InputError if it cannot.

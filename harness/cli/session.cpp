@@ -61,9 +61,9 @@ void identify(RunResult& run, const Job& job, Verb verb) {
 /// Source lines are masked as they are read. This is the rest of what a program can put in words.
 Measurement without_secrets(Measurement measurement) {
   const auto mask = [](std::string& text) { text = masked(text); };
-  mask(measurement.reason);
-  mask(measurement.blind_spot);
-  std::ranges::for_each(measurement.notes, mask);
+  mask(measurement.reason.text);
+  mask(measurement.blind_spot.text);
+  std::ranges::for_each(measurement.notes, mask, &Remark::text);
   for (Trace& trace : measurement.processes) {
     for (auto& [question, holders] : trace.holders) {
       std::ranges::for_each(holders, mask, &Holder::text);
@@ -97,20 +97,14 @@ std::string drained_pipe_of(const Job& job) {
 }
 
 /// Why a measurement that the runner is content with still says nothing about this job.
-std::string blind_spot_for(const Job& job, const Measurement& measurement, Verb verb) {
-  if (verb != Verb::kRun && !measurement.saw_training) {
-    return "nothing was measured: the program made no mark and allocated no tensor, or did so in a "
-           "process that the probe could not enter (static, setuid, or a cleared environment)";
-  }
-  if (!has_device_of(job, measurement)) {
-    return fmt::format("no allocation on {} was reported", labelled(job.device_pool, job.device));
-  }
+Remark blind_spot_for(const Job& job, const Measurement& measurement, Verb verb) {
+  if (verb != Verb::kRun && !measurement.saw_training) return say::kNoTraining();
+  if (!has_device_of(job, measurement))
+    return say::kDeviceUnused(labelled(job.device_pool, job.device));
   // A scenario's device is chosen by peakgate, and one limit serves its runs on cpu and on sim.
-  if (job.program.limits.device && !job.is_scenario && !used_a_device(measurement)) {
-    return "the device limit applied to nothing: the program allocated on no device; let it use "
-           "one, or drop --device-limit or the suite's device_limit";
-  }
-  return "";
+  if (job.program.limits.device && !job.is_scenario && !used_a_device(measurement))
+    return say::kLimitUnused();
+  return {};
 }
 
 ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
@@ -273,17 +267,15 @@ RunResult Session::measure(const Job& job, const std::string& why) {
     run.device = baseline_key_of(measurement.gpus.begin()->second);
   }
   if (!pipe.empty() && (!run.was_measured || run.training_steps() == 0)) {
-    const std::string fact =
-        pipe +
-        " is a pipe, which this run found empty; give the program a file, so that it can run again";
+    const Remark fact = say::kEmptyPipe(pipe);
     if (run.was_measured) {
       run.notes.push_back(fact);
     } else {
-      run.judgement.reason.text += "; " + fact;
+      run.judgement.reason.text += "; " + fact.text;
     }
   }
   if (!job.program.log.empty() && run.outcome == Outcome::kFailed) {
-    run.notes.push_back("its output is in " + job.program.log.string());
+    run.notes.push_back(say::kLog(job.program.log.string()));
   }
   return run;
 }
@@ -293,7 +285,7 @@ void Session::tell_garbage_apart(Job job, std::span<RunResult> runs) {
   job.program.environment[kCollectVariable] = "1";
   const RunResult collected = measure(job, "running again to tell garbage from a leak");
   if (replay_ && collected.processes.empty()) {
-    runs.front().notes.emplace_back("the recording has no run that tells garbage from a leak");
+    runs.front().notes.push_back(say::kNoCollectedRun());
   }
   if (!collected.was_measured) return;
   for (RunResult& run : runs) take_growth_from(collected.processes, run.processes);

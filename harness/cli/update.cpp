@@ -54,7 +54,7 @@ int update_from_results(const Options& options) {
   }
   return Session(Verb::kUpdate, options, std::move(jobs), options.from).run([&](const Job& job) {
     std::vector<RunResult>& runs = repeats[{job.name, job.device}];
-    runs.back().notes.clear();
+    runs.back().forget_comparisons();
     return record_baseline(runs, job);
   });
 }

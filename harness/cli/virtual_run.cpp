@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/sentences.h"
 #include "support/error.h"
 #include "support/secrets.h"
 
@@ -24,8 +25,8 @@ void account_for_virtual_gpu(Measurement& measurement, const std::string& name) 
   VirtualRun& run = *measurement.virtual_run;
   for (MadeUp& place : run.made_up) place.what = masked(place.what);
   if (measurement.outcome == Outcome::kFailed && run.refused_call.empty() && !run.made_up.empty()) {
-    measurement.reason += fmt::format("; the cause may be a made-up value, as at {}:{}",
-                                      run.made_up.back().file, run.made_up.back().line);
+    measurement.reason.text += fmt::format("; the cause may be a made-up value, as at {}:{}",
+                                           run.made_up.back().file, run.made_up.back().line);
   }
   measurement.is_garbled |= !run.refused_call.empty();
   // If some process has used the GPU, the run is told by how it ended.
@@ -33,10 +34,7 @@ void account_for_virtual_gpu(Measurement& measurement, const std::string& name) 
   if (run.has_cpu_build || measurement.lacks_cuda)
     refuse_cpu_build(name, run.has_cpu_build || measurement.has_python);
   measurement.is_garbled = true;
-  if (!measurement.blind_spot.empty()) return;
-  measurement.blind_spot =
-      "the program put no tensor on the virtual GPU; let it use cuda, or run it with "
-      "--virtual-gpu none";
+  if (measurement.blind_spot.empty()) measurement.blind_spot = say::kVirtualGpuUnused();
 }
 
 }  // namespace peakgate

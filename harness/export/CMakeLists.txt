@@ -1,3 +1,4 @@
 peakgate_library(export
-  difference_text.cpp phrases.cpp result_json.cpp run_details.cpp table.cpp terminal.cpp
+  account.cpp difference_text.cpp faults.cpp phrases.cpp result_json.cpp run_details.cpp status.cpp
+  table.cpp terminal.cpp
   LINK peakgate_storage)

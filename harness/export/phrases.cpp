@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include <set>
 
+#include "analysis/sentences.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -39,46 +41,87 @@ std::string details_of(const Finding& finding) {
 /// "heap of worker:0 by 2.00 MiB in load, at data.py:12 in decode".
 std::string rise_and_line(const Comparison& rise, const std::string& device) {
   const std::vector<Site>& sites = rise.cause.sites;
-  return fmt::format("{}{} by {} in {}{}", labelled(rise.pool, device),
-                     rise.process == kMainRole ? "" : " of " + rise.process,
+  return fmt::format("{} by {} in {}{}", place_of(rise.pool, rise.process, device),
                      amount(rise, rise.rise()), rise.phase,
                      sites.empty() ? "" : ", at " + describe(sites.front().origin->place));
 }
 
-}  // namespace
-
-std::vector<std::string> warnings_of(const RunResult& run) {
-  std::vector<std::string> texts = run.warnings;
-  for (const Comparison& growth : telling(run.judgement.warnings)) {
-    texts.push_back(
-        fmt::format("new growth, too slow to fail: {}", rise_and_line(growth, run.device)));
+/// Where a virtual run's figures may not be a card's.
+std::vector<Remark> notes_on(const VirtualRun& run) {
+  constexpr std::int64_t kMostPlaces = 5;
+  std::vector<Remark> notes;
+  for (const auto& [file, line, what] : run.made_up | std::views::take(kMostPlaces)) {
+    notes.push_back(
+        say::kMadeUp(file.empty() ? "an unknown line" : describe(Frame{.file = file, .line = line}),
+                     what.empty() ? "a size or a branch" : what));
   }
-  for (const Comparison& rise : run.forgiven) {
-    texts.push_back(fmt::format("a first run failed, and this second did not: it was up in {}",
-                                rise_and_line(rise, run.device)));
-  }
-  return texts;
+  if (const std::int64_t more = std::ssize(run.made_up) - kMostPlaces; more > 0)
+    notes.push_back(say::kMoreMadeUp(count_of(more, "more place")));
+  std::ranges::transform(run.missing, std::back_inserter(notes), say::kLeftOut);
+  return notes;
 }
 
-std::vector<std::string> virtual_notes_of(const RunResult& run) {
-  constexpr std::int64_t kMostPlaces = 5;
-  if (!run.virtual_run) return {};
-  const std::vector<MadeUp>& places = run.virtual_run->made_up;
-  std::vector<std::string> notes;
-  for (const auto& [file, line, what] : places | std::views::take(kMostPlaces)) {
-    notes.push_back(
-        fmt::format("at {}, a made-up value decided {}, so the figures after it are estimates",
-                    file.empty() ? "an unknown line" : describe(Frame{.file = file, .line = line}),
-                    what.empty() ? "a size or a branch" : what));
-  }
-  if (std::ssize(places) > kMostPlaces) {
-    notes.push_back(fmt::format("result.json has {} with a made-up value",
-                                count_of(std::ssize(places) - kMostPlaces, "more place")));
-  }
-  for (const std::string& memory : run.virtual_run->missing) {
-    notes.push_back(fmt::format("the virtual GPU leaves out {}, so a card may need more", memory));
-  }
+}  // namespace
+
+std::vector<Remark> warnings_of(const RunResult& run) {
+  std::vector<Remark> warnings = run.warnings;
+  for (const Comparison& growth : telling(run.judgement.warnings))
+    warnings.push_back(say::kSlowGrowth(rise_and_line(growth, run.device)));
+  for (const Comparison& rise : run.forgiven)
+    warnings.push_back(say::kForgiven(rise_and_line(rise, run.device)));
+  return warnings;
+}
+
+std::vector<Remark> notes_of(const RunResult& run) {
+  std::vector<Remark> notes;
+  if (run.virtual_run) notes = notes_on(*run.virtual_run);
+  notes.insert(notes.end(), run.notes.begin(), run.notes.end());
+  notes.insert(notes.end(), run.judgement.notes.begin(), run.judgement.notes.end());
   return notes;
+}
+
+std::vector<Remark> warnings_and_notes_of(const RunResult& run) {
+  std::vector<Remark> all = warnings_of(run);
+  std::ranges::move(notes_of(run), std::back_inserter(all));
+  // A run that was read from a result has among its own notes those that are made here.
+  std::set<std::string> seen;
+  std::erase_if(all, [&](const Remark& note) { return !seen.insert(note.text).second; });
+  return all;
+}
+
+std::string extent_of(const RunResult& run) {
+  const ProcessReport& first = run.processes.front();
+  const auto from = [](const std::string& source) {
+    return source.empty() ? "" : " from " + source;
+  };
+  std::int64_t others = -run.training_steps();
+  for (const EpochSummary& epoch : first.epochs) others += epoch.steps;
+  std::string text = fmt::format("{}{}, {}{}", count_of(std::ssize(first.epochs), "epoch"),
+                                 from(first.sources.epochs), count_of(run.training_steps(), "step"),
+                                 from(first.sources.steps));
+  if (others > 0) text += fmt::format(", {} other {}", others, others == 1 ? "batch" : "batches");
+  return text;
+}
+
+std::string caught_errors_of(const RunResult& run) {
+  const auto caught = std::ranges::count(run.out_of_memory, false, &OutOfMemoryEvent::fatal);
+  if (caught == 0) return "";
+  const OutOfMemoryEvent& first = run.out_of_memory.front();
+  return fmt::format(
+      "the program caught {} on {} and went on; the first was a request for {} in epoch {}, {}",
+      count_of(caught, "out-of-memory error"), labelled(first.pool, run.device),
+      format_size(first.requested.value_or(0)), first.moment.epoch, first.moment.phase);
+}
+
+std::string describe_gain(const Comparison& better, const std::string& device) {
+  return fmt::format("{} {} in {}: down by {}, to {}",
+                     place_of(better.pool, better.process, device), name_of(better.measure),
+                     better.phase, amount(better, -better.rise()), amount(better, better.measured));
+}
+
+std::string place_of(const std::string& pool, const std::string& process,
+                     const std::string& device) {
+  return labelled(pool, device) + (process == kMainRole ? "" : " of " + process);
 }
 
 std::string describe(const VirtualGpu& gpu) {
@@ -109,21 +152,20 @@ std::string title_of(const RunResult& run) {
 }
 
 std::string describe(const Finding& finding, const std::string& device) {
-  return fmt::format("{} in {}{}: {}", name_of(finding.shape), labelled(finding.pool, device),
-                     finding.process == kMainRole ? "" : " of " + finding.process,
-                     details_of(finding));
+  return fmt::format("{} in {}: {}", name_of(finding.shape),
+                     place_of(finding.pool, finding.process, device), details_of(finding));
 }
 
 std::string describe(const Forecast& forecast, const std::string& device) {
   const std::map<std::string, std::string> sources{{"option", ""},
                                                    {"limit", " (the limit)"},
                                                    {"device", " (the GPU's)"},
-                                                   {"machine", " (this machine's)"}};
+                                                   {"machine", " (the machine's)"}};
   const auto source = sources.find(forecast.capacity.source);
   const std::string capacity =
       format_size(forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
   const std::string memory =
-      forecast.pool == kRssPool ? "the host" : labelled(forecast.pool, device);
+      forecast.pool == kRssPool ? "the host" : place_of(forecast.pool, forecast.process, device);
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
                        capacity, count_of(forecast.steps, "step"), format_size(forecast.peak));

@@ -8,13 +8,25 @@
 namespace peakgate {
 
 /// Those of `update`, new growth that does not fail, and what a second run has forgiven.
-std::vector<std::string> warnings_of(const RunResult& run);
+std::vector<Remark> warnings_of(const RunResult& run);
+std::vector<Remark> notes_of(const RunResult& run);
+std::vector<Remark> warnings_and_notes_of(const RunResult& run);
+
+/// "4 epochs from Lightning, 80 steps from the optimizer, 20 other batches". Needs a process.
+std::string extent_of(const RunResult& run);
+
+/// Of the out-of-memory errors that the program survived; empty if there were none.
+std::string caught_errors_of(const RunResult& run);
+
+/// "heap peak in train: down by 1.00 MiB, to 3.00 MiB".
+std::string describe_gain(const Comparison& better, const std::string& device);
+
+/// "cuda:0 (virtual) of rank:1".
+std::string place_of(const std::string& pool, const std::string& process,
+                     const std::string& device);
 
 /// The change in what is apart from a figure, with its sign; empty if it is small beside the rise.
 std::string shift_of(const Comparison& comparison);
-
-/// Where a virtual run's figures may not be a card's. Empty for any other run.
-std::vector<std::string> virtual_notes_of(const RunResult& run);
 
 /// "2 x NVIDIA L4, each with 21.8 GiB for PyTorch's allocator".
 std::string describe(const VirtualGpu& gpu);

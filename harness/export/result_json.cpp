@@ -1,9 +1,11 @@
 #include "export/result_json.h"
 
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "export/phrases.h"
+#include "export/status.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
@@ -39,20 +41,6 @@ Json finding_to_json(const Finding& finding, bool with_stacks) {
   if (!finding.held_through.empty()) json["held_through"] = finding.held_through;
   add_cause(json, finding.cause, with_stacks);
   return json;
-}
-
-Json comparison_to_json(const Comparison& comparison) {
-  return {{"pool", comparison.pool},
-          {"process", comparison.process},
-          {"epoch", comparison.epoch},
-          {"phase", comparison.phase},
-          {"measure", name_of(comparison.measure)},
-          {"shape", name_of(comparison.shape)},
-          {"whole", comparison.is_whole},
-          {"baseline", comparison.baseline},
-          {"measured", comparison.measured},
-          {"shift", comparison.shift},
-          {"allowed", comparison.allowed}};
 }
 
 /// One fault fails many epochs, so only the first in each process and pool has its stacks.
@@ -112,26 +100,6 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
           {"live", live}};
 }
 
-Json forecast_to_json(const Forecast& forecast) {
-  Json runs_out;
-  if (const std::optional<Moment>& moment = forecast.runs_out) {
-    runs_out = {{"epoch", moment->epoch}, {"phase", moment->phase}, {"step", moment->step}};
-  }
-  return {{"pool", forecast.pool},
-          {"process", forecast.process},
-          {"shape", name_of(forecast.shape)},
-          {"phase", forecast.phase},
-          {"capacity", forecast.capacity.bytes},
-          {"capacity_source", forecast.capacity.source},
-          {"epoch_steps", optional_to_json(forecast.epoch_steps)},
-          {"start", forecast.start},
-          {"bytes_per_step", std::llround(std::ceil(forecast.bytes_per_step))},
-          {"steps", forecast.steps},
-          {"peak", forecast.peak},
-          {"shown", forecast.is_worth_showing()},
-          {"runs_out", runs_out}};
-}
-
 Json ranks_to_json(const std::optional<Ranks>& ranks) {
   if (!ranks) return {};
   return {{"job", ranks->job}, {"world_size", ranks->world_size}, {"measured", ranks->measured}};
@@ -153,15 +121,13 @@ Json made_up_to_json(const std::optional<VirtualRun>& run) {
   });
 }
 
-Json run_to_json(const RunResult& run, const Provenance& provenance) {
+Json run_to_json(const RunResult& run, const Result& result) {
+  const Provenance& provenance = result.provenance;
   const auto command_of = [&](std::vector<std::string> arguments) {
     if (!arguments.empty()) arguments.insert(arguments.begin(), provenance.program);
     return arguments;
   };
-  std::vector<std::string> notes = warnings_of(run);
-  std::ranges::move(virtual_notes_of(run), std::back_inserter(notes));
-  notes.insert(notes.end(), run.notes.begin(), run.notes.end());
-  std::ranges::transform(run.judgement.notes, std::back_inserter(notes), &Remark::text);
+  const std::vector<Remark> notes = warnings_and_notes_of(run);
   std::map<std::string, Json> epoch_peaks = epoch_peaks_to_json(run);
   const auto process_to_json = [&](const ProcessReport& process) {
     Json gated = profile_to_json(process.profile, /*with_places=*/true);
@@ -187,6 +153,7 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"virtual_gpu", virtual_gpu_to_json(run.virtual_run)},
           {"made_up", made_up_to_json(run.virtual_run)},
           {"verdict", name_of(run.judgement.verdict)},
+          {"status", words_for(status_of(run, result.verb)).name},
           {"outcome", name_of(run.outcome)},
           {"reason", run.judgement.reason.text},
           {"reason_key", run.judgement.reason.empty() ? "" : run.judgement.reason.key},
@@ -199,7 +166,8 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
           {"folder", provenance.folder},
           {"reproduce", command_of(run.to_reproduce)},
           {"record", command_of(run.to_record)},
-          {"notes", notes},
+          {"notes", array_of(notes, std::mem_fn(&Remark::text))},
+          {"note_keys", array_of(notes, std::mem_fn(&Remark::key))},
           {"environment", run.environment},
           {"packages", run.packages},
           {"batch", run.batch},
@@ -228,20 +196,57 @@ Json run_to_json(const RunResult& run, const Provenance& provenance) {
 
 }  // namespace
 
-std::string result_to_json(const Result& result) {
+Json comparison_to_json(const Comparison& comparison) {
+  return {{"pool", comparison.pool},
+          {"process", comparison.process},
+          {"epoch", comparison.epoch},
+          {"phase", comparison.phase},
+          {"measure", name_of(comparison.measure)},
+          {"shape", name_of(comparison.shape)},
+          {"whole", comparison.is_whole},
+          {"baseline", comparison.baseline},
+          {"measured", comparison.measured},
+          {"shift", comparison.shift},
+          {"allowed", comparison.allowed}};
+}
+
+Json forecast_to_json(const Forecast& forecast) {
+  Json runs_out;
+  if (const std::optional<Moment>& moment = forecast.runs_out) {
+    runs_out = {{"epoch", moment->epoch}, {"phase", moment->phase}, {"step", moment->step}};
+  }
+  return {{"pool", forecast.pool},
+          {"process", forecast.process},
+          {"shape", name_of(forecast.shape)},
+          {"phase", forecast.phase},
+          {"capacity", forecast.capacity.bytes},
+          {"capacity_source", forecast.capacity.source},
+          {"epoch_steps", optional_to_json(forecast.epoch_steps)},
+          {"start", forecast.start},
+          {"bytes_per_step", std::llround(std::ceil(forecast.bytes_per_step))},
+          {"steps", forecast.steps},
+          {"peak", forecast.peak},
+          {"shown", forecast.is_worth_showing()},
+          {"runs_out", runs_out}};
+}
+
+Json result_document(const Result& result) {
   const Provenance& provenance = result.provenance;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return to_readable_text({{"format", kResultFormat},
-                           {"verb", name_of(result.verb)},
-                           {"verdict", name_of(result.verdict())},
-                           {"time", provenance.time},
-                           {"commit", or_null(provenance.commit)},
-                           {"commit_time", or_null(provenance.commit_time)},
-                           {"dirty", provenance.is_dirty},
-                           {"pools", pool_table_to_json()},
-                           {"runs", array_of(result.runs, [&](const RunResult& run) {
-                              return run_to_json(run, provenance);
-                            })}});
+  return {{"format", kResultFormat},
+          {"verb", name_of(result.verb)},
+          {"verdict", name_of(result.verdict())},
+          {"time", or_null(provenance.time)},
+          {"commit", or_null(provenance.commit)},
+          {"commit_time", or_null(provenance.commit_time)},
+          {"dirty", provenance.is_dirty},
+          {"pools", pool_table_to_json()},
+          {"runs",
+           array_of(result.runs, [&](const RunResult& run) { return run_to_json(run, result); })}};
+}
+
+std::string result_to_json(const Result& result) {
+  return to_readable_text(result_document(result));
 }
 
 }  // namespace peakgate

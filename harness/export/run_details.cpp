@@ -8,7 +8,9 @@
 #include <tuple>
 
 #include "export/difference_text.h"
+#include "export/faults.h"
 #include "export/phrases.h"
+#include "export/status.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -20,9 +22,9 @@ std::string line(std::string_view label, const std::string& text) {
 }
 
 /// What a regression shares with the finding that is behind it.
-using Fault = std::tuple<std::string, std::string, Shape>;
+using Key = std::tuple<std::string, std::string, Shape>;
 
-Fault fault_of(const auto& item) { return {item.process, item.pool, item.shape}; }
+Key key_of(const auto& item) { return {item.process, item.pool, item.shape}; }
 
 std::string regression_table(const RunResult& run, const Palette& palette) {
   Table table({"pool", "process", "shape", ">epoch", "phase", "measure", ">baseline", ">measured",
@@ -68,8 +70,8 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   std::set<std::string> with_cache;
   std::set<std::string> with_tensor_growth;
   std::set<std::string> shown{""};
-  std::map<Fault, Finding> findings;
-  for (const Finding& finding : run.findings()) findings.emplace(fault_of(finding), finding);
+  std::map<Key, Finding> findings;
+  for (const Finding& finding : run.findings()) findings.emplace(key_of(finding), finding);
   for (const Comparison& regression : run.judgement.regressions) {
     // Reserved memory has no sites, so the worst of the other pools is shown beside it.
     const bool is_cache = pool_family(regression.pool) == kReservedFamily;
@@ -81,7 +83,7 @@ std::string regression_causes(const RunResult& run, const Style& style) {
                           with_tensor_growth.insert(regression.process).second;
     if (!is_worst && !has_new_advice && !is_exact) continue;
     const std::string cause = cause_lines(regression.cause, style);
-    if (const auto finding = findings.find(fault_of(regression)); finding != findings.end()) {
+    if (const auto finding = findings.find(key_of(regression)); finding != findings.end()) {
       text += line("found", describe(finding->second, run.device));
     } else if (!cause.empty()) {
       text += line("found",
@@ -94,35 +96,13 @@ std::string regression_causes(const RunResult& run, const Style& style) {
 }
 
 std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
-  const std::vector<Finding> findings = run.findings();
-  const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::string text;
   std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
-  std::set<Fault> regressed;
-  for (const Comparison& warning : run.judgement.warnings) regressed.insert(fault_of(warning));
-  for (const Comparison& regression : run.judgement.regressions)
-    regressed.insert(fault_of(regression));
-  for (const Finding& finding : findings) {
-    if (regressed.contains(fault_of(finding))) continue;
-    const bool is_symptom = has_cause && !is_cause_pool(finding.pool);
-    if (verb != Verb::kRun && (is_symptom || !is_growth(finding.shape))) continue;
+  for (const Finding& finding : further_findings(run, verb)) {
     text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding, run.device));
     const std::string cause = cause_lines(finding.cause, style);
     const bool is_worth_it = is_growth(finding.shape) || finding.bytes >= (1 << 20);
     if (is_worth_it && shown.insert(cause).second) text += cause;
-  }
-  return text;
-}
-
-/// The soonest for each kind of memory.
-std::string forecast_lines(const RunResult& run) {
-  std::string text;
-  std::set<std::pair<std::string, std::string>> shown;
-  for (const Forecast& forecast : run.forecasts) {
-    if (!forecast.is_worth_showing()) continue;
-    if (run.outcome == Outcome::kOutOfMemory) continue;  // It is no longer a forecast.
-    if (shown.emplace(forecast.process, forecast.pool).second)
-      text += line("forecast", describe(forecast, run.device));
   }
   return text;
 }
@@ -132,14 +112,7 @@ std::string source_line(const RunResult& run) {
   if (run.command.empty() || run.processes.empty()) return "";
   const auto& [epochs, steps] = run.processes.front().sources;
   if (epochs.empty() && steps.empty()) return "";
-  const std::int64_t count = run.training_steps();
-  std::int64_t others = -count;
-  for (const EpochSummary& epoch : run.processes.front().epochs) others += epoch.steps;
-  std::string text =
-      fmt::format("{}{}, {}{}", count_of(std::ssize(run.processes.front().epochs), "epoch"),
-                  epochs.empty() ? "" : " from " + epochs, count_of(count, "step"),
-                  steps.empty() ? "" : " from " + steps);
-  if (others > 0) text += fmt::format(", {} other {}", others, others == 1 ? "batch" : "batches");
+  std::string text = extent_of(run);
   constexpr std::size_t kMostListed = 40;
   for (std::size_t i = 0;
        run.processes.size() > 1 && i < std::min(run.processes.size(), kMostListed); ++i) {
@@ -152,69 +125,50 @@ std::string source_line(const RunResult& run) {
 
 std::string remark_lines(const RunResult& run) {
   std::string text;
+  for (const Forecast& forecast : shown_forecasts(run))
+    text += line("forecast", describe(forecast, run.device));
   if (run.virtual_run && !run.command.empty())
     text += line("virtual", describe(run.virtual_run->gpu) + "; no GPU was used");
-  const auto caught = std::ranges::count(run.out_of_memory, false, &OutOfMemoryEvent::fatal);
-  if (caught > 0) {
-    const OutOfMemoryEvent& first = run.out_of_memory.front();
-    text += line("note", fmt::format("the program caught {} on {} and went on; the first was a "
-                                     "request for {} in epoch {}, {}",
-                                     count_of(caught, "out-of-memory error"),
-                                     labelled(first.pool, run.device),
-                                     format_size(first.requested.value_or(0)), first.moment.epoch,
-                                     first.moment.phase));
-  }
-  for (const auto& [pool, reason] : run.unmeasured) {
+  if (const std::string caught = caught_errors_of(run); !caught.empty())
+    text += line("note", caught);
+  for (const auto& [pool, reason] : run.unmeasured)
     text += line("absent", fmt::format("pool {}: {}", pool, reason));
-  }
-  for (const Comparison& better : run.judgement.improvements) {
-    text += line("better",
-                 fmt::format("{}{} {} in {}: down by {}, to {}", labelled(better.pool, run.device),
-                             better.process == kMainRole ? "" : " of " + better.process,
-                             name_of(better.measure), better.phase, amount(better, -better.rise()),
-                             amount(better, better.measured)));
-  }
-  for (const EnvironmentChange& change : run.environment_changes) {
+  for (const Comparison& better : run.judgement.improvements)
+    text += line("better", describe_gain(better, run.device));
+  for (const EnvironmentChange& change : run.environment_changes)
     text += line("differs", describe(change, "for the baseline"));
-  }
-  for (const std::string& note : virtual_notes_of(run)) text += line("note", note);
-  for (const std::string& note : run.notes) text += line("note", note);
-  for (const Remark& note : run.judgement.notes) text += line("note", note.text);
+  for (const Remark& note : notes_of(run)) text += line("note", note.text);
   return text;
 }
 
 std::string next_step(const RunResult& run, Verb verb, const std::string& program) {
   if (verb != Verb::kCheck || !run.missing_ranks().empty()) return "";
-  if (run.to_record.empty() && run.judgement.regressions.empty()) {
-    return run.was_measured
-               ? line("next", "find out why it stopped so early, as by resuming from a checkpoint")
-               : "";
-  }
+  const ToRecord reason = reason_to_record(run, verb);
   const std::string update = program + " " + shell_line(run.to_record);
-  const Judgement& judgement = run.judgement;
-  if (run.canary) {
-    if (judgement.verdict != Verdict::kPass) return "";
-    return line("next",
-                "the known bug passed: check the tolerances, and record `fixed` again with") +
-           line("", update);
-  }
-  // A scenario's baseline is that of `fixed`, which a look at another variant should not replace.
-  const bool may_record = run.was_measured && run.variant == "fixed" && !run.to_record.empty();
-  if (!judgement.regressions.empty()) {
-    const Comparison& worst = judgement.regressions.front();
+  if (!run.judgement.regressions.empty()) {
+    const Comparison& worst = run.judgement.regressions.front();
     const bool may_explain =
         worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
     return line("next",
                 hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
-           (may_record ? line("", "or, if the change is meant: " + update) : "");
+           (reason == ToRecord::kIfMeant ? line("", "or, if the change is meant: " + update) : "");
   }
-  if (judgement.verdict == Verdict::kUnjudged && run.was_measured) {
-    return line("next", (run.has_baseline ? "if the change is meant: " : "to record a baseline: ") +
-                            update);
+  switch (reason) {
+    case ToRecord::kCanaryPassed:
+      return line("next",
+                  "the known bug passed: check the tolerances, and record `fixed` again with") +
+             line("", update);
+    case ToRecord::kNoneYet:
+      return line("next", "to record a baseline: " + update);
+    case ToRecord::kIfMeant:
+      return line("next", "if the change is meant: " + update);
+    case ToRecord::kToKeepGain:
+      return line("next", "to keep the gain: " + update);
+    case ToRecord::kNo:
+      break;
   }
-  if (may_record && !judgement.improvements.empty())
-    return line("next", "to keep the gain: " + update);
-  return "";
+  if (!run.was_measured || !run.to_record.empty()) return "";
+  return line("next", "find out why it stopped so early, as by resuming from a checkpoint");
 }
 
 }  // namespace
@@ -226,9 +180,9 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, run.device, style.palette);
-  for (const std::string& warning : warnings_of(run)) text += line("warning", warning);
+  for (const Remark& warning : warnings_of(run)) text += line("warning", warning.text);
   return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) +
-         forecast_lines(run) + remark_lines(run) + next_step(run, verb, style.program);
+         remark_lines(run) + next_step(run, verb, style.program);
 }
 
 }  // namespace peakgate

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "analysis/nodes.h"
+#include "export/account.h"
 #include "export/difference_text.h"
 #include "export/result_json.h"
 #include "export/terminal.h"
@@ -43,7 +44,7 @@ const Baseline& sound_baseline() {
 void give_out(const RunResult& run) {
   const Result result{.verb = Verb::kCheck, .runs = {run}};
   result_to_text(result, {.shows_stacks = true});
-  result_to_json(result);
+  results_with_accounts(std::span(&result, 1));
 }
 
 /// As `check`, `diff` and `update` do.
@@ -119,6 +120,7 @@ void read_baseline(std::string_view input) {
 
 void read_result(std::string_view input) {
   for (const RunResult& run : peakgate::read_result(as_file("result.json", input)).runs) {
+    give_out(run);
     hold_against(run, sound_baseline());
     if (run.ranks) give_out(join_nodes({{.source = "node", .run = run}}, {}));
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <ranges>
 
+#include "analysis/sentences.h"
 #include "runner/libtorch_version.h"
 #include "runner/outcome.h"
 #include "runner/process_record.h"
@@ -48,46 +49,41 @@ std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files
   return records;
 }
 
-std::string unkept_record(int error) {
+Remark unkept_record(int error) {
   const bool is_about_disk =
       error == ENOSPC || error == EDQUOT || error == EROFS || error == EACCES;
-  return fmt::format("the probe could not keep its record: {}{}", std::strerror(error),
-                     is_about_disk ? "; set TMPDIR to another folder" : "");
+  return say::kRecordNotKept(std::strerror(error),
+                             is_about_disk ? "; set TMPDIR to another folder" : "");
 }
 
 /// Why some process has no record at all; empty if none says so.
-std::string lost_record_in(const fs::path& folder) {
+Remark lost_record_in(const fs::path& folder) {
   std::error_code gone;
-  if (fs::exists(folder / record::kWholeName, gone)) return "";
+  if (fs::exists(folder / record::kWholeName, gone)) return {};
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(record::kLostPrefix)) continue;
     return unkept_record(
         static_cast<int>(std::strtol(&name[std::strlen(record::kLostPrefix)], nullptr, 10)));
   }
-  return "the probe's record was removed from the temporary folder during the run";
+  return say::kRecordRemoved();
 }
 
-std::string blind_spot_of(const ProcessRecord& record) {
+Remark blind_spot_of(const ProcessRecord& record) {
   const record::Header& header = record.header();
-  if (header.failure == E2BIG) {
-    return "the record outgrew 256 MiB: the program begins too many epochs or phases";
-  }
-  if (header.failure == ENODEV) return "the program used a CUDA device past the first 16";
+  if (header.failure == E2BIG) return say::kRecordTooLarge();
+  if (header.failure == ENODEV) return say::kTooManyDevices();
   if (header.failure != 0 && header.failure != EBADMSG) return unkept_record(header.failure);
-  if (header.failure != 0 || record.is_damaged()) return "the probe's record is damaged";
-  if (!record.facts().failure.empty()) {
-    return "the hooks that find a Python program's steps failed: " + record.facts().failure;
-  }
-  return "";
+  if (header.failure != 0 || record.is_damaged()) return say::kRecordDamaged();
+  return record.facts().failure.empty() ? Remark{} : say::kHooksFailed(record.facts().failure);
 }
 
 ByPool<std::string> unmeasured_pools(const Trace& main) {
   const ByPool<std::string> reasons{
-      {"cpu", "the program allocated no host tensor through a shared LibTorch (libc10.so)"},
-      {"heap", "the program has its own malloc, or a sanitizer's"},
-      {"rss", "the kernel's high-water mark cannot be read or reset through /proc/self"},
-      {"private", "it is read together with rss, which could not be"}};
+      {kCpuPool, "the program allocated no host tensor through a shared LibTorch (libc10.so)"},
+      {kHeapPool, "the program has its own malloc, or a sanitizer's"},
+      {kRssPool, "the kernel's high-water mark cannot be read or reset through /proc/self"},
+      {kPrivatePool, "it is read together with rss, which could not be"}};
   ByPool<std::string> missing = reasons;
   std::erase_if(missing, [&](const auto& entry) { return main.pools.contains(entry.first); });
   return missing;
@@ -130,6 +126,22 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
   }
 }
 
+void add_notes(Measurement& measurement, const ProcessRecord& main, const Limits& limits) {
+  const record::Header& header = main.header();
+  std::vector<Remark>& notes = measurement.notes;
+  if (measurement.saw_training && measurement.outcome == Outcome::kCompleted && header.steps == 0)
+    notes.push_back(
+        say::kStepsUnseen(measurement.has_python ? "peakgate.step()" : "peakgate::Step"));
+  if (limits.steps && header.reached_step_limit) {
+    notes.push_back(say::kEndedByLimit(count_of(*limits.steps, "step")));
+  } else if (limits.steps && header.steps > *limits.steps && !header.has_trained &&
+             !header.steps_are_marked) {
+    notes.push_back(say::kNotEndedByLimit());
+  }
+  if (!main.facts().has_python_sites) notes.push_back(say::kNoPythonSites());
+  if (measurement.saw_training && !header.can_unwind) notes.push_back(say::kNoNativeSites());
+}
+
 }  // namespace
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
@@ -142,17 +154,10 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     measurement.bystanders.push_back(record.to_trace(true));
   set_outcome(measurement, ending, limits, records);
   measurement.blind_spot = lost_record_in(folder);
-  if (started > kMostProcesses) {
-    measurement.blind_spot = fmt::format(
-        "the command started {} processes, and {} is the most that can be judged; "
-        "an exec counts as one more",
-        started, kMostProcesses);
-  }
-  if (records.empty() && measurement.blind_spot.empty()) {
-    measurement.blind_spot =
-        "the probe did not attach: the program is static or setuid, was started with a cleared "
-        "environment, or cannot write to the temporary folder";
-  }
+  if (started > kMostProcesses)
+    measurement.blind_spot = say::kTooManyProcesses(started, kMostProcesses);
+  if (records.empty() && measurement.blind_spot.empty())
+    measurement.blind_spot = say::kNotAttached();
   if (records.empty()) return measurement;
 
   Origins origins(program_folder);
@@ -161,7 +166,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
         record.to_trace(measurement.outcome == Outcome::kCompleted));
     trace.censuses = record.censuses(trace, origins);
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
-    const std::string flaw = blind_spot_of(record);
+    const Remark flaw = blind_spot_of(record);
     if (measurement.blind_spot.empty()) measurement.blind_spot = flaw;
     measurement.is_garbled |= !flaw.empty();
     if (&record != records.data() && !record.is_training()) continue;
@@ -172,34 +177,12 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   const auto hid_cuda = [](const ProcessRecord& r) { return r.header().cuda_does_not_report; };
   if (measurement.blind_spot.empty() &&
       (std::ranges::any_of(records, hid_cuda) || std::ranges::any_of(bystanders, hid_cuda))) {
-    measurement.blind_spot =
-        "CUDA memory cannot be measured: some came from an allocator that does not report; unset "
-        "that for this run, be it backend:cudaMallocAsync, PYTORCH_NO_CUDA_MEMORY_CACHING, "
-        "caching_allocator_enable(False) or a pluggable allocator";
+    measurement.blind_spot = say::kSilentAllocator();
   }
   measurement.batch = records.front().facts().batch();
   measurement.saw_training = records.front().is_training();
   measurement.lacks_cuda = lacks_cuda(records.front().header());
-  if (measurement.saw_training && measurement.outcome == Outcome::kCompleted &&
-      records.front().header().steps == 0) {
-    measurement.notes.push_back(
-        fmt::format("no steps were seen, so only levels are judged, not growth; add {} marks",
-                    measurement.has_python ? "peakgate.step()" : "peakgate::Step"));
-  }
-  if (limits.steps && records.front().header().reached_step_limit) {
-    measurement.notes.push_back("ended by --max-steps after " + count_of(*limits.steps, "step"));
-  } else if (limits.steps && records.front().header().steps > *limits.steps &&
-             !records.front().header().has_trained && !records.front().header().steps_are_marked) {
-    measurement.notes.emplace_back(
-        "--max-steps did not end it: the program has an optimizer, which never stepped");
-  }
-  if (!records.front().facts().has_python_sites) {
-    measurement.notes.emplace_back(
-        "this build of Python's frames cannot be read, so its sites are native");
-  }
-  if (measurement.saw_training && !records.front().header().can_unwind) {
-    measurement.notes.emplace_back("libunwind could not be loaded, so there are no native sites");
-  }
+  add_notes(measurement, records.front(), limits);
   measurement.unmeasured = unmeasured_pools(measurement.processes.front());
   account_for_limits(measurement, ending, limits);
   return measurement;

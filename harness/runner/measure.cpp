@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "analysis/sentences.h"
 #include "record/layout.h"
 #include "runner/lookout.h"
 #include "runner/record_folder.h"
@@ -45,8 +46,7 @@ std::string sanitizer_options(const Program& program) {
 /// With no steps elsewhere, that process was the training, and the rest only its launcher.
 void account_for_unentered(Measurement& measurement, const std::string& name) {
   if (name.empty() || !measurement.saw_training) return;
-  const std::string fact = "the probe could not enter a process with LibTorch ('" + name +
-                           "'): it is setuid, or was started with a cleared environment";
+  const Remark fact = say::kNotEntered(name);
   if (std::ranges::any_of(measurement.processes, [](const Trace& t) { return t.steps() > 0; })) {
     measurement.notes.push_back(fact);
   } else if (measurement.blind_spot.empty()) {
@@ -57,9 +57,7 @@ void account_for_unentered(Measurement& measurement, const std::string& name) {
 void account_for_files(Measurement& measurement, const Shield& shield, const Program& program) {
   const std::optional<Shield::Discarded> files = shield.discarded();
   if (!files) {
-    measurement.notes.emplace_back(
-        "the process that shields your files was killed, and the program with it; none was "
-        "changed");
+    measurement.notes.push_back(say::kShieldKilled());
     return;
   }
   if (files->count == 0) return;
@@ -72,10 +70,8 @@ void account_for_files(Measurement& measurement, const Shield& shield, const Pro
     names += (names.empty() ? "" : " and ") + printable((is_inside ? near : file).string());
   }
   measurement.notes.push_back(
-      fmt::format("discarded {} that the virtual run wrote{} {}; --writable can keep downloads, "
-                  "but must not keep checkpoints",
-                  count_of(files->count, "file"),
-                  files->count > std::ssize(files->largest) ? ", such as" : ":", names));
+      say::kDiscarded(count_of(files->count, "file"),
+                      files->count > std::ssize(files->largest) ? ", such as" : ":", names));
 }
 
 }  // namespace

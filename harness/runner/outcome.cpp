@@ -7,6 +7,7 @@
 
 #include "analysis/phases.h"
 #include "analysis/pools.h"
+#include "analysis/sentences.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -15,24 +16,23 @@ namespace {
 
 using Kind = Ending::Kind;
 
-std::string reason_for(const Ending& ending, const Limits& limits) {
+Remark reason_for(const Ending& ending, const Limits& limits) {
   switch (ending.kind) {
     case Kind::kExited:
-      return ending.code == 0 ? "" : fmt::format("the program exited with status {}", ending.code);
+      return ending.code == 0 ? Remark{} : say::kExited(ending.code);
     case Kind::kSignalled:
-      return fmt::format("the program was killed by signal {} ({}){}", ending.code,
-                         strsignal(ending.code),
-                         ending.code == SIGKILL ? ", as the kernel does when memory runs out" : "");
+      return say::kSignalled(
+          ending.code, strsignal(ending.code),
+          ending.code == SIGKILL ? ", as the kernel does when memory runs out" : "");
     case Kind::kTimedOut:
-      return fmt::format(
-          "the program timed out after {:g} s",
+      return say::kTimedOut(
           std::chrono::duration<double>(limits.time.value_or(std::chrono::seconds(0))).count());
     case Kind::kInterrupted:
-      return "peakgate was interrupted";
+      return say::kInterrupted();
     case Kind::kOverMemoryLimit:
       break;
   }
-  return "the program reached the memory limit";
+  return say::kAtMemoryLimit();
 }
 
 OutOfMemoryEvent limit_reached(const Trace& trace, const std::string& pool, std::size_t interval) {
@@ -44,7 +44,7 @@ OutOfMemoryEvent limit_reached(const Trace& trace, const std::string& pool, std:
 }
 
 std::optional<Bytes> limit_on(const std::string& pool, const Limits& limits) {
-  if (pool == "rss") return limits.memory;
+  if (pool == kRssPool) return limits.memory;
   return is_device_pool(pool) ? limits.device : std::nullopt;
 }
 
@@ -64,16 +64,15 @@ std::optional<OutOfMemoryEvent> first_peak_over_a_limit(const Measurement& measu
 
 OutOfMemoryEvent end_of_largest_process(const Measurement& measurement) {
   const Trace& largest = *std::ranges::max_element(measurement.processes, {}, [](const Trace& t) {
-    return t.pools.contains("rss") ? t.pools.at("rss").back().end : 0;
+    return t.pools.contains(kRssPool) ? t.pools.at(kRssPool).back().end : 0;
   });
-  return limit_reached(largest, "rss", largest.intervals.size() - 1);
+  return limit_reached(largest, kRssPool, largest.intervals.size() - 1);
 }
 
-std::string describe(const OutOfMemoryEvent& event) {
-  std::string text = fmt::format("out of {} memory{} in epoch {}, {} step {}",
-                                 is_device_pool(event.pool) ? event.pool : "host",
-                                 is_simulated(event.pool) ? " (simulated)" : "", event.moment.epoch,
-                                 event.moment.phase, event.moment.step);
+Remark describe(const OutOfMemoryEvent& event) {
+  auto [key, text] = say::kOutOfMemory(is_device_pool(event.pool) ? event.pool : "host",
+                                       is_simulated(event.pool) ? " (simulated)" : "",
+                                       event.moment.epoch, event.moment.phase, event.moment.step);
   if (event.requested) text += fmt::format(": {} was asked for", format_size(*event.requested));
   if (const auto live = event.live.find(event.pool); event.requested && live != event.live.end()) {
     text +=
@@ -83,7 +82,7 @@ std::string describe(const OutOfMemoryEvent& event) {
   if (event.tree_resident)
     text += fmt::format(": {} was resident", format_size(*event.tree_resident));
   if (event.limit) text += fmt::format("; the limit is {}", format_size(*event.limit));
-  return text;
+  return {key, text};
 }
 
 }  // namespace
@@ -107,14 +106,13 @@ void set_outcome(Measurement& measurement, const Ending& ending, const Limits& l
   // However it takes being stopped, all that was asked for has been measured.
   if (ended_by_itself && std::ranges::any_of(records, matters) &&
       std::ranges::all_of(records, did_its_steps)) {
-    measurement.reason.clear();
+    measurement.reason = {};
   }
   if (measurement.reason.empty() && std::ranges::any_of(records, ended_badly)) {
-    measurement.reason = "a training process failed or was cut short, though the command gave 0";
+    measurement.reason = say::kHiddenFailure();
   }
   if (ended_by_itself && ending.left_running > 0) {
-    measurement.notes.push_back(
-        fmt::format("killed {} of its children, which outlived the command", ending.left_running));
+    measurement.notes.push_back(say::kLeftRunning(ending.left_running));
   }
   if (measurement.reason.empty()) return;
 

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "analysis/sentences.h"
 #include "record/virtual_gpu.h"
 #include "runner/origins.h"
 #include "support/text.h"
@@ -100,7 +101,7 @@ void read_virtual_report(Measurement& measurement, const VirtualGpu& gpu, const 
   }
   if (run.refused_call.empty()) return;
   measurement.outcome = Outcome::kFailed;
-  measurement.reason = "the virtual GPU has no stand-in for " + run.refused_call;
+  measurement.reason = say::kNoStandIn(run.refused_call);
 }
 
 }  // namespace peakgate

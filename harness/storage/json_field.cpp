@@ -56,9 +56,11 @@ std::vector<std::pair<std::string, JsonField>> JsonField::members() const {
   return members;
 }
 
-std::string JsonField::text() const {
+std::string JsonField::text() const { return printable(word()); }
+
+std::string JsonField::word() const {
   if (!value_->is_string()) refuse("must be a string");
-  return printable(value_->get<std::string>());
+  return value_->get<std::string>();
 }
 
 double JsonField::number() const {

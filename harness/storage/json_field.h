@@ -23,7 +23,10 @@ class JsonField {
   [[nodiscard]] std::optional<JsonField> find(const std::string& key) const;
   [[nodiscard]] std::vector<JsonField> items() const;
   [[nodiscard]] std::vector<std::pair<std::string, JsonField>> members() const;
+  /// Printable.
   [[nodiscard]] std::string text() const;
+  /// A command's argument, as it is. Show it only through shell_line.
+  [[nodiscard]] std::string word() const;
   [[nodiscard]] double number() const;
   /// A whole number from 0 to 2^53.
   [[nodiscard]] std::int64_t count() const;
@@ -43,6 +46,19 @@ class JsonField {
     std::vector<std::invoke_result_t<Read, const JsonField&>> values;
     for (const JsonField& item : items()) values.push_back(std::invoke(read, item));
     return values;
+  }
+
+  /// A member passed through `read`, or the empty value if it is absent or null.
+  template <typename Read>
+  [[nodiscard]] auto or_empty(const std::string& key, Read read) const {
+    const std::optional<JsonField> member = find(key);
+    return member ? std::invoke(read, *member) : std::invoke_result_t<Read, const JsonField&>{};
+  }
+
+  /// As each(), for a member that may be absent.
+  template <typename Read>
+  [[nodiscard]] auto each_of(const std::string& key, Read read) const {
+    return or_empty(key, [&](const JsonField& array) { return array.each(read); });
   }
 
   [[nodiscard]] const std::string& file() const { return file_->path; }

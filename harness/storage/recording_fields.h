@@ -62,6 +62,10 @@ inline constexpr auto kFields<StoredOrigin> =
                Field{"stack", &StoredOrigin::stack}};
 
 template <>
+inline constexpr auto kFields<Remark> =
+    std::tuple{Field{"key", &Remark::key}, Field{"text", &Remark::text}};
+
+template <>
 inline constexpr auto kFields<Life> = std::tuple{
     Field{"born", &Life::born}, Field{"released", &Life::released}, Field{"epochs", &Life::epochs}};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/roles.h"
+#include "analysis/sentences.h"
 #include "analysis/sites/site_growth.h"
 #include "storage/json_field.h"
 #include "storage/pool_json.h"
@@ -43,17 +44,72 @@ Finding read_finding(const JsonField& field) {
                   .bytes = field["bytes"].integer(),
                   .blocks = field["blocks"].integer(),
                   .bytes_per_step = field["bytes_per_step"].number()};
-  if (const auto value = field.find("blocks_per_step")) finding.blocks_per_step = value->number();
-  if (const auto value = field.find("held_through")) finding.held_through = value->text();
-  if (const auto value = field.find("contained")) finding.is_contained = value->flag();
+  finding.blocks_per_step = field.or_empty("blocks_per_step", &JsonField::number);
+  finding.held_through = field.or_empty("held_through", &JsonField::text);
+  finding.is_contained = field.or_empty("contained", &JsonField::flag);
   if (const auto value = field.find("excused_by")) finding.excused_by = {value->text()};
   for (const auto& [key, rule] : {std::pair("garbage", kGarbageRule), {"drift", kDriftRule}}) {
-    if (const auto value = field.find(key); value && value->flag())
-      finding.excused_by.emplace_back(rule);
+    if (field.or_empty(key, &JsonField::flag)) finding.excused_by.emplace_back(rule);
   }
-  if (const auto value = field.find("open")) finding.is_open = value->flag();
+  finding.is_open = field.or_empty("open", &JsonField::flag);
   finding.cause = read_cause(field);
   return finding;
+}
+
+Comparison read_figures(const JsonField& field) {
+  return {.epoch = field["epoch"].index(),
+          .baseline = field["baseline"].integer(),
+          .measured = field["measured"].integer(),
+          .shift = field.or_empty("shift", &JsonField::integer),
+          .allowed = field["allowed"].integer()};
+}
+
+Comparison read_comparison(const JsonField& field) {
+  Comparison comparison = read_figures(field);
+  comparison.pool = field["pool"].text();
+  comparison.process = field["process"].text();
+  comparison.phase = field["phase"].text();
+  comparison.measure = named(field["measure"], Measure::kGrowth, Measure::kPeak);
+  comparison.shape = read_shape(field["shape"]);
+  comparison.is_whole = field.or_empty("whole", &JsonField::flag);
+  if (field.find("sites")) comparison.cause = read_cause(field);
+  return comparison;
+}
+
+Judgement read_judgement(const JsonField& run) {
+  Judgement judgement{.verdict = named(run["verdict"], Verdict::kUnjudged, Verdict::kUnjudged),
+                      .reason = read_remark(run, "reason"),
+                      .regressions = run["regressions"].each(read_comparison),
+                      .warnings = run.each_of("warnings", read_comparison),
+                      .improvements = run["improvements"].each(read_comparison)};
+  // The first release wrote no keys, and a history needs this one.
+  if (judgement.reason.key.empty() && judgement.reason.text.starts_with("no baseline"))
+    judgement.reason.key = say::kNoBaseline.key;
+  for (const JsonField& process : run["processes"].items()) {
+    for (const auto& [pool, epochs] : process["epoch_peaks"].members()) {
+      for (Comparison& peak : epochs.each(read_figures)) {
+        peak.pool = pool;
+        peak.process = process["gated"]["role"].text();
+        judgement.epoch_peaks.push_back(std::move(peak));
+      }
+    }
+  }
+  return judgement;
+}
+
+std::vector<Remark> read_notes(const JsonField& run) {
+  const std::vector<std::string> keys = run.each_of("note_keys", &JsonField::text);
+  std::vector<Remark> notes;
+  for (const JsonField& note : run["notes"].items())
+    notes.push_back({notes.size() < keys.size() ? keys[notes.size()] : "", note.text()});
+  return notes;
+}
+
+/// Without the program, which is the result's.
+std::vector<std::string> read_arguments(const JsonField& command) {
+  std::vector<std::string> words = command.each(&JsonField::word);
+  if (!words.empty()) words.erase(words.begin());
+  return words;
 }
 
 Curve read_curve(const JsonField& field) {
@@ -147,32 +203,41 @@ VirtualRun read_virtual_run(const JsonField& gpu, const JsonField& made_up) {
           .missing = gpu["missing"].each(&JsonField::text)};
 }
 
+EnvironmentChange read_change(const JsonField& field) {
+  return {.key = field["key"].text(),
+          .baseline = field["baseline"].text(),
+          .measured = field["measured"].text()};
+}
+
 RunResult read_run(const JsonField& field) {
-  RunResult run{
-      .name = field["name"].text(),
-      .variant = field["variant"].text(),
-      .device = field["device"].text(),
-      .canary = field["canary"].flag(),
-      .command = field["command"].each(&JsonField::text),
-      .outcome = named(field["outcome"], Outcome::kFailed, Outcome::kFailed),
-      .judgement = {.verdict = named(field["verdict"], Verdict::kUnjudged, Verdict::kUnjudged),
-                    .reason = read_remark(field, "reason")},
-      .notes = field["notes"].each(&JsonField::text),
-      .unmeasured = field["unmeasured"].texts(),
-      .out_of_memory = field["out_of_memory"].each(read_out_of_memory),
-      .forecasts = field["forecasts"].each(read_forecast),
-      .environment = field["environment"].texts()};
-  std::ranges::transform(process_fields(field["processes"]), std::back_inserter(run.processes),
-                         read_process);
+  const std::vector<JsonField> processes = process_fields(field["processes"]);
+  RunResult run{.name = field["name"].text(),
+                .variant = field["variant"].text(),
+                .device = field["device"].text(),
+                .canary = field["canary"].flag(),
+                .command = field["command"].each(&JsonField::word),
+                .to_record = read_arguments(field["record"]),
+                .to_reproduce = read_arguments(field["reproduce"]),
+                .outcome = named(field["outcome"], Outcome::kFailed, Outcome::kFailed),
+                .was_measured = field["measured"].flag(),
+                .is_garbled = field.or_empty("garbled", &JsonField::flag),
+                .has_baseline = field.or_empty("has_baseline", &JsonField::flag),
+                .judgement = read_judgement(field),
+                .forgiven = field.each_of("forgiven", read_comparison),
+                .notes = read_notes(field),
+                .trees = field.each_of("trees", read_profile),
+                .unmeasured = field["unmeasured"].texts(),
+                .out_of_memory = field["out_of_memory"].each(read_out_of_memory),
+                .forecasts = field["forecasts"].each(read_forecast),
+                .environment = field["environment"].texts(),
+                .packages = field.or_empty("packages", &JsonField::texts),
+                .batch = field.or_empty("batch", &JsonField::text),
+                .environment_changes = field["environment_changes"].each(read_change)};
+  std::ranges::transform(processes, std::back_inserter(run.processes), read_process);
   for (ProcessReport& process : run.processes)
     process.is_python = run.environment.contains("python");
-  if (const auto trees = field.find("trees")) run.trees = trees->each(read_profile);
-  if (const auto packages = field.find("packages")) run.packages = packages->texts();
   if (const auto gpu = field.find("virtual_gpu"))
     run.virtual_run = read_virtual_run(*gpu, field["made_up"]);
-  if (const auto batch = field.find("batch")) run.batch = batch->text();
-  if (const auto garbled = field.find("garbled")) run.is_garbled = garbled->flag();
-  run.was_measured = field["measured"].flag();
   if (const auto ranks = field.find("ranks")) {
     const std::vector<int> numbers = (*ranks)["measured"].each(&JsonField::index);
     run.ranks = {.job = (*ranks)["job"].text(),
@@ -192,6 +257,19 @@ RunResult read_run(const JsonField& field) {
   return run;
 }
 
+Provenance read_provenance(const JsonField& root) {
+  Provenance provenance{.time = root.or_empty("time", &JsonField::text),
+                        .commit = root.or_empty("commit", &JsonField::text),
+                        .commit_time = root.or_empty("commit_time", &JsonField::text),
+                        .is_dirty = root.or_empty("dirty", &JsonField::flag)};
+  for (const JsonField& run : root["runs"].items()) {
+    if (provenance.folder.empty()) provenance.folder = run["folder"].text();
+    if (const auto words = run["reproduce"].items(); !words.empty())
+      provenance.program = words.front().word();
+  }
+  return provenance;
+}
+
 }  // namespace
 
 fs::path result_path(const fs::path& path) {
@@ -202,8 +280,10 @@ Result result_in(const JsonFile& file) {
   const JsonField root(file);
   require_format(root, "result", kResultFormat);
   read_pool_table(root);
+  std::vector<RunResult> runs = root["runs"].each(read_run);
   return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
-          .runs = root["runs"].each(read_run)};
+          .provenance = read_provenance(root),
+          .runs = std::move(runs)};
 }
 
 Result read_result(const fs::path& path) { return result_in(read_json_file(path)); }

@@ -14,7 +14,7 @@ inline constexpr int kResultFormat = 1;
 /// `path` is a result, or the folder that has one.
 std::filesystem::path result_path(const std::filesystem::path& path);
 
-/// What was measured, and each run's verdict and reason; not its comparisons with the baseline.
+/// The only reader of results, of whatever release. Its texts are printable and hold no secret.
 /// Throws InputError, naming the file and the cause.
 Result result_in(const JsonFile& file);
 Result read_result(const std::filesystem::path& path);

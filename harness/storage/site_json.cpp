@@ -20,9 +20,12 @@ Site read_site(const JsonField& field) {
   if (const auto stack = field.find("stack")) {
     origin.stack = [frames = stack->each(read_frame)] { return frames; };
   }
-  return {.origin = std::make_shared<Origin>(std::move(origin)),
-          .bytes = field["bytes"].count(),
-          .is_estimate = field["estimated"].flag()};
+  Site site{.origin = std::make_shared<Origin>(std::move(origin)),
+            .bytes = field["bytes"].count(),
+            .is_estimate = field["estimated"].flag()};
+  if (const auto baseline = field.find("baseline")) site.baseline = baseline->integer();
+  if (!field["born"].text().empty()) site.life = {field["born"].text(), field["released"].text()};
+  return site;
 }
 
 }  // namespace
@@ -49,8 +52,7 @@ void add_cause(Json& json, const Attribution& cause, bool with_stacks) {
 }
 
 Remark read_remark(const JsonField& field, const std::string& name) {
-  const auto text_of = [](const std::optional<JsonField>& one) { return one ? one->text() : ""; };
-  return {text_of(field.find(name + "_key")), text_of(field.find(name))};
+  return {field.or_empty(name + "_key", &JsonField::text), field.or_empty(name, &JsonField::text)};
 }
 
 Attribution read_cause(const JsonField& field) {

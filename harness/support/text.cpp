@@ -27,8 +27,12 @@ std::size_t printable_length(std::string_view text) {
     code = (code << 6) | (byte(i) & 0x3fU);
   }
   const char32_t lowest = std::array{U'\xa0', U'\x800', U'\x10000'}[length - 2];
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= lowest && code <= 0x10ffff && !is_surrogate ? length : 0;
+  // Line separators, what reverses the text after it, surrogates, and the two that XML forbids.
+  constexpr std::array<std::pair<char32_t, char32_t>, 4> kUnsafe{
+      {{0x2028, 0x202e}, {0x2066, 0x2069}, {0xd800, 0xdfff}, {0xfffe, 0xffff}}};
+  const bool is_unsafe = std::ranges::any_of(
+      kUnsafe, [&](const auto& range) { return code >= range.first && code <= range.second; });
+  return code >= lowest && code <= 0x10ffff && !is_unsafe ? length : 0;
 }
 
 /// Two letters that have changed places count as one edit.
@@ -70,6 +74,23 @@ std::string nearest_name(std::string_view name, const std::vector<std::string>& 
   };
   const std::string& nearest = *std::ranges::min_element(valid, {}, remoteness);
   return remoteness(nearest).first ? "" : nearest;
+}
+
+/// As $'...', in which Bash reads escapes.
+std::string with_escapes(std::string_view word) {
+  std::string text = "$'";
+  while (!word.empty()) {
+    const std::size_t length = printable_length(word);
+    if (word[0] == '\'' || word[0] == '\\') text += '\\';
+    if (length > 0) {
+      text += word.substr(0, length);
+    } else {
+      text +=
+          word[0] == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(word[0]));
+    }
+    word.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return text + '\'';
 }
 
 }  // namespace
@@ -121,8 +142,12 @@ std::string shell_line(const std::vector<std::string>& words) {
       line += word;
       continue;
     }
+    if (word != printable(word)) {
+      line += with_escapes(word);
+      continue;
+    }
     line += '\'';
-    for (const char letter : printable(word)) {
+    for (const char letter : word) {
       line += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
     }
     line += '\'';

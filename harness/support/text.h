@@ -20,7 +20,7 @@ std::string checked_name(const std::string& name);
 /// "1 step", "2 steps".
 std::string count_of(std::int64_t count, std::string_view noun);
 
-/// The words as a shell would need them typed.
+/// Printable, and gives Bash the very same words.
 std::string shell_line(const std::vector<std::string>& words);
 
 }  // namespace peakgate

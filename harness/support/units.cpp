@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
 
+#include "record/size_text.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -104,18 +104,6 @@ double parse_share(std::string_view text) {
   return parse_quantity(text, "share", {{"%", 1}}, "write a percentage, such as \"5%\"") / 100;
 }
 
-std::string format_size(std::int64_t bytes) {
-  auto value = static_cast<double>(bytes);
-  if (std::abs(value) < 1024) return fmt::format("{} B", bytes);
-  constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB"};
-  std::size_t unit = 0;
-  value /= 1024;
-  while (std::abs(value) >= 1024 && unit + 1 < kUnits.size()) {
-    value /= 1024;
-    ++unit;
-  }
-  const int decimals = (std::abs(value) < 10 ? 1 : 0) + (std::abs(value) < 100 ? 1 : 0);
-  return fmt::format("{:.{}f} {}", value, decimals, kUnits[unit]);
-}
+std::string format_size(std::int64_t bytes) { return record::size_text(bytes).data(); }
 
 }  // namespace peakgate

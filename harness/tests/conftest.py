@@ -1,6 +1,14 @@
 import pytest
 
-from driver import Driver
+from driver import BUILD, Driver
+
+
+@pytest.fixture(scope="module")
+def built_program():
+    """For the Python package, which reads results and sizes through it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PEAKGATE_PROGRAM", str(BUILD / "bin/peakgate"))
+        yield
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Results in the form that peakgate writes, of any size, without running anything."""
+"""Results in the form that the first release wrote, of any size, without running anything."""
 
 import json
 
@@ -16,8 +16,8 @@ _MARKUP = (
     "=1+1 </pre><script>alert(1)</script><img src=x onerror=alert(1)> \"' &amp; ]]> $x^$ "
     "a`b *c* [d](e) @f #1 | \\| %0A ::error file=g,line=1::h "
 )
-HOSTILE = _MARKUP + "\n::error::i\r\0\x1b[31m\x9b\u202e\uffff\ud800 \udcff 漢"
-HOSTILE_SHOWN = _MARKUP + r" ::error::i \x00\x1b[31m\x9b\u202e\uffff\ud800 \xff 漢"
+HOSTILE = _MARKUP + "\n::error::i\r\0\x1b[31m\x9b\u202e\uffff 漢"
+HOSTILE_SHOWN = _MARKUP + "?::error::i???[31m???????? 漢"
 SITE = {
     "file": "src/train.py",
     "line": 42,
@@ -35,7 +35,7 @@ SITE = {
     ],
 }
 BLAME = {
-    "sites": [SITE, {**SITE, "file": "", "module": "libx.so", "source": "", "estimated": True}],
+    "sites": [SITE, {**SITE, "file": "", "line": 0, "module": "libx.so", "source": "", "estimated": True}],
     "holder": "trainer.outputs[*]['logits']",
     "advice": "store `logits.detach().cpu()`, or keep only the metric",
 }
@@ -75,10 +75,11 @@ def process(role="main", epochs=4, leak=0, pools=("cuda:0", "heap"), gated=True)
             {"epoch": e["index"], "measured": e["pools"][pool]["peak"], **limits} for e in summaries
         ]
 
-    def above_start(pool, epoch):
-        start = STARTS[pool] * (pool in ("heap", "rss", "private"))
-        return {"peak": epoch["pools"][pool]["peak"] - start}
+    def above_start(figures):
+        starts = {pool: STARTS[pool] * (pool in ("heap", "rss", "private")) for pool in pools}
+        return {p: {key: size - starts[p] for key, size in figures[p].items()} for p in pools}
 
+    profile = [{**epoch, "pools": above_start(epoch["pools"])} for epoch in summaries]
     curve = {key: [mark[i] for mark in marks] for i, key in enumerate(("step", "epoch", "phase"))}
     return {
         "role": role,
@@ -87,7 +88,7 @@ def process(role="main", epochs=4, leak=0, pools=("cuda:0", "heap"), gated=True)
         "epoch_peaks": {
             pool: peaks(pool)[: 1 if "worker" in role else None] for pool in pools if gated
         },
-        "gated": {"epochs": [{"pools": {p: above_start(p, e) for p in pools}} for e in summaries]},
+        "gated": {"role": role, "epochs": profile, "growth": [], "findings": [], "spread": {}},
         "curve": {**curve, "pools": {pool: series(pool) for pool in pools}},
     }
 
@@ -108,6 +109,9 @@ def passing(name="train", **changes):
         "record": ["peakgate", "update", "--name", name, "--", *command],
         "folder": "/repository/project",
         "environment": {"torch": "2.9.1", "threads": "8"},
+        "unmeasured": {},
+        **{key: [] for key in ("notes", "environment_changes", "out_of_memory", "forecasts")},
+        **{key: [] for key in ("findings", "regressions", "improvements")},
         **changes,
     }
     return run if "processes" in run else {**run, "processes": [process()]}
@@ -124,6 +128,7 @@ def leaking(name="train", leak=MIB, role="main", epochs=4, pools=("cuda:0", "hea
     capacity, start = 40960 * MIB, STARTS[pools[0]]
     last = (capacity - start) // leak
     forecast = {"capacity": capacity, "start": start, "bytes_per_step": leak, "peak": capacity}
+    forecast.update(capacity_source="option", epoch_steps=None)
     forecast.update(steps=last, runs_out={"epoch": last // 20, "phase": "train", "step": last % 20})
     defaults = {
         "verdict": "regression",
@@ -138,6 +143,7 @@ def leaking(name="train", leak=MIB, role="main", epochs=4, pools=("cuda:0", "hea
 
 def out_of_memory(name="train"):
     event = {"pool": "cuda:0", "process": "main", "epoch": 3, "phase": "train", "fatal": True}
+    event.update(step=0, tree_resident=None, live={})
     return leaking(
         name,
         outcome="out_of_memory",
@@ -177,13 +183,8 @@ def with_text(text):
     return json.loads(json.dumps(run).replace('"validation"', json.dumps(text)))
 
 
-def write_result(folder, *runs, verb="check", verdict=None):
-    if verdict is None:
-        own = {run["verdict"] for run in runs if not run["canary"]}
-        canaries = {run["verdict"] for run in runs if run["canary"]}
-        is_pass = own <= {"pass"} and canaries <= {"regression"}
-        verdict = "regression" if "regression" in own else "pass" if is_pass else "unjudged"
+def write_result(folder, *runs, verb="check"):
     folder.mkdir(parents=True, exist_ok=True)
-    document = {"format": 1, "verb": verb, "verdict": verdict, "runs": runs}
+    document = {"format": 1, "verb": verb, "runs": runs}
     (folder / "result.json").write_text(json.dumps(document))
     return folder

@@ -1,4 +1,4 @@
-"""Runs the Python side of `peakgate report` and `peakgate history`, which needs no build."""
+"""Runs the Python side of `peakgate report` and `peakgate history`."""
 
 import os
 import re

@@ -63,8 +63,13 @@ def test_a_peak_names_what_was_held_at_that_moment(messages):
         ),
         (
             "GrowthOfAContainerThatDoubles",
-            "grows in heap: 64 B",
-            ("doubles", "Fails_GrowthOfAContainerThatDoubles_Test::TestBody", "64 B"),
+            "grows in heap: 2.00 KiB",
+            ("doubles", "Fails_GrowthOfAContainerThatDoubles_Test::TestBody", "2.00 KiB"),
+        ),
+        (
+            "GrowthOverTheGatesAllowance",
+            "241 B each, where 240 B is allowed",
+            ("a byte more", "Fails_GrowthOverTheGatesAllowance_Test::TestBody", "2.35 KiB"),
         ),
         (
             "AssertEndsTheTest",

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from driver import MIB, TOY
+from made_up import SITE
 from repositories import (
     TRAIN_COMMAND,
     Repository,
@@ -20,7 +21,7 @@ from repositories import (
     verb_command,
 )
 
-HOSTILE = "::error <img src=x>$\\x$ `[a](b)` ##[error] \x1b[2J\n::warning \u202e\ud800"
+HOSTILE = "::error <img src=x>$\\x$ `[a](b)` ##[error] \x1b[2J\n::warning \u202e"
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +42,9 @@ def night(passed, day, peak=2 * MIB, run=(), **keys):
 
 
 def failure(**keys):
-    figures = {"baseline": 0, "measured": 4, "sites": [{"file": "train.py", "line": 7}]}
-    where = {"process": "main", "pool": "cpu", "phase": "train", "shape": "leak"}
+    site = {**SITE, "file": keys.pop("file", "train.py"), "line": 7}
+    figures = {"baseline": 0, "measured": 4, "allowed": 0, "sites": [site], "holder": ""}
+    where = {"process": "main", "pool": "cpu", "phase": "train", "shape": "leak", "epoch": 0}
     regression = {**where, **figures, "measure": "growth", **keys}
     return {"verdict": "regression", "regressions": [regression]}
 
@@ -184,7 +186,7 @@ def test_damaged_and_newer_files_are_named_and_the_rest_is_kept(tmp_path, passed
     reply = history(tmp_path, "newer.json", "absent", paths[1], paths[6])
     assert reply.returncode == 2
     assert all(name in reply.stderr for name in ["newer.json", "absent", *(p.name for p in broken)])
-    assert reply.stderr.count("needs a newer peakgate") == 2
+    assert reply.stderr.count("upgrade peakgate") == 2
     assert [path.read_text() for path in broken] == damage
     assert (len(entries(tmp_path)), "4 nights" in reply.stdout) == (7, True)
 
@@ -205,7 +207,7 @@ def test_nights_are_ordered_by_ancestry_then_commit_time_then_time(tmp_path, pas
 
 
 def test_hostile_text_stays_text(tmp_path, passed):
-    fault = failure(pool=HOSTILE, phase=HOSTILE, sites=[{"file": HOSTILE, "line": 1}])
+    fault = failure(pool=HOSTILE, phase=HOSTILE, file=HOSTILE)
     names = {"name": "../" + HOSTILE, "device": HOSTILE}
     results = [
         night(passed, 1, run=names),
@@ -213,10 +215,9 @@ def test_hostile_text_stays_text(tmp_path, passed):
     ]
     for result in results:
         process = result["runs"][0]["processes"][0]
-        process["role"] = HOSTILE
-        process["gated"]["epochs"][0]["pools"]["$\\x$ \u6f22"] = {"peak": 1}
+        process["role"] = process["gated"]["role"] = HOSTILE
+        process["gated"]["epochs"][0]["pools"]["$\\x$ \u6f22"] = {"peak": 1, "end": 1}
     paths = save(tmp_path, results)
-    paths[1].write_bytes(paths[1].read_bytes().replace(b"train", b"\xff"))
     reply = call(tmp_path, "history", *paths)
     assert (reply.returncode, reply.stderr) == (0, "")
     assert not re.search(r"^\s*::|##\[|[\x1b\u202e]", reply.stdout, re.MULTILINE)

@@ -6,6 +6,8 @@ from driver import MIB, TOY, program
 from peakgate.plots.figure import lay_out
 from peakgate.plots.sheets import read_sheets
 
+pytestmark = pytest.mark.usefixtures("built_program")
+
 
 def test_the_curve_and_the_epoch_peaks_are_the_measured_ones(recorded):
     recorded.toy("check", f"step@40:flash_tensor={7 * MIB}")

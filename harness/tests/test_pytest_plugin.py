@@ -11,7 +11,8 @@ import pytest
 
 from driver import BUILD, ENVIRONMENT, line_of
 from peakgate.pytest_plugin.baselines import baseline_name
-from peakgate.pytest_plugin.sizes import parse_size
+from peakgate.pytest_plugin.markers import parse_size
+from peakgate.support.errors import InputError
 from python_driver import PYTHON
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/plugin"
@@ -77,7 +78,7 @@ def test_healthy_tests_pass(marked):
         ("limit", "peaks in cpu: 4.00 KiB, which is 1 B over", ("# too large", "4.00 KiB")),
         ("heap_limit", "over the limit of 977 KiB", ("for the heap", "2.00 MiB")),
         ("growth", "grows in cpu: 8 B in the last 2 of 4", ("one more scalar", "8 B")),
-        ("heap_growth", "where 2.00 KiB is allowed", ("more objects", "")),
+        ("heap_growth", "where 1023 B is allowed", ("more objects", "")),
     ],
 )
 def test_a_fault_has_its_size_and_its_site(marked, test, fault, place):
@@ -131,7 +132,7 @@ def test_baselines_are_recorded_and_gated_under_xdist(project):
     parallel = (*PLUGIN, "-p", "xdist.plugin", "-n2", "gated.py")
     one = (*PLUGIN, "gated.py::test_train[a/b]")
     ((_, message),) = project.run(*one).values()
-    assert "to record a baseline: pytest --peakgate-update 'gated.py::test_train[a/b]'" in message
+    assert "To record: pytest --peakgate-update 'gated.py::test_train[a/b]'" in message
     ((_, message),) = project.run(*one, "--peakgate-update", BROKEN="1").values()
     assert "assert 'BROKEN' not in" in message
     assert not (project.folder / "baselines").exists()
@@ -186,15 +187,15 @@ def test_baseline_names_are_safe_distinct_and_stay_as_they_are():
         *((" 1.5 GiB ", 3 << 29), ("3kB", 3000), ("1.1MB", 1_100_000), ("2TB", 2 * 10**12)),
     ],
 )
-def test_sizes_read_as_the_programs_do(size, count):
+def test_sizes_read_as_the_programs_do(built_program, size, count):
     assert parse_size(size) == count
 
 
 @pytest.mark.parametrize(
     "size", ["-1M", "3 parsecs", "1e3", "inf", "1,5G", "1.5", "99999999T", 1.5, -1, True, None]
 )
-def test_bad_sizes_are_refused_for_the_programs_reason(peakgate, size):
-    with pytest.raises(ValueError, match="is not a size: ") as refusal:
+def test_bad_sizes_are_refused_for_the_programs_reason(built_program, peakgate, size):
+    with pytest.raises(InputError, match="is not a size: ") as refusal:
         parse_size(size)
     cause = str(refusal.value).partition("is not a size: ")[2]
     assert cause in peakgate("run", f"--memory-limit={size}", "--", "true").err
@@ -205,8 +206,8 @@ def test_bad_sizes_are_refused_for_the_programs_reason(peakgate, size):
     [10**400, -(10**5000), Fraction(1, 3), float("nan"), "1" * 100_000 + "\n"],
     ids=["over a double", "too long to print", "a third", "nan", "digits and a line end"],
 )
-def test_any_other_argument_is_refused_briefly(size):
-    with pytest.raises(ValueError, match="is not a size: ") as refusal:
+def test_any_other_argument_is_refused_briefly(built_program, size):
+    with pytest.raises(InputError, match="is not a size: ") as refusal:
         parse_size(size)
     assert len(str(refusal.value)) < 400
 

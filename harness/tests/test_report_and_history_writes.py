@@ -14,6 +14,8 @@ from peakgate.support.turns import turn_at
 from reporting import finish, history, report, start
 from repositories import files_in
 
+pytestmark = pytest.mark.usefixtures("built_program")
+
 READ_ONLY = "/proc/self"  # Even for root.
 
 

@@ -1,7 +1,6 @@
 """The report's command, and the files that it writes for CI services."""
 
 import csv
-import json
 import sys
 from xml.etree import ElementTree
 
@@ -10,6 +9,8 @@ import pytest
 import made_up
 from made_up import MIB, leaking, passing, unjudged, write_result
 from reporting import annotations_in, report
+
+pytestmark = pytest.mark.usefixtures("built_program")
 
 CI_FILES = ["epochs.csv", "junit.xml", "summary.md"]
 CANARY = {"canary": True, "variant": "reported", "command": []}
@@ -55,7 +56,7 @@ def test_a_completed_run_is_measured_but_an_error_in_junit(tmp_path):
 
 
 def test_a_result_without_runs_is_no_pass(tmp_path):
-    report("--no-pages", write_result(tmp_path, verdict="pass"))
+    report("--no-pages", write_result(tmp_path))
     assert outcomes(tmp_path) == {"result": ("error", "unjudged")}
     assert "peakgate: unjudged" in summary(tmp_path)
 
@@ -80,7 +81,7 @@ def test_the_summary_leads_with_the_worst_regression_folded(tmp_path):
         "libx.so in `training_step`: about 80.0 MiB (estimated)",
         "`trainer.outputs[*]['logits']`",
         "store `logits.detach().cpu()`, or keep",
-        "torch is 2.9.1, and was 2.8.0",
+        "torch is 2.9.1, and was 2.8.0 for the baseline",
         "`peakgate update --name big -- python train.py --lr 1e-3`",
     ):
         assert text in sections[0]
@@ -157,28 +158,27 @@ def test_nights_with_the_same_names_stay_apart(tmp_path):
     ]
 
 
-def test_only_the_keys_of_the_first_format_are_needed(tmp_path):
-    regression = {"pool": "cpu", "measure": "peak", "baseline": 1, "measured": 3, "allowed": 1}
-    run = {"name": "a", "verdict": "regression", "regressions": [regression], "new key": [None]}
-    document = {"format": 1, "verdict": "regression", "runs": [run]}
-    (tmp_path / "result.json").write_text("\ufeff" + json.dumps(document), "utf-8")
-    assert report(tmp_path).returncode == 0
-    assert "cpu tensor memory grew by 2 B" in (tmp_path / "report.html").read_text("utf-8")
+def test_a_byte_order_mark_and_a_later_releases_key_make_no_difference(tmp_path):
+    file = write_result(tmp_path, leaking(**{"new key": [None]})) / "result.json"
+    file.write_text("\ufeff" + file.read_text(), "utf-8")
+    assert report("--no-pages", tmp_path).returncode == 0
+    assert "tensor memory grew by 80.0 MiB" in summary(tmp_path)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
         (None, None, "cannot be read: No such file"),
-        ("]}]}", "", "is not valid JSON"),
-        pytest.param("{", "[" * 100_000, "is not valid JSON", id="deep"),
+        ("]}}}}]}]}", "", "is cut short"),
+        pytest.param("{", "[" * 100_000, "is nested more than 64 deep", id="deep"),
         ('"format"', '"version"', "is not a result: it has no 'format'"),
-        ('"runs"', '"processes"', "is not a result: it has no 'runs'"),
+        ('"runs"', '"processes"', "the file has no 'runs'"),
         ('"format": 1', '"format": 2', "has the newer format 2"),
-        ('"name": "train"', '"name": 5', "is damaged: runs[0].name must be a string"),
-        ('"step": [1, ', '"step": [', "is damaged: runs[0].processes[0].curve must have arrays"),
-        ('"step": [1, ', '"step": [1e30, ', "is damaged: runs[0].processes[0].curve.step[0] must"),
-        ('"step": [1, ', '"step": [-1, ', "is damaged: runs[0].processes[0].curve must have no"),
+        ('"name": "train"', '"name": 5', "runs[0].name must be a string"),
+        ('"name": "train"', '"name": "\\ud800"', "is not valid JSON"),
+        ('"step": [1, ', '"step": [', "runs[0].processes[0].curve.epoch must be as long as"),
+        ('"step": [1, ', '"step": [1e30, ', "runs[0].processes[0].curve.step[0] must"),
+        ('"step": [1, ', '"step": [-1, ', "runs[0].processes[0].curve.step[0] must"),
     ],
 )
 def test_a_bad_result_is_named_and_nothing_is_written(tmp_path, old, new, complaint):
@@ -216,7 +216,7 @@ def test_no_pages_needs_no_matplotlib_and_removes_only_our_page(tmp_path):
     reply = report("--no-pages", tmp_path, python=[sys.executable, "-X", "importtime"])
     assert "peakgate.report.junit" in reply.stderr
     imported = {line.rpartition("|")[2].strip() for line in reply.stderr.splitlines()}
-    assert not imported & {"matplotlib", "html", "peakgate.report.github"}
+    assert not imported & {"matplotlib", "jinja2", "peakgate.report.github"}
     assert sorted(f.name for f in tmp_path.glob("*.*")) == sorted([*CI_FILES, "result.json"])
 
     (tmp_path / "report.html").write_text("mine")
@@ -226,7 +226,8 @@ def test_no_pages_needs_no_matplotlib_and_removes_only_our_page(tmp_path):
 
 def test_without_matplotlib_all_but_the_plots_is_written(tmp_path):
     before = (write_result(tmp_path, leaking()) / "result.json").read_bytes()
-    reply = report(tmp_path, python=[sys.executable, "-S"])
+    (tmp_path / "matplotlib.py").write_text("raise ImportError")
+    reply = report(tmp_path, cwd=tmp_path)
     assert reply.returncode == 3
     assert "the plots could not be drawn" in reply.stderr
     assert "grew by 80.0 MiB" in (tmp_path / "report.html").read_text("utf-8")

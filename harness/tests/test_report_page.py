@@ -12,7 +12,9 @@ from browser import Browser, find_chromium
 from driver import need
 from made_up import HOSTILE, HOSTILE_SHOWN, MIB, leaking, passing, unjudged, write_result
 from peakgate.report.page.document import write_page
-from peakgate.report.results import read_results
+from peakgate.support.result_file import read_results
+
+pytestmark = pytest.mark.usefixtures("built_program")
 
 PHONE, DESK = (375, 667), (1280, 800)
 CANARY = {"canary": True, "variant": "reported", "command": []}

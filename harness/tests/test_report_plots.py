@@ -11,10 +11,11 @@ from peakgate.plots.figure import MOST_COLUMNS, MOST_ROWS, lay_out
 from peakgate.plots.focus import lay_out_focus
 from peakgate.plots.points import MOST_POINTS, epoch_peaks, points_of
 from peakgate.plots.sheets import read_sheets
-from peakgate.report.faults import worst_fault
 from peakgate.report.page import pictures
 from peakgate.report.page.document import make_page, write_page
-from peakgate.report.results import read_results
+from peakgate.support.result_file import read_results
+
+pytestmark = pytest.mark.usefixtures("built_program")
 
 
 def sheets_for(folder, *runs):
@@ -23,7 +24,7 @@ def sheets_for(folder, *runs):
 
 def test_the_first_plot_shows_the_failed_comparison_on_a_scale_that_can(tmp_path):
     ((column,),) = (sheet.columns for sheet in sheets_for(tmp_path, leaking()))
-    (axes,) = lay_out_focus(column, None, "cuda:0", worst_fault(column.run).level).axes
+    (axes,) = lay_out_focus(column, None, "cuda:0", column.run.account.worst_fault.level).axes
     assert axes.lines[-1].get_xydata().tolist() == [[75, 940], [95, 940]]
     assert axes.texts[-1].get_text() == "+80.0 MiB"
     assert 500 < axes.get_ylim()[0] < 940

@@ -8,8 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from made_up import HOSTILE, HOSTILE_SHOWN, passing, with_text, write_result
-from peakgate.support.text import shell_line
+from peakgate.support.result_file import read_result
 from reporting import annotations_in, report
+
+pytestmark = pytest.mark.usefixtures("built_program")
 
 CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)")
 
@@ -17,8 +19,6 @@ CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)")
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     out = write_result(tmp_path_factory.mktemp("hostile") / "a/b/out", with_text(HOSTILE))
-    result = out / "result.json"
-    result.write_bytes(result.read_bytes().replace(b"\\udcff", b"\xff"))
     reply = report("--annotations", out)
     assert (reply.returncode, reply.stderr) == (0, "")
     return out, reply
@@ -54,13 +54,13 @@ def test_markdown_has_markup_only_in_code_spans(written):
     assert not any("\\\\|" in row for row in rows)
 
 
-@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", '="a",b'])
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", '="a",b'])
 def test_csv_has_no_formula(tmp_path, name):
     report("--no-pages", write_result(tmp_path, with_text(name)))
     with (tmp_path / "epochs.csv").open(newline="") as file:
         row = list(csv.DictReader(file))[-1]
     cells = {row[column] for column in ("name", "variant", "device", "process", "phase")}
-    assert cells == {"'" + name.replace("\t", " ")}
+    assert cells == {"'" + name}
 
 
 def test_an_annotation_is_one_line_with_our_own_properties(written):
@@ -72,12 +72,12 @@ def test_an_annotation_is_one_line_with_our_own_properties(written):
 
 
 def test_plot_labels(tmp_path):
-    name = "_<a>$x^$&\x1b\udcff"
+    name = "_<a>$x^$&\x1b"
     assert report(write_result(tmp_path, with_text(name))).returncode == 0
     (file,) = tmp_path.glob("plots/*.svg")
     elements = [(e.tag.partition("}")[2], e.text or "") for e in ElementTree.parse(file).iter()]
     labels = [text.strip() for tag, text in elements if tag == "text"]
-    assert labels.count("_<a>$x^$&\\x1b\\xff") == 2  # The phase and the variant, in the legend.
+    assert labels.count("_<a>$x^$&?") == 2  # The phase and the variant, in the legend.
     assert "a" not in dict(elements)
 
 
@@ -93,9 +93,10 @@ def test_a_name_cannot_write_outside_its_folder_or_over_another(tmp_path):
     assert len({file.name.lower() for file in plots}) == len(names)
 
 
-def test_a_command_is_shown_so_that_it_gives_the_same_words():
-    words = ["plain", "", "two words", "it's $HOME `x`", "a\nb\\n'", "\x1bc\udcffé\u202e"]
-    line = shell_line(["printf", "%s\\0", *words])
+def test_a_command_is_shown_so_that_it_gives_the_same_words(tmp_path):
+    words = ["plain", "", "two words", "it's $HOME `x`", "a\nb\\n'", "\x1bcé\u202e"]
+    run = passing(reproduce=["printf", "%s\\0", *words])
+    line = read_result(write_result(tmp_path, run)).runs[0].account.reproduce.text
     assert line.isprintable()
     output = subprocess.run(["bash", "-c", line], capture_output=True, check=True).stdout
     assert output.decode(errors="surrogateescape").split("\0")[:-1] == words

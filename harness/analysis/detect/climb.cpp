@@ -8,6 +8,13 @@
 namespace peakgate {
 namespace {
 
+constexpr int kEqualWithin = 10;   // Two rises are equal if they differ by this part at most.
+constexpr int kHabitGap = 16;      // A few rises span the run if they are this part of it apart.
+constexpr int kLeastFactor = 140;  // In percent. Containers grow by a half or more.
+constexpr int kEvenWithin = 20;    // A rise is on the line if it is off by this part at most.
+constexpr int kEvenShare = 80;     // In percent. The other rises may be a container's growth.
+constexpr int kOutlier = 8;        // Among a few rises, one that is this many times the next.
+
 /// The rises in the later half of their time, and at least two if there are. Never the first, whose
 /// gap is only the wait for growth to begin.
 std::span<const Rise> later_half(std::span<const Rise> rises) {
@@ -103,7 +110,8 @@ bool is_still_rising(std::span<const Rise> rises, Points series) {
   const std::int64_t pause = series.back().step - rises.back().at.step;
   const std::int64_t length = length_of(series);
   if (rises.size() == 2) {
-    const bool are_equal = std::abs(rises[0].bytes - rises[1].bytes) * 10 <= rises[0].bytes;
+    const bool are_equal =
+        std::abs(rises[0].bytes - rises[1].bytes) * kEqualWithin <= rises[0].bytes;
     const bool are_regular = rises[0].gap * 2 >= rises[1].gap && pause <= rises[1].gap;
     return are_equal && are_regular && rises[1].gap * 4 >= length;
   }
@@ -112,7 +120,7 @@ bool is_still_rising(std::span<const Rise> rises, Points series) {
   std::ranges::partial_sort(gaps, gaps.begin() + 2, std::greater());
   // The factors admit a container that doubles, whose every pause is twice the last.
   const bool has_resumed_before = pause <= 2 * gaps[0] && pause <= 4 * gaps[1];
-  const bool is_habit = rises.size() >= kManyRises || gaps[1] * 16 >= length;
+  const bool is_habit = rises.size() >= kManyRises || gaps[1] * kHabitGap >= length;
   return has_resumed_before && is_habit;
 }
 
@@ -120,7 +128,8 @@ bool is_doubling(std::span<const Rise> rises) {
   if (rises.size() < 3) return false;
   const auto last = rises.last(3);
   const auto grew = [](const Rise& before, const Rise& after) {
-    return before.bytes > 0 && after.bytes * 10 >= before.bytes * 14 && after.gap > before.gap;
+    return before.bytes > 0 && after.bytes * 100 >= before.bytes * kLeastFactor &&
+           after.gap > before.gap;
   };
   return grew(last[0], last[1]) && grew(last[1], last[2]);
 }
@@ -130,9 +139,9 @@ bool is_even(std::span<const Rise> rises) {
   const double slope = recent_slope(rises).bytes;
   const auto on_the_line = std::ranges::count_if(rises, [&](const Rise& rise) {
     return std::abs(static_cast<double>(rise.bytes) - (slope * static_cast<double>(rise.gap))) <=
-           slope / 20;
+           slope / kEvenWithin;
   });
-  return on_the_line * 10 >= std::ssize(rises) * 8;
+  return on_the_line * 100 >= std::ssize(rises) * kEvenShare;
 }
 
 Bytes steady_gain(std::span<const Rise> rises) {
@@ -153,7 +162,7 @@ Slope recent_slope(std::span<const Rise> rises) {
   // only be the time to make up for a one-off release.
   const auto drop_outlier = [&](std::int64_t Rise::* measure) {
     std::ranges::sort(recent, std::greater(), measure);
-    const bool stands_out = recent.size() > 2 && recent[0].*measure > 8 * recent[1].*measure;
+    const bool stands_out = recent.size() > 2 && recent[0].*measure > kOutlier * recent[1].*measure;
     if (stands_out || (recent.size() > kManyRises && recent[0].*measure > 2 * recent[1].*measure)) {
       recent.erase(recent.begin());
     }

@@ -9,14 +9,23 @@
 namespace peakgate {
 namespace {
 
-/// The lowest point in each sixteenth of each stretch.
+constexpr int kWindows = 16;  // In a stretch: enough to leave kManyRises in half of it.
+constexpr Bytes kHeapJitter =
+    4096;  // Another thread may free its share before or after a step's end.
+constexpr Bytes kHeapQuantum = 1024;  // A string or a small table that is resized moves it by less.
+constexpr Bytes kPageQuantum = 256 << 10;  // The kernel counts resident pages in batches.
+constexpr int kClearOfFalls = 4;           // A climb must be this many times a fall that recurs.
+constexpr int kSameLength = 8;    // Two ramps are a habit if they differ by this part at most.
+constexpr int kCopiedShare = 70;  // In percent. The other steps may log or evaluate as well.
+
+/// The lowest point in each window of each stretch.
 std::vector<Point> lower_envelope(const Trace& trace, Points points) {
   std::vector<Point> envelope;
   std::int64_t window_end = 0;
   for (const Point& point : points) {
     if (envelope.empty() || point.stretch != envelope.back().stretch || point.step >= window_end) {
       envelope.push_back(point);
-      window_end = point.step + (trace.stretches[point.stretch].steps / 16);
+      window_end = point.step + (trace.stretches[point.stretch].steps / kWindows);
     } else if (point.level <= envelope.back().level) {
       envelope.back() = point;
     }
@@ -48,8 +57,7 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
   if (points_.empty()) return;
   if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
   mark_releases_between_visits();
-  // Another thread may free its share of a step's bookkeeping before or after the step's end.
-  released_ramps_ = split_at_releases(points_, is_block_pool(pool_) ? 4096 : 0);
+  released_ramps_ = split_at_releases(points_, is_block_pool(pool_) ? kHeapJitter : 0);
   settle_last_ramp();
   const std::int64_t lowest = std::ranges::min(lasting_points_, {}, &Point::level).level;
   if (is_clear_of_noise(lasting_points_.back().level - lowest))
@@ -84,7 +92,7 @@ bool StepSeries::is_clear_of_noise(std::int64_t climb) const {
     const std::vector<std::int64_t> falls = falls_in(points);
     return falls.size() > 1 ? falls[1] : 0;
   };
-  if (climb <= 4 * recurring_fall(lasting_points_)) return false;
+  if (climb <= kClearOfFalls * recurring_fall(lasting_points_)) return false;
   // A few troughs can line up by chance, unless they are those of real piles.
   const auto piles = std::ranges::count_if(released_ramps_, [&](Points ramp) {
     return lasting_rises(ramp, quantum()).size() >= kManyRises;
@@ -135,8 +143,8 @@ std::optional<Points> StepSeries::pile_beside_lone_release() const {
   if (released_ramps_.size() != 2 || !is_plain) return std::nullopt;
   const std::int64_t before = length_of(released_ramps_[0]);
   const std::int64_t after = length_of(released_ramps_[1]);
-  const Points pile = released_ramps_[after * 8 > before ? 1 : 0];
-  const bool is_habit = std::abs(after - before) * 8 <= before;
+  const Points pile = released_ramps_[after * kSameLength > before ? 1 : 0];
+  const bool is_habit = std::abs(after - before) * kSameLength <= before;
   if (is_habit || lasting_rises(pile, 1).size() < kManyRises) return std::nullopt;
   const Points last = released_ramps_[1];
   const bool has_resumed = last.back().level > last.front().level;
@@ -213,7 +221,7 @@ bool StepSeries::is_only_copied(std::span<const Rise> rises) const {
     const Bytes more_work = work_at(rises[i]) - work_at(rises[i - 1]);
     if (std::abs(more_work - rises[i].bytes) * 2 <= rises[i].bytes) ++copies;
   }
-  return copies * 10 >= rises.size() * 7;
+  return copies * 100 >= rises.size() * kCopiedShare;
 }
 
 Finding StepSeries::finding(Shape shape, const Point& first) const {
@@ -226,7 +234,7 @@ Finding StepSeries::finding(Shape shape, const Point& first) const {
 
 std::int64_t StepSeries::quantum() const {
   if (watch_ != Watch::kBytes || is_tensor_pool(pool_)) return 1;
-  return is_block_pool(pool_) ? 1024 : 256 * 1024;
+  return is_block_pool(pool_) ? kHeapQuantum : kPageQuantum;
 }
 
 std::int64_t StepSeries::level_of(const Reading& reading) const {

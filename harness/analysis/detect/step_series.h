@@ -20,7 +20,9 @@ namespace peakgate {
 ///        o                          on, and a plateau if they stop.
 ///
 /// Bytes alone cannot tell kept blocks from batches that get longer, so the count of live blocks is
-/// the first evidence. Bytes count only where they could not be batches.
+/// the first evidence. Bytes count only where they could not be batches. The step of a block's
+/// birth does not tell either: a longer batch and a tensor that is concatenated onto are both
+/// newborn.
 class StepSeries {
  public:
   enum class Watch : std::uint8_t {

@@ -9,6 +9,13 @@
 namespace peakgate {
 namespace {
 
+/// How much of a library's file comes in with each page that is used differs between kernels.
+constexpr Bytes kMostFilePages = 64 << 20;
+/// Of what malloc keeps, this part may be holes that add to a later peak.
+constexpr int kHoleShare = 4;
+/// The room for a larger step than any in the baseline shrinks with each so many that it had.
+constexpr int kStepsToSeeLargest = 16;
+
 Bytes in(const ByPool<Levels>& pools, const std::string& pool, Measure measure) {
   return pools.contains(pool) ? pools.at(pool)[measure].bytes : 0;
 }
@@ -95,15 +102,14 @@ Bytes Allowances::of(const Comparison& at, const ByPool<Levels>& expected, int t
   const Bytes mapped = std::max(run_.mapped[0] - baseline_.mapped[0],
                                 is_setup ? 0 : run_.mapped[1] - baseline_.mapped[1]);
   if (!baseline_.whole.empty() && mapped > allowance) return allowance;
-  // How much of a library's file comes in with each page that is used differs between kernels.
   if (at.is_whole && at.pool == kRssPool) {
-    allowance =
-        std::max(allowance,
-                 std::min<Bytes>(figure.bytes - in(expected, kPrivatePool, at.measure), 64 << 20));
+    allowance = std::max(
+        allowance,
+        std::min<Bytes>(figure.bytes - in(expected, kPrivatePool, at.measure), kMostFilePages));
   }
   if (is_setup) return allowance;
   // What is kept fills the room under an earlier peak, and only its holes can add to that peak.
-  const Bytes room = below_highest(at.pool, figure) + (kept_by_malloc_ / 4);
+  const Bytes room = below_highest(at.pool, figure) + (kept_by_malloc_ / kHoleShare);
   for (const std::string& cause : pool_of(at.pool).symptom_of)
     allowance += for_more_steps(at, cause, twin);
   return allowance + (at.is_whole ? std::min(kept_by_malloc_, room) : kept_by_malloc_);
@@ -131,7 +137,7 @@ Bytes Allowances::credit(const Comparison& at, const std::string& pool, const Fi
 
   // The more steps the baseline had, the nearer its largest is to the largest that there is.
   if (is_reordered_ && at.measure == Measure::kPeak)
-    credit += leeway.work / std::max<std::int64_t>(2, baseline_main_steps_ / 16);
+    credit += leeway.work / std::max<std::int64_t>(2, baseline_main_steps_ / kStepsToSeeLargest);
   if (terms_.is_python && pool == kHeapPool) {
     const auto epochs = std::min<std::size_t>(at.epoch + 1, all_run_steps_.size() - 1);
     credit += times(terms_.tolerances->python_heap.growth, all_run_steps_[epochs]);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/pools.h"
+#include "record/heap_allowance.h"
 
 namespace peakgate {
 
@@ -19,7 +20,7 @@ struct Tolerances {
   std::map<std::string, Tolerance, std::less<>> by_family;
 
   /// An interpreter's heap moves with a progress bar or a log line. The suite file sets both heaps.
-  Tolerance python_heap{.share = 0.05, .floor = 1 << 20, .growth = 1023};
+  Tolerance python_heap{.share = 0.05, .floor = 1 << 20, .growth = record::kPythonHeapAllowance};
 
   [[nodiscard]] Tolerance of(const std::string& pool, bool is_python = false) const {
     if (is_python && pool == kHeapPool) return python_heap;

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+import unicodedata
 import warnings
 from contextlib import suppress
-from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -25,15 +24,13 @@ from peakgate.plots.figure import lay_out
 from peakgate.plots.focus import draw_focus
 from peakgate.plots.saving import own_settings, to_png, to_svg
 from peakgate.plots.sheets import read_sheets
-from peakgate.pytest_plugin.sizes import parse_size
 from peakgate.report.epochs import epochs_csv
-from peakgate.report.faults import worst_fault
 from peakgate.report.github import annotations_of
 from peakgate.report.junit import junit_xml
 from peakgate.report.markdown import summary_markdown
 from peakgate.report.page.document import make_page
-from peakgate.report.results import read_result
 from peakgate.support.errors import InputError
+from peakgate.support.result_file import read_results
 
 LONGEST_COMMENT = 65_536
 _INPUT = tempfile.TemporaryFile()  # noqa: SIM115 (libFuzzer exits with no clean-up)
@@ -42,7 +39,7 @@ _EARLIER_NIGHTS = [read_entry(path) for path in sorted(STORED.glob("*/history/*/
 
 def report(data: bytes) -> None:
     try:
-        results = [read_result(_as_file(data))]
+        results = read_results([_as_file(data)])
     except InputError as error:
         _check_text(str(error))
         return
@@ -68,7 +65,7 @@ def plots(data: bytes) -> None:
                 to_png(figure)
                 ElementTree.fromstring(to_svg(figure).svg)
             column = sheet.columns[0]
-            fault = worst_fault(column.run)
+            fault = column.run.account.worst_fault
             if fault and fault.pool in column.process.curve.pools:
                 draw_focus(column, None, fault.pool, fault.level)
 
@@ -102,28 +99,10 @@ def bisect(data: bytes) -> None:
             gauge.read(trial)
 
 
-def sizes(data: bytes) -> None:
-    text = data[1:].decode(errors="surrogateescape")
-    makers = (str, float, lambda text: int(text, 16), Decimal, _fraction)
-    try:
-        size = makers[data[0] % len(makers)](text)
-    except (IndexError, ValueError, ArithmeticError):
-        return
-    try:
-        assert 0 <= parse_size(size) <= 2**53
-    except ValueError as error:
-        assert " is not a size: " in str(error)
-
-
-def _fraction(text: str) -> Fraction:
-    """Not from the text itself, where an exponent could ask for any amount of memory."""
-    return Fraction(*(int(part, 16) for part in text.split("/", 1)))
-
-
 def _as_file(data: bytes) -> Path:
     os.pwrite(_INPUT.fileno(), data, 0)
     _INPUT.truncate(len(data))
-    return Path(f"/proc/self/fd/{_INPUT.fileno()}")
+    return Path(f"/proc/{os.getpid()}/fd/{_INPUT.fileno()}")
 
 
 def _publish(night: Night) -> None:
@@ -134,5 +113,6 @@ def _publish(night: Night) -> None:
 
 
 def _check_text(*texts: str) -> None:
-    """Printable text can also be encoded."""
-    assert all(text.replace("\n", "").isprintable() for text in texts)
+    """No control character, and nothing that cannot be encoded."""
+    letters = set("".join(texts)) - {"\n"}
+    assert not {unicodedata.category(letter) for letter in letters} & {"Cc", "Cs", "Zl", "Zp"}

@@ -12,7 +12,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstdio>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -53,18 +52,6 @@ constexpr std::int64_t operator""_GiB(unsigned long long count) {
 }  // namespace literals
 
 namespace detail {
-
-inline std::string size_text(std::int64_t bytes) {
-  if (bytes < 1024) return std::to_string(bytes) + " B";
-  constexpr std::array<const char*, 4> kUnits{"KiB", "MiB", "GiB", "TiB"};
-  double value = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  std::array<char, 32> text{};
-  const int decimals = (value < 10 ? 1 : 0) + (value < 100 ? 1 : 0);
-  std::snprintf(text.data(), text.size(), "%.*f %s", decimals, value, kUnits[unit]);
-  return text.data();
-}
 
 /// One assertion, as a loop: a turn for each run of the block, and then one for the verdict. So the
 /// block is the test's own code, where an ASSERT ends the test and a site has the test's name.
@@ -134,36 +121,12 @@ class MemoryCheck {
       return ::testing::AssertionFailure()
              << block_text() << " could not be judged in " << pool_.data() << ": " << problem;
     }
-    const std::string fault = fault_in(watch_.together());
-    if (fault.empty()) return ::testing::AssertionSuccess();
-    std::string message = block_text() + fault + "\n" + watch_.sites(pool_.data(), figure_);
+    const char* fault =
+        watch_.fault(pool_.data(), figure_, figure_ == Figure::kGrowth ? -1 : amount_);
+    if (fault[0] == '\0') return ::testing::AssertionSuccess();
+    std::string message = block_text() + " " + fault + "\n" + watch_.sites(pool_.data(), figure_);
     message.pop_back();
     return ::testing::AssertionFailure() << message;
-  }
-
-  /// Allocates nothing if there is no fault, or an enclosing assertion would see it.
-  [[nodiscard]] std::string fault_in(const peakgate_watch_figures_v1& figures) const {
-    const auto in_pool = [&](const char* verb) {
-      const bool is_simulated = std::string_view(pool_.data()) == "sim:0";
-      return std::string(verb) + " in " + pool_.data() + (is_simulated ? " (simulated): " : ": ");
-    };
-    if (figure_ == Figure::kPeak && figures.peak > amount_) {
-      return in_pool(" peaks") + size_text(figures.peak) + ", which is " +
-             size_text(figures.peak - amount_) + " over the limit of " + size_text(amount_);
-    }
-    if (figure_ == Figure::kRetained && figures.retained_blocks > 0) {
-      return in_pool(" retains memory") + size_text(figures.retained) + " in " +
-             std::to_string(figures.retained_blocks) +
-             (std::string_view(pool_.data()) == "heap" ? " block" : " tensor") +
-             (figures.retained_blocks == 1 ? "" : "s");
-    }
-    if (figure_ == Figure::kGrowth && figures.growth > 0) {
-      const std::int64_t judged = runs_ - (runs_ / 2);
-      return in_pool(" grows") + size_text(figures.growth) + " in the last " +
-             std::to_string(judged) + " of " + std::to_string(runs_) + " repetitions, " +
-             size_text((figures.growth + judged - 1) / judged) + " each";
-    }
-    return {};
   }
 
   Figure figure_;

@@ -54,6 +54,12 @@ __attribute__((weak, visibility("default"))) const char* peakgate_watch_stop_v1(
 __attribute__((weak, visibility("default"))) int peakgate_watch_read_v1(
     peakgate_watch_v1* watch, int index, peakgate_watch_figures_v1* figures);
 
+/// After the stop: how a pool's detail::Figure exceeds `limit`, as in "peaks in cpu: ...", or else
+/// empty. For growth the limit is for each repetition, and a negative one is the gate's default.
+/// Valid until the next call.
+__attribute__((weak, visibility("default"))) const char* peakgate_watch_fault_v1(
+    peakgate_watch_v1* watch, const char* pool, int figure, std::int64_t limit);
+
 /// After the stop: the places behind a detail::Figure, as lines for people. Valid until the next
 /// call.
 __attribute__((weak, visibility("default"))) const char* peakgate_watch_sites_v1(

@@ -36,6 +36,7 @@ class Watch {
   /// Returns why nothing was measured, with the remedy, or null if the functions below can be used.
   const char* stop() {
     if (!has_probe()) return kNoProbe;
+    if (probe().fault == nullptr) return "the probe is of an earlier release than this header";
     if (handle_ == nullptr) return "the probe ran out of memory for its tables";
     const char* problem = probe().stop(handle_);
     return problem[0] == '\0' ? nullptr : problem;
@@ -50,6 +51,11 @@ class Watch {
     peakgate_watch_figures_v1 figures{};
     read(-1, figures);
     return figures;
+  }
+
+  /// Empty if the figure is within the limit. It allocates nothing.
+  [[nodiscard]] const char* fault(const char* pool, Figure figure, std::int64_t limit) const {
+    return probe().fault(handle_, pool, static_cast<int>(figure), limit);
   }
 
   [[nodiscard]] std::string sites(const char* pool, Figure figure) const {
@@ -67,6 +73,7 @@ class Watch {
     PEAKGATE_FUNCTION(end_repetition);
     PEAKGATE_FUNCTION(stop);
     PEAKGATE_FUNCTION(read);
+    PEAKGATE_FUNCTION(fault);
     PEAKGATE_FUNCTION(sites);
     PEAKGATE_FUNCTION(close);
   };

@@ -42,10 +42,11 @@ std::optional<record::Slot> slot_of(c10::Device device) {
 
 // Device allocators report under their own lock, so nothing here may call back into LibTorch.
 void count_device_event(record::Slot slot, void* block, std::int64_t change) {
+  void* const address = ledger::in_space(ledger::Space::kDevice, block);
   if (change >= 0) {
-    ledger::add(slot, block, static_cast<std::size_t>(change));
+    ledger::add(slot, address, static_cast<std::size_t>(change));
   } else {
-    ledger::remove(block);
+    ledger::remove(address);
   }
 }
 

@@ -17,6 +17,23 @@
 
 namespace peakgate::probe::ledger {
 
+/// Blocks of different spaces may have the same address, as when a device's memory is really the
+/// host's, or a pool's blocks lie in one from malloc.
+enum class Space : std::uint8_t { kHost, kDevice };
+
+inline constexpr int kAddressBits = 52;  // The most that any kernel hands out unasked.
+
+/// What the functions below take for a block's address. For the host it is the address itself.
+inline void* in_space(Space space, void* address) {
+  if (address == nullptr) return nullptr;
+  return static_cast<char*>(address) +
+         (std::uint64_t{static_cast<std::uint8_t>(space)} << kAddressBits);
+}
+
+inline std::uint64_t address_of(Block block) {
+  return block.address & ((std::uint64_t{1} << kAddressBits) - 1);
+}
+
 /// Counts a new block, and returns its address. Null is ignored.
 void* add(record::Slot slot, void* address, std::size_t bytes);
 
@@ -48,7 +65,7 @@ void forget_all();
 
 namespace detail {
 
-/// The low 56 bits: the top byte of a pointer may be a tag.
+/// The space and the address: the top byte of a pointer may be a tag.
 inline std::uint64_t key_of(const void* address) {
   return reinterpret_cast<std::uintptr_t>(address) << 8 >> 8;
 }

@@ -25,7 +25,7 @@ void ring() {
 }
 
 bool add_block(Object* list, Block block) {
-  const Reference row(api.Py_BuildValue("KKK", std::uint64_t{block.address},
+  const Reference row(api.Py_BuildValue("KKK", ledger::address_of(block),
                                         std::uint64_t{block.bytes}, sites::digest_of(block.birth)));
   return row && api.PyList_Append(list, row.get()) == 0;
 }

@@ -1,5 +1,11 @@
 #include "probe/watch/watch.h"
 
+#include <cstring>
+
+#include "probe/ledger/counters.h"
+#include "record/heap_allowance.h"
+#include "record/size_text.h"
+
 namespace peakgate::probe {
 namespace {
 
@@ -7,6 +13,11 @@ namespace {
 constexpr WatchStacks::Id kMostStacks = 1 << 16;
 constexpr WatchStacks::Id kMostStacksOfSmallHeap = kMostStacks / 2;
 constexpr std::uint64_t kLargeBlock = 64 << 10;
+
+std::int64_t allowance_of(record::Slot slot) {
+  if (slot != record::kHeap) return 0;
+  return counters::header().has_python ? record::kPythonHeapAllowance : record::kHeapAllowance;
+}
 
 }  // namespace
 
@@ -101,6 +112,38 @@ peakgate_watch_figures_v1 Watch::figures_together() const {
     figures.growth += pool.repetitions.growth();
   }
   return figures;
+}
+
+Watch::Sentence Watch::fault_in(record::Slot slot, Figure figure, std::int64_t limit) const {
+  using record::size_text;
+  const peakgate_watch_figures_v1 own = figures_of(slot);
+  Sentence text{};
+  const auto add = [&](const char* format, auto... values) {
+    const std::size_t used = std::strlen(text.data());
+    std::snprintf(&text[used], text.size() - used, format, values...);
+  };
+  const auto begin = [&](const char* verb, std::int64_t bytes) {
+    add("%s in %s%s: %s", verb, own.pool, slot == record::kSim ? " (simulated)" : "",
+        size_text(bytes).data());
+  };
+  if (limit < 0) limit = allowance_of(slot);
+  const std::int64_t judged = repetitions_ - (repetitions_ / 2);
+  const std::int64_t each = (own.growth + judged - 1) / std::max<std::int64_t>(judged, 1);
+  if (figure == Figure::kPeak && own.peak > limit) {
+    begin("peaks", own.peak);
+    add(", which is %s over the limit of %s", size_text(own.peak - limit).data(),
+        size_text(limit).data());
+  } else if (figure == Figure::kRetained && own.retained_blocks > 0) {
+    begin("retains memory", own.retained);
+    add(" in %ld %s%s", own.retained_blocks, slot == record::kHeap ? "block" : "tensor",
+        own.retained_blocks == 1 ? "" : "s");
+  } else if (figure == Figure::kGrowth && each > limit) {
+    begin("grows", own.growth);
+    add(" in the last %ld of %ld repetitions, %s each", judged, repetitions_,
+        size_text(each).data());
+    if (limit > 0) add(", where %s is allowed", size_text(limit).data());
+  }
+  return text;
 }
 
 PageVector<Watch::Share> Watch::shares_of(record::Slot slot, Figure figure) const {

@@ -21,6 +21,7 @@ constexpr Slots only(record::Slot slot) { return Slots{1} << slot; }
 class Watch {
  public:
   using Figure = detail::Figure;
+  using Sentence = std::array<char, 200>;
 
   struct Share {
     WatchStacks::Id stack;
@@ -46,6 +47,9 @@ class Watch {
 
   [[nodiscard]] peakgate_watch_figures_v1 figures_of(record::Slot slot) const;
   [[nodiscard]] peakgate_watch_figures_v1 figures_together() const;
+
+  /// As peakgate_watch_fault_v1 gives it.
+  [[nodiscard]] Sentence fault_in(record::Slot slot, Figure figure, std::int64_t limit) const;
 
   /// Each stack's part of a figure. The caller clears it.
   [[nodiscard]] PageVector<Share> shares_of(record::Slot slot, Figure figure) const;

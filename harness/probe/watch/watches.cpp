@@ -20,6 +20,7 @@ struct peakgate_watch_v1 {
   peakgate_watch_v1* next = nullptr;
   std::int64_t bytes_left_out = 0;
   peakgate::probe::watch_pools::Problem problem{};
+  peakgate::probe::Watch::Sentence fault{};
   peakgate::probe::watch_sites::Text sites{};
 };
 
@@ -166,6 +167,15 @@ extern "C" int peakgate_watch_read_v1(peakgate_watch_v1* watch, int index,
     return 1;
   }
   return 0;
+}
+
+extern "C" const char* peakgate_watch_fault_v1(peakgate_watch_v1* watch, const char* pool,
+                                               int figure, std::int64_t limit) {
+  const KeepErrno keep_errno;
+  const InProbe in_probe;
+  if (const auto slot = watch_pools::slot_named(pool))
+    watch->fault = watch->watch.fault_in(*slot, static_cast<Watch::Figure>(figure), limit);
+  return watch->fault.data();
 }
 
 extern "C" const char* peakgate_watch_sites_v1(peakgate_watch_v1* watch, const char* pool,

@@ -104,8 +104,13 @@ TEST(Fails, GrowthBehindOlderReleases) {
 }
 
 TEST(Fails, GrowthOfAContainerThatDoubles) {
-  std::vector<double> losses;
-  EXPECT_NO_GROWTH("heap", 14, losses.push_back(0));  // doubles
+  std::vector<std::array<double, 32>> losses;
+  EXPECT_NO_GROWTH("heap", 14, losses.emplace_back());  // doubles
+}
+
+TEST(Fails, GrowthOverTheGatesAllowance) {
+  EXPECT_NO_GROWTH("heap", 20, sink = std::malloc(240));
+  EXPECT_NO_GROWTH("heap", 20, sink = std::malloc(241));  // a byte more
 }
 
 TEST(Fails, AssertEndsTheTest) {

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from peakgate.bisect.judge import Judge
 from peakgate.bisect.search import BAD, GOOD, SKIP, search
 from peakgate.bisect.trial import Trial
-from peakgate.report.model import Comparison
 from peakgate.support.pools import is_cause_pool
+from peakgate.support.result import Comparison
 
 _kind_of = attrgetter("measure", "process", "pool", "phase", "shape")
 

@@ -8,12 +8,9 @@ from typing import Sequence
 
 from peakgate.history.phrases import failure_phrase
 from peakgate.history.results import failure_of
-from peakgate.report.model import Run
-from peakgate.report.results import result_from_json
-from peakgate.support.errors import reading
-from peakgate.support.json_file import Json
 from peakgate.support.pools import is_virtual
-from peakgate.support.result_file import read_result_json
+from peakgate.support.result import Run
+from peakgate.support.result_file import read_result
 
 
 @dataclass(frozen=True)
@@ -27,18 +24,15 @@ class Trial:
 
 def read_trial(commit: str, file: Path) -> Trial:
     """Raises InputError if the result is missing or damaged."""
-    with reading(file):
-        document = read_result_json(file)
-        result = result_from_json(document)
-        reason = _reason_for(result.verdict, result.runs, document["runs"])
-    return Trial(commit, result.verdict, reason, result.runs)
+    result = read_result(file)
+    return Trial(commit, result.verdict, _reason_for(result.verdict, result.runs), result.runs)
 
 
-def _reason_for(verdict: str, runs: Sequence[Run], as_json: list[Json]) -> str:
+def _reason_for(verdict: str, runs: Sequence[Run]) -> str:
     """In the history's words, from the first run with that verdict."""
-    for run, source in zip(runs, as_json):
+    for run in runs:
         if run.verdict == verdict != "pass":
-            reason = failure_phrase(failure_of(source)) if verdict == "regression" else run.reason
+            reason = failure_phrase(failure_of(run)) if verdict == "regression" else run.reason
             is_named = len(runs) > 1 or is_virtual(run.device)
             return f"{run.name} on {run.device}: {reason}" if is_named else reason
     return ""

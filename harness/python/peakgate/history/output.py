@@ -6,7 +6,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from peakgate.history import page, summary
+from peakgate.history import summary
 from peakgate.history.analysis import History
 from peakgate.history.night import Night
 from peakgate.history.repository import known_commits
@@ -35,7 +35,9 @@ def publish(store: Store, added: list[Night], out: Path, *, has_page: bool) -> N
         write_atomically(out / "history.json", summary.to_json(history, names))
         write_atomically(out / "history.md", summary.to_markdown(history, added, has_page=has_page))
         if has_page:
-            write_atomically(out / summary.PAGE, page.to_page(history, plots))
+            from peakgate.history.page import to_page
+
+            write_atomically(out / summary.PAGE, to_page(history, plots))
     say(f"Findings: {out / 'history.json'}")
     if has_page:
         say(f"Page:     {out / summary.PAGE}")

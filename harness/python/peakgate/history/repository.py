@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Iterable
 
-from peakgate.history.fields import COMMIT_ID
-from peakgate.history.night import Night
+from peakgate.history.night import COMMIT_ID, Night
 from peakgate.support.errors import InputError
 
 

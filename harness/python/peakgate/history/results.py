@@ -8,19 +8,14 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Iterator
 
-from peakgate.history.fields import (
-    optional,
-    optional_commit,
-    optional_time,
-    required,
-)
-from peakgate.history.night import Failure, Night, Peak, Run, environment_of, failure_from_json
+import msgspec
+
+from peakgate.history.night import Failure, Night, Peak, Run
+from peakgate.support import result
 from peakgate.support.errors import InputError, reading
 from peakgate.support.files import is_folder
-from peakgate.support.json_file import LARGEST_NUMBER, Json
-from peakgate.support.pools import is_above_start, new_pools_in
-from peakgate.support.result_file import RESULT_NAME, read_result_json
-from peakgate.support.text import LONGEST_REPEATED_NAME, brief, clipped
+from peakgate.support.result_file import RESULT_NAME, read_result
+from peakgate.support.text import LONGEST_REPEATED_NAME, clipped
 
 
 def result_files(path: Path) -> list[Path]:
@@ -37,118 +32,80 @@ def result_files(path: Path) -> list[Path]:
 
 
 def read_night(path: Path) -> Night:
+    read = read_result(path)
     with reading(path):
-        # A result's digest depends on how it is decoded, so that must stay as it is.
-        result = read_result_json(path, bad_utf8="replace")
-        return reduce_result(result, datetime.fromtimestamp(path.stat().st_mtime, timezone.utc))
-
-
-def reduce_result(result: Json, written: datetime) -> Night:
-    return Night(
-        result=hashlib.sha256(json.dumps(result, sort_keys=True).encode()).hexdigest()[:32],
-        time=optional_time(result, "time") or written,
-        commit=optional_commit(result, "commit"),
-        commit_time=optional_time(result, "commit_time"),
-        dirty=bool(optional(result, "dirty", bool)),
-        runs=[reduce_run(run) for run in required(result, "runs", list) if is_followed(run)],
-        pools=new_pools_in(result),
-    )
-
-
-def is_followed(run: Json) -> bool:
-    return not optional(run, "canary", bool) and optional(run, "variant", str) in ("fixed", None)
-
-
-def reduce_run(run: Json) -> Run:
-    processes = required(run, "processes", list) if did_all_its_work(run) else []
-    return Run(
-        name=required(run, "name", str),
-        device=required(run, "device", str),
-        is_scenario=not optional(run, "command", list),
-        verdict=required(run, "verdict", str),
-        failure=failure_of(run),
-        environment=environment_of(run),
-        peaks=[storable(peak) for process in processes for peak in peaks_of(process)],
-    )
-
-
-def did_all_its_work(run: Json) -> bool:
-    """A run that did less would draw a false improvement."""
-    if required(run, "outcome", str) != "completed" or optional(run, "measured", bool) is False:
-        return False
-    if optional(run, "has_baseline", bool) and optional(run, "reason", str):
-        return False  # Even beside a regression.
-    # Any other reason is a blind spot, a missing rank, or less work than the baseline has.
-    reason = optional(run, "reason", str)
-    if run.get("verdict") != "unjudged" or not reason:
-        return True
-    key = optional(run, "reason_key", str)  # The first release wrote none.
-    return key == "no_baseline" if key else reason.startswith("no baseline")
-
-
-def failure_of(run: Json) -> Failure | None:
-    if run.get("verdict") != "regression":
-        return None
-    if run.get("outcome") == "out_of_memory":
-        events = optional(run, "out_of_memory", list) or [{}]
-        process, pool, phase = (
-            optional(events[-1], key, str) or "" for key in ("process", "pool", "phase")
+        if not path.is_file():
+            raise InputError("is not a file")
+        # Stores know a result by this digest, so how it is made must stay as it is.
+        document = json.loads(path.read_text("utf-8-sig"))
+        written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+        return Night(
+            result=hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32],
+            time=time_in(read.time) or written,
+            commit=read.commit,
+            commit_time=time_in(read.commit_time),
+            dirty=read.dirty,
+            runs=[reduce_run(r) for r in read.runs if r.variant == "fixed" and not r.canary],
+            pools=read.pools,
         )
-        return Failure(process, pool, phase, "out_of_memory", "", 0, 0, "")
-    regressions = optional(run, "regressions", list)
-    if not regressions:
+
+
+def time_in(text: str | None) -> datetime | None:
+    try:
+        return msgspec.convert(text, datetime) if text else None
+    except msgspec.ValidationError:
+        raise InputError("has a time that is not in the form of RFC 3339") from None
+
+
+def reduce_run(run: result.Run) -> Run:
+    processes = run.processes if did_all_its_work(run) else []
+    return Run(
+        name=run.name,
+        device=run.device,
+        is_scenario=not run.command,
+        verdict=run.verdict,
+        failure=failure_of(run),
+        environment=run.environment,
+        peaks=[peak for process in processes for peak in peaks_of(process)],
+    )
+
+
+def did_all_its_work(run: result.Run) -> bool:
+    """A run that did less would draw a false improvement.
+
+    Any other reason is a blind spot, a missing rank, or less work than the baseline has.
+    """
+    is_whole = run.outcome == "completed" and run.measured
+    return is_whole and (not run.reason or run.reason_key == "no_baseline")
+
+
+def failure_of(run: result.Run) -> Failure | None:
+    if run.verdict != "regression":
         return None
-    failure = failure_from_json(regressions[0])
-    shift = optional(regressions[0], "shift", int) or 0
-    failure = failure._replace(baseline=within_range(failure.baseline + shift))
-    sites = optional(regressions[0], "sites", list)
-    if sites and optional(sites[0], "file", str):
-        return failure._replace(site=f"{sites[0]['file']}:{optional(sites[0], 'line', int) or 0}")
-    return failure
+    if run.outcome == "out_of_memory":
+        places = [(event.process, event.pool, event.phase) for event in run.out_of_memory]
+        return Failure(*(places[-1] if places else ("", "", "")), "out_of_memory", "", 0, 0, "")
+    if not run.regressions:
+        return None
+    first = run.regressions[0]
+    site = "".join(f"{site.file}:{site.line}" for site in first.sites[:1] if site.file)
+    where = (first.process, first.pool, first.phase)
+    return Failure(*where, first.measure, first.shape, first.expected, first.measured, site)
 
 
-def peaks_of(process: Json) -> Iterator[Peak]:
-    role = clipped(required(process, "role", str), LONGEST_REPEATED_NAME)
-    judged = optional(process, "epoch_peaks", dict) or {}
-    for pool, peak in gated_peaks(process).items():
-        epochs = optional(judged, pool, list)
+def peaks_of(process: result.Process) -> Iterator[Peak]:
+    """They leave out `setup`."""
+    role = clipped(process.role, LONGEST_REPEATED_NAME)
+    peaks: dict[str, int] = {}
+    for epoch in process.gated.epochs:
+        for pool, levels in epoch.pools.items():
+            peaks[pool] = max(peaks.get(pool, 0), levels.peak)
+    for pool, peak in peaks.items():
+        epochs = process.epoch_peaks.get(pool)
         if not epochs:
             yield Peak(role, pool, peak, None, None)
             continue
-        baseline, allowed = max(map(band_of, epochs))
+        baseline, allowed = max((one.baseline + one.shift, one.allowed) for one in epochs)
         # The peak is judged without what is set apart, and so its band is drawn without it too.
-        apart = max(required(epoch, "measured", int) for epoch in epochs) - peak
-        if "shift" not in epochs[0]:
-            apart = starting_level(process, pool)
+        apart = max(one.measured for one in epochs) - peak
         yield Peak(role, pool, peak, baseline - apart, allowed - apart)
-
-
-def band_of(epoch: Json) -> tuple[int, int]:
-    shift = optional(epoch, "shift", int) or 0
-    return required(epoch, "baseline", int) + shift, required(epoch, "allowed", int)
-
-
-def within_range(size: int) -> int:
-    return max(-LARGEST_NUMBER, min(size, LARGEST_NUMBER))
-
-
-def storable(peak: Peak) -> Peak:
-    """A figure less its start may be out of range, and its entry could then never be read."""
-    if any(abs(size or 0) > LARGEST_NUMBER for size in (peak.peak, peak.baseline, peak.allowed)):
-        raise InputError(f"a figure of '{brief(peak.pool)}', less its start, does not fit 64 bits")
-    return peak
-
-
-def starting_level(process: Json, pool: str) -> int:
-    """What the gate subtracts from the pool's absolute figures."""
-    start = optional(process, "start", dict) or {}
-    return (optional(start, pool, int) or 0) if is_above_start(pool) else 0
-
-
-def gated_peaks(process: Json) -> dict[str, int]:
-    """They leave out `setup`."""
-    peaks: dict[str, int] = {}
-    for epoch in required(required(process, "gated", dict), "epochs", list):
-        for pool, levels in required(epoch, "pools", dict).items():
-            peaks[pool] = max(peaks.get(pool, 0), required(levels, "peak", int))
-    return peaks

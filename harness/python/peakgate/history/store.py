@@ -11,19 +11,27 @@ import hashlib
 import stat
 from pathlib import Path
 
-from peakgate.history.night import FORMAT, Night, night_from_json, night_to_text
+from peakgate.history.night import Night, night_from_text, night_to_text
 from peakgate.support.errors import InputError, reading, writing
 from peakgate.support.files import write_atomically
-from peakgate.support.json_file import MOST_BYTES, read_json
 
 ENTRIES = "[0-9][0-9][0-9][0-9]-[0-9][0-9]/[!.]*.json"
+MOST_BYTES = 256 << 20
 
 
 def read_entry(path: Path) -> Night:
     with reading(path):
-        if not stat.S_ISREG(path.stat().st_mode):  # To open a pipe is to wait for its writer.
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # To open a pipe is to wait for its writer.
             raise InputError("is not a file")
-        return night_from_json(read_json(path, "an entry of a history", FORMAT, "replace"))
+        if status.st_size > MOST_BYTES:
+            raise InputError(f"is larger than {MOST_BYTES >> 20} MiB")
+        text = path.read_text("utf-8-sig", "replace")
+        if text.startswith("version https://git-lfs."):
+            raise InputError(
+                "is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"
+            )
+        return night_from_text(text)
 
 
 class Store:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 from typing import Iterator
 
+import msgspec
+
 from peakgate.history.analysis import History
-from peakgate.history.fields import time_text
 from peakgate.history.findings import Finding
 from peakgate.history.night import Night
 from peakgate.history.phrases import Phrases, kind_label
 from peakgate.history.series import Subject
-from peakgate.support.json_file import Json
 from peakgate.support.text import brief, code_span, count_of
 
 FINDINGS_FORMAT = 1
@@ -86,10 +86,10 @@ def to_json(history: History, plots: dict[Subject, str]) -> str:
             for s in history.subjects
         ],
     }
-    return json.dumps(document, indent=2) + "\n"
+    return json.dumps(msgspec.to_builtins(document), indent=2) + "\n"
 
 
-def finding_to_json(finding: Finding) -> Json:
+def finding_to_json(finding: Finding) -> dict[str, object]:
     good, bad = finding.good, finding.bad
     return {
         "kind": finding.kind,
@@ -99,14 +99,14 @@ def finding_to_json(finding: Finding) -> Json:
         "pool": finding.pool,
         "from_commit": good.commit if good else None,
         "to_commit": bad.commit,
-        "from_time": time_text(good.time if good else None),
-        "to_time": time_text(bad.time),
+        "from_time": good.time if good else None,
+        "to_time": bad.time,
         "before": finding.before,
         "after": finding.after,
         "bytes": finding.size,
         "updates": finding.updates,
         "current": finding.is_current,
-        "failure": finding.failure._asdict() if finding.failure else None,
+        "failure": finding.failure,
         "environment_changes": [
             {"key": key, "before": before, "after": after}
             for key, before, after in finding.environment_changes()

@@ -13,7 +13,6 @@ from peakgate.plots.forecast import draw_forecast
 from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
-from peakgate.report.status import status_of
 from peakgate.support.pools import is_estimate, is_host_pool, is_tensor_pool, is_virtual, labelled
 from peakgate.support.text import clipped
 
@@ -126,7 +125,7 @@ def describe_pool(pool: str, device: str) -> str:
 
 def heading(column: Column) -> str:
     run = column.run
-    state = status_of(run).value
+    state = run.account.status.name
     if run.outcome in ("failed", "timed_out"):
         state = run.outcome.replace("_", " ")
     if state == "regression" and run.regressions and not column.regressions:

@@ -14,8 +14,8 @@ from peakgate.plots.points import Point, corners, limits_of, points_of
 from peakgate.plots.saving import own_settings, to_svg
 from peakgate.plots.sheets import Column
 from peakgate.plots.style import Unit
-from peakgate.report.model import Comparison
 from peakgate.support.pools import is_estimate, labelled
+from peakgate.support.result import Comparison
 from peakgate.support.text import format_size
 
 # In inches.

@@ -74,7 +74,7 @@ def epoch_peaks(column: Column, pool: str) -> Peaks:
         epochs = _telling_epochs(measured, lambda epoch: epoch.pools[pool].peak)
         peaks = [max(0, epoch.pools[pool].peak - base) for epoch in epochs]
         return Peaks([epoch.index for epoch in epochs], peaks, [], [])
-    gated = _telling_epochs(gated, lambda peak: (peak.measured > peak.allowed, peak.measured))
+    gated = list(_telling_epochs(gated, lambda peak: (peak.measured > peak.allowed, peak.measured)))
     moves = pool not in column.whole_pools  # Else the shift is the very thing that failed.
     return Peaks(
         [peak.epoch for peak in gated],

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, TypeVar
 
-from peakgate.report.facts import shown_forecasts
-from peakgate.report.faults import Entry, by_place
-from peakgate.report.model import Comparison, Finding, Forecast, OutOfMemory, Process, Run
-from peakgate.report.results import read_result
 from peakgate.support.pools import in_reading_order, is_above_start
+from peakgate.support.result import Comparison, Finding, Forecast, OutOfMemory, Process, Run
+from peakgate.support.result_file import read_result
 
+Entry = TypeVar("Entry", Comparison, Finding, OutOfMemory)
 LONGEST_STEM_BYTES = 240  # Leaves room for a number and a suffix in a file's name.
 
 
@@ -87,7 +86,7 @@ def sheets_of(runs: Iterable[Run]) -> list[Sheet]:
 def _columns_of(run: Run) -> Iterator[Column]:
     regressions, findings = _by_role(run.regressions), _by_role(run.findings)
     events = _by_role(event for event in run.out_of_memory if event.fatal)
-    forecasts = {forecast.process: forecast for forecast in reversed(shown_forecasts(run))}
+    forecasts = {forecast.process: forecast for forecast in reversed(run.account.forecasts)}
     for process in run.processes:
         if process.curve.pools and process.curve.step:
             role = process.role
@@ -103,8 +102,8 @@ def _columns_of(run: Run) -> Iterator[Column]:
 
 def _by_role(entries: Iterable[Entry]) -> dict[str, dict[str, list[Entry]]]:
     grouped: dict[str, dict[str, list[Entry]]] = {}
-    for (role, pool), own in by_place(entries).items():
-        grouped.setdefault(role, {})[pool] = own
+    for entry in entries:
+        grouped.setdefault(entry.process, {}).setdefault(entry.pool, []).append(entry)
     return grouped
 
 

@@ -13,7 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from peakgate.plots import style
-from peakgate.report.model import Curve
+from peakgate.support.result import Curve
 
 MOST_EPOCH_LABELS = 10
 MOST_MARKED_EPOCHS = 60  # More marks would hide the curve; the labels still give the scale.

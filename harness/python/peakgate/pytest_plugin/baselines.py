@@ -5,22 +5,22 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 import pytest
 
 from .. import _installation
-from ..report.faults import cautions_of, warnings_of
-from ..report.results import read_result
 from ..support.errors import InputError
-from ..support.result_file import RESULT_NAME
-from ..support.text import shell_line
+from ..support.result import Account, Fact, as_lines
+from ..support.result_file import read_results
 
 LONGEST_NAME = 100  # As for --name.
 DIGEST_LENGTH = 12
+MOST_SITES = 3
 
 
 class Verdict(NamedTuple):
@@ -69,20 +69,18 @@ def run_under_gate(item: pytest.Item, command: list[str]) -> Verdict:
         errors="replace",
     )
     try:
-        result = read_result(out / RESULT_NAME)
+        (run,) = read_results([out]).runs
     except InputError as error:  # After bad input there is only the program's message.
         return Verdict(done.stderr.strip() or str(error))
-    # The details, between the overview and the closing line, are for people and only passed on.
-    text = _in_pytests_terms(item, "\n\n".join(done.stdout.strip().split("\n\n")[1:-1]))
-    if result.verdict == "pass" and done.returncode == 0:
-        is_news = updates or any(
-            run.improvements or warnings_of(run) or cautions_of(run) for run in result.runs
-        )
+    account = run.account
+    facts = [*account.main, *account.other_faults, *account.remarks, *_next_steps(item, account)]
+    if run.verdict == "regression":
+        facts.append(Fact("Report", shlex.join([program, "report", str(out)]), is_code=True))
+    text = "\n  ".join([f"{run.title}: {account.headline}", *as_lines(facts, MOST_SITES)])
+    if run.verdict == "pass" and done.returncode == 0:
+        is_news = updates or run.improvements or account.warning
         return Verdict(text if is_news else "", has_passed=True)
-    is_regression = result.verdict == "regression"
-    if is_regression:
-        text += f"\n  report    {shell_line([program, 'report', str(out)])}"
-    return Verdict(text or done.stderr.strip() or result.verdict, is_regression=is_regression)
+    return Verdict(text, is_regression=run.verdict == "regression")
 
 
 def _folder_for_result(config: pytest.Config) -> Path:
@@ -91,10 +89,12 @@ def _folder_for_result(config: pytest.Config) -> Path:
     return Path(factory.mktemp("peakgate") if factory else tempfile.mkdtemp(prefix="peakgate-"))
 
 
-def _in_pytests_terms(item: pytest.Item, text: str) -> str:
-    test = "::".join(
-        [os.path.relpath(item.path, item.config.invocation_params.dir), *names_of(item)]
-    )
-    update = shell_line(["pytest", "--peakgate-update", test])
-    text = re.sub(r": .* update --name .*", lambda _: f": {update}", text)
-    return text.replace(" --explain ", " --peakgate-explain ")
+def _next_steps(item: pytest.Item, account: Account) -> Iterator[Fact]:
+    """In pytest's terms."""
+    path = os.path.relpath(item.path, item.config.invocation_params.dir)
+    test = shlex.quote("::".join([path, *names_of(item)]))
+    fault = account.worst_fault
+    if account.status.tone == "bad" and fault and fault.lacks_holder:
+        yield Fact("To name the holder", f"pytest --peakgate-explain {test}", is_code=True)
+    if account.record:
+        yield Fact(account.record.label, f"pytest --peakgate-update {test}", is_code=True)

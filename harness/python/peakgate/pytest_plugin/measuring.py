@@ -10,13 +10,9 @@ from typing import Callable, Iterator
 
 import pytest
 
-from ..support.pools import labelled
-from ..support.text import format_size
 from . import CHILD, has_probe
 from .markers import Limit, NoGrowth, growth_checks_of, limits_of
 from .watch import GROWTH, HEAP, PEAK, TENSORS, Figures, NotMeasuredError, Watch
-
-HEALTHY_HEAP_DRIFT = 2048
 
 
 def run_measured(item: pytest.Item, run_test: Callable[[], None]) -> None:
@@ -65,7 +61,7 @@ def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
             watch.stop()
         if child:
             child.has_measured = True
-        return [*_over_limits(limits, peaks), *_growing(growth_checks, growth, repetitions)]
+        return [*_over_limits(limits, peaks), *_growing(growth_checks, growth)]
 
 
 def _drop_garbage() -> None:
@@ -115,26 +111,10 @@ def _over_limits(limits: list[Limit], watches: list[Watch]) -> Iterator[str]:
             "it allocated no tensor; limit other memory with pool='heap', or name pool='cpu' if "
             "that is as it should be"
         )
-    for number, pool, figures in pools:
-        size = limits[number].size
-        if figures.peak > size:
-            yield (
-                f"peaks in {labelled(pool)}: {format_size(figures.peak)}, which is "
-                f"{format_size(figures.peak - size)} over the limit of {format_size(size)}\n"
-                + watches[number].sites(pool, PEAK)
-            )
+    for number, pool, _ in pools:
+        yield from watches[number].faults(pool, PEAK, limits[number].size)
 
 
-def _growing(checks: list[NoGrowth], watches: list[Watch], repetitions: int) -> Iterator[str]:
-    judged = repetitions - repetitions // 2
-    for number, pool, figures in _nearest(watches):
-        allow = checks[number].allow
-        if allow is None:
-            allow = HEALTHY_HEAP_DRIFT if pool == "heap" else 0
-        if figures.growth > allow * judged:
-            yield (
-                f"grows in {labelled(pool)}: {format_size(figures.growth)} in the last {judged} of "
-                f"{repetitions} repetitions, {format_size(-(-figures.growth // judged))} each"
-                + (f", where {format_size(allow)} is allowed\n" if allow else "\n")
-                + watches[number].sites(pool, GROWTH)
-            )
+def _growing(checks: list[NoGrowth], watches: list[Watch]) -> Iterator[str]:
+    for number, pool, _ in _nearest(watches):
+        yield from watches[number].faults(pool, GROWTH, checks[number].allow)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
-from typing import Any
+from typing import Any, Iterator
 
 # detail::Pools and detail::Figure.
 TENSORS, HEAP = 1, 2
@@ -48,6 +48,7 @@ class Watch:
         self._end_repetition = _function("end_repetition", None, c_void_p)
         self._stop = _function("stop", c_char_p, c_void_p)
         self._read = _function("read", c_int, c_void_p, c_int, POINTER(Figures))
+        self._fault = _function("fault", c_char_p, c_void_p, c_char_p, c_int, c_int64)
         self._sites = _function("sites", c_char_p, c_void_p, c_char_p, c_int)
         self._close = _function("close", None, c_void_p)
         start = _function("open", c_void_p, c_char_p, c_int, c_int64, c_int)
@@ -70,9 +71,11 @@ class Watch:
             pools[figures.pool.decode()] = figures
         return pools
 
-    def sites(self, pool: str, figure: int) -> str:
-        text: bytes = self._sites(self._handle, pool.encode(), figure)
-        return text.decode(errors="replace").rstrip()
+    def faults(self, pool: str, figure: int, limit: int | None) -> Iterator[str]:
+        """With its sites, if the figure is over the limit, or with none, over the default."""
+        question = (self._handle, pool.encode(), figure)
+        if fault := self._fault(*question, -1 if limit is None else limit):
+            yield (fault + b"\n" + self._sites(*question)).decode(errors="replace").rstrip()
 
     def close(self) -> None:
         self._close(self._handle)

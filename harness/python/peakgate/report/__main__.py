@@ -6,7 +6,6 @@ Every run ends with it, so what only the page or the annotations need is importe
 from __future__ import annotations
 
 import argparse
-import gc
 import os
 import sys
 from pathlib import Path
@@ -15,12 +14,12 @@ from typing import Sequence
 from peakgate.report.epochs import epochs_csv
 from peakgate.report.junit import junit_xml
 from peakgate.report.markdown import summary_markdown
-from peakgate.report.model import Result
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
-from peakgate.report.results import read_results
 from peakgate.support.arguments import Parser
 from peakgate.support.errors import InputError, writing
 from peakgate.support.files import is_folder, remove_if_signed, write_atomically
+from peakgate.support.result import Results
+from peakgate.support.result_file import read_results
 from peakgate.support.terminal import complain, say, write
 from peakgate.support.text import shown_path
 from peakgate.support.turns import turn_at
@@ -50,13 +49,13 @@ def parse_arguments(words: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def write_ci_files(results: list[Result], out: Path) -> None:
+def write_ci_files(results: Results, out: Path) -> None:
     write_atomically(out / "junit.xml", junit_xml(results))
     write_atomically(out / "summary.md", summary_markdown(results))
     write_atomically(out / "epochs.csv", epochs_csv(results))
 
 
-def annotate(results: list[Result]) -> None:
+def annotate(results: Results) -> None:
     """In UTF-8, whatever the locale."""
     from peakgate.report.github import annotations_of
 
@@ -66,12 +65,7 @@ def annotate(results: list[Result]) -> None:
 
 def report(arguments: argparse.Namespace) -> list[str]:
     """Returns why plots are missing. Drawing comes last, as it is the likeliest to fail."""
-    gc.disable()  # Records hold no cycles, and collecting would slow their reading.
-    try:
-        results = read_results(arguments.results)
-    finally:
-        gc.freeze()
-        gc.enable()
+    results = read_results(arguments.results)
     out: Path = arguments.out
     problems = []
     if arguments.annotations:

@@ -6,10 +6,9 @@ import csv
 import io
 from functools import lru_cache
 from itertools import islice
-from typing import Iterator, Sequence, Tuple, Union
+from typing import Iterator, Tuple, Union
 
-from peakgate.report.model import Process, Result
-from peakgate.report.status import runs_of, status_of
+from peakgate.support.result import Process, Results
 from peakgate.support.text import LONGEST_REPEATED_NAME, clipped
 
 COLUMNS = (
@@ -22,7 +21,7 @@ _ROWS_IN_A_PART = 1000
 _UNGATED = (None, None, None, None)
 
 
-def epochs_csv(results: Sequence[Result]) -> Iterator[str]:
+def epochs_csv(results: Results) -> Iterator[str]:
     """In parts, as the whole can be larger than the result."""
     rows = _all_rows(results)
     while some := list(islice(rows, _ROWS_IN_A_PART)):
@@ -31,10 +30,10 @@ def epochs_csv(results: Sequence[Result]) -> Iterator[str]:
         yield text.getvalue()
 
 
-def _all_rows(results: Sequence[Result]) -> Iterator[Row]:
+def _all_rows(results: Results) -> Iterator[Row]:
     yield COLUMNS
-    for run in runs_of(results):
-        names = [run.origin, run.name, run.variant, run.device, status_of(run).value]
+    for run in results.runs:
+        names = [run.origin, run.name, run.variant, run.device, run.account.status.name]
         for process in run.processes:
             identity = tuple(map(_inert, [*names, process.role]))
             yield from (identity + row for row in _rows(process))

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Sequence
 
-from peakgate.report.facts import as_lines, commands, fault_facts, main_facts
-from peakgate.report.faults import Fault, cautions_of, warnings_of, worst_fault, worst_first
-from peakgate.report.model import Frame, Result, Run, Site
-from peakgate.report.phrases import fault_headline, headline, title_of
-from peakgate.report.status import Status, runs_of, status_of
+from peakgate.support.result import Fault, Results, Run, as_lines
 from peakgate.support.text import clipped, shown_path
 
 MOST_SHOWN = 10  # Of each level; GitHub drops the rest of a step's without a word.
@@ -19,32 +14,28 @@ LONGEST_LINE = 500
 LONGEST_PATH = 4096
 
 
-def annotations_of(results: Sequence[Result], repository: Path) -> list[str]:
+def annotations_of(results: Results, repository: Path) -> list[str]:
     """One line for each run that failed, could not be judged, or has a warning; worst first."""
     errors = [
         _command("error", {"title": "peakgate: unjudged"}, [f"{r.origin} has no runs".strip()])
-        for r in results
+        for r in results.results
         if not r.runs
     ]
     warnings = []
-    for run in worst_first(runs_of(results)):
-        status, fault = status_of(run), worst_fault(run)
+    for run in results.worst_first:
+        account, status = run.account, run.account.status
         if status.needs_attention:
-            place = _place(run, fault, repository) if fault and status.is_failure else {}
-            title = f"peakgate {status.value}: {title_of(run)}"
-            facts = as_lines([*main_facts(run, MOST_SITES), *commands(run)])
-            errors.append(_command("error", {**place, "title": title}, [headline(run), *facts]))
-        elif status is not Status.CANARY_CAUGHT and (cautions := cautions_of(run)):
-            warnings.append(_warning(run, cautions[0], repository, [headline(run)]))
-        elif fault and warnings_of(run) and status is not Status.CANARY_CAUGHT:
-            warnings.append(_warning(run, fault, repository, []))
+            fault = account.worst_fault if status.tone == "bad" else None
+            place = _place(run, fault, repository) if fault else {}
+            title = f"peakgate {status.name}: {run.title}"
+            lines = [account.headline, *as_lines(account.main + account.commands, MOST_SITES)]
+            errors.append(_command("error", {**place, "title": title}, lines))
+        elif fault := account.warning:
+            properties = {**_place(run, fault, repository), "title": f"peakgate: {run.title}"}
+            headlines = dict.fromkeys([account.headline, fault.headline])
+            lines = [*headlines, *as_lines(fault.facts, MOST_SITES)]
+            warnings.append(_command("warning", properties, lines))
     return _few("error", errors) + _few("warning", warnings)
-
-
-def _warning(run: Run, fault: Fault, repository: Path, lead: list[str]) -> str:
-    properties = {**_place(run, fault, repository), "title": f"peakgate: {title_of(run)}"}
-    lines = [*lead, fault_headline(fault), *as_lines(list(fault_facts(fault, MOST_SITES)))]
-    return _command("warning", properties, lines)
 
 
 def _few(level: str, lines: list[str]) -> list[str]:
@@ -56,8 +47,8 @@ def _few(level: str, lines: list[str]) -> list[str]:
 
 def _place(run: Run, fault: Fault, repository: Path) -> dict[str, str]:
     """The first site or, if that is outside the repository, its nearest caller inside."""
-    frames: list[Site | Frame] = [*fault.sites[:1], *(fault.sites[0].stack if fault.sites else ())]
-    for frame in frames:
+    site = next((fact.site for fact in fault.facts if fact.site), None)
+    for frame in [site.place, *site.stack] if site else []:
         if frame.file and (file := _inside(repository, Path(run.folder, frame.file))):
             return {"file": file, **({"line": str(frame.line)} if frame.line > 0 else {})}
     return {}

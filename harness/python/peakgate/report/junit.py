@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import NamedTuple
 
-from peakgate.report.facts import all_facts, as_lines
-from peakgate.report.model import Result, Run
-from peakgate.report.phrases import headline
-from peakgate.report.status import Status, status_of
+from peakgate.support.result import Results, Run, Status, as_lines
 
 MOST_SITES = 5
+_UNJUDGED = Status("unjudged", "doubt")
 # As html.escape, whose module is slow to import.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#x27;"})
 
@@ -19,13 +17,13 @@ class _Case(NamedTuple):
     xml: str
 
 
-def junit_xml(results: Sequence[Result]) -> str:
+def junit_xml(results: Results) -> str:
     lines = []
     every_case = []
-    for result in results:
+    for result in results.results:
         suite = f"peakgate.{result.origin}" if result.origin else "peakgate"
         cases = [_case_of(run, suite) for run in result.runs]
-        cases = cases or [_case(suite, "result", Status.UNJUDGED, "the result has no runs", [])]
+        cases = cases or [_case(suite, "result", _UNJUDGED, "the result has no runs", [])]
         lines.append(f'  <testsuite name="{_text(suite)}" {_totals(cases)} skipped="0">')
         lines += [*(case.xml for case in cases), "  </testsuite>"]
         every_case += cases
@@ -35,19 +33,18 @@ def junit_xml(results: Sequence[Result]) -> str:
 
 def _case_of(run: Run, suite: str) -> _Case:
     name = run.name if run.command else f"{run.name} [{run.variant}]"
-    details = as_lines(all_facts(run, MOST_SITES))
+    details = list(as_lines(run.account.all_facts, MOST_SITES))
     name += " (canary)" * run.canary
-    return _case(f"{suite}.{run.device}", name, status_of(run), headline(run), details)
+    return _case(f"{suite}.{run.device}", name, run.account.status, run.account.headline, details)
 
 
 def _case(group: str, name: str, status: Status, message: str, details: list[str]) -> _Case:
-    message = f"{status.value}: {message}"
-    outcome = "system-out"
+    message = f"{status.name}: {message}"
+    outcome = {"bad": "failure", "good": "system-out"}.get(status.tone, "error")
     attributes = ""
-    if status.needs_attention or status is Status.MEASURED:
-        outcome = "failure" if status.is_failure else "error"
-        kind = Status.UNJUDGED if status is Status.MEASURED else status
-        attributes = f' type="{kind.name.lower()}" message="{_text(message)}"'
+    if status.tone != "good":
+        kind = (status if status.needs_attention else _UNJUDGED).name.replace(" ", "_")
+        attributes = f' type="{kind}" message="{_text(message)}"'
     body = _text("\n".join([message, *details]))
     return _Case(
         outcome,

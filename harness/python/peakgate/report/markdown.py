@@ -7,14 +7,10 @@ is more than letters and digits is put in one.
 from __future__ import annotations
 
 import re
-from typing import Iterable, Sequence
+from typing import Iterable
 
-from peakgate.report.facts import Fact, all_facts
-from peakgate.report.faults import noteworthy, worst_first
-from peakgate.report.model import Result, Run
-from peakgate.report.phrases import headline, highest_peaks, title_of
-from peakgate.report.status import overall_status, runs_of, status_of, tally
 from peakgate.support.pools import labelled
+from peakgate.support.result import Fact, Results, Run, with_first_sites
 from peakgate.support.text import clipped, code_span, count_of
 
 # Together they stay under the 65,536 characters of a GitHub comment.
@@ -26,21 +22,20 @@ _WORD = re.compile(r"(?<!\S)`([^`]+)`([.,;:]?)(?!\S)|(\S+?)([.,;:]?)(?!\S)")
 _PLAIN = re.compile(r"→|\(?(?!www\.|gh-)[a-z0-9]+([.,'/-][a-z0-9]+)*%?\)?", re.ASCII | re.I)
 
 
-def summary_markdown(results: Sequence[Result]) -> str:
-    status = overall_status(results)
-    runs = runs_of(results)
-    blocks = [f"## {status.sign} peakgate: {status.value}", _prose(tally(results)) + "."]
-    blocks += _within(DETAILS_BYTES, map(_details, noteworthy(runs)[:MOST_DETAILED_RUNS]))
+def summary_markdown(results: Results) -> str:
+    status, runs = results.status, results.worst_first
+    blocks = [f"## {status.sign} peakgate: {status.name}", _prose(results.tally) + "."]
+    blocks += _within(DETAILS_BYTES, map(_details, results.noteworthy[:MOST_DETAILED_RUNS]))
     if runs:
-        blocks.append(_table(worst_first(runs), is_open=len(runs) == 1))
+        blocks.append(_table(runs, is_open=len(runs) == 1))
     return "\n\n".join(blocks) + "\n"
 
 
 def _details(run: Run) -> str:
-    status = status_of(run)
-    heading = f"### {status.sign} {_prose(clipped(title_of(run), 3 * LONGEST_NAME))}"
-    items = _within(DETAILS_BYTES // 2, map(_item, all_facts(run, MOST_SITES)))
-    lead = f"**{status.value.capitalize()}:** {_prose(headline(run))}"
+    account, status = run.account, run.account.status
+    heading = f"### {status.sign} {_prose(clipped(run.title, 3 * LONGEST_NAME))}"
+    items = _within(DETAILS_BYTES // 2, map(_item, with_first_sites(account.all_facts, MOST_SITES)))
+    lead = f"**{status.name.capitalize()}:** {_prose(account.headline)}"
     return "\n\n".join(filter(None, [heading, lead, "\n".join(items)]))
 
 
@@ -67,14 +62,14 @@ def _table(runs: list[Run], *, is_open: bool) -> str:
 
 
 def _row(run: Run) -> str:
-    status, peaks = status_of(run), highest_peaks(run)
+    status, peaks = run.account.status, run.account.peaks
     name = _code(clipped(run.name, LONGEST_NAME))
     if not run.command:
         name += " " + _prose(clipped(run.variant, LONGEST_NAME))
     if run.origin:
         name += " in " + _code(clipped(run.origin, LONGEST_NAME))
     device = _prose(clipped(labelled(run.device), LONGEST_NAME))
-    cells = [f"{status.sign} {status.value}", name, device]
+    cells = [f"{status.sign} {status.name}", name, device]
     cells += [peaks.get(kind, "") for kind in ("device", "cpu", "heap")]
     # A bar ends a cell even inside a code span, and a backslash before it would undo its escape.
     escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)

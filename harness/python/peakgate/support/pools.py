@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple
+from typing import Iterable
 
-from peakgate.support.json_file import Json
-from peakgate.support.text import brief, clipped
+from msgspec import Struct
+
+from peakgate.support.text import brief
 
 VIRTUAL_PREFIX = "virtual-"
 MOST_ROWS = 64
 
 
-class Pool(NamedTuple):
+class Pool(Struct, frozen=True):
     """docs/formats.md has the meaning of each field."""
 
     label: str = ""
@@ -21,7 +22,7 @@ class Pool(NamedTuple):
     floor: int = 0
 
 
-# The first release wrote no table, and had these. Causes come first.
+# A history's entry has no rows for these, which the first release had. Causes come first.
 FIRST_POOLS = {
     "cuda": Pool("tensor storage on a GPU", "tensors"),
     "sim": Pool("tensor storage on the simulated device", "tensors"),
@@ -34,19 +35,9 @@ FIRST_POOLS = {
 TABLE = dict(FIRST_POOLS)
 
 
-def new_pools_in(document: Json) -> dict[str, Pool]:
-    """Also adds them to the table. A row that is damaged counts as absent."""
-    table = document.get("pools")
-    new = {}
-    for name, row in list(table.items() if isinstance(table, dict) else ())[:MOST_ROWS]:
-        if name in FIRST_POOLS or not isinstance(row, dict):
-            continue
-        pool = Pool(*(row.get(field, "") for field in Pool._fields))
-        sizes = pool.share, pool.floor
-        if all(isinstance(word, str) for word in pool[:3]) and all(
-            isinstance(size, (int, float)) and 0 <= size < 1 << 53 for size in sizes
-        ):
-            new[name] = pool
+def add_pools(rows: dict[str, Pool]) -> dict[str, Pool]:
+    """Returns those that the first release lacked."""
+    new = {name: pool for name, pool in rows.items() if name not in FIRST_POOLS}
     TABLE.update(new)
     return new
 
@@ -54,7 +45,7 @@ def new_pools_in(document: Json) -> dict[str, Pool]:
 def meanings(labels: dict[str, str]) -> list[list[str]]:
     """The rows of a page's glossary."""
     return [
-        [brief(name), clipped(f"{label[:1].upper()}{label[1:]}.", 200)]
+        [brief(name), brief(f"{label[:1].upper()}{label[1:]}.")]
         for name, label in list(labels.items())[:MOST_ROWS]
     ]
 

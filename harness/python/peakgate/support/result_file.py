@@ -1,32 +1,48 @@
-"""What every reader of a result.json checks first."""
+"""Reads result.json files, through the program. It refuses a bad one by name."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from typing import Sequence
 
-from peakgate.support.errors import InputError
-from peakgate.support.json_file import Json, read_json
-from peakgate.support.pools import new_pools_in
-from peakgate.support.secrets import mask_result
+import msgspec
+
+from peakgate.support.files import is_folder
+from peakgate.support.pools import add_pools
+from peakgate.support.program import ask_program
+from peakgate.support.result import Result, Results
+from peakgate.support.text import printable
 
 RESULT_NAME = "result.json"
-NEWEST_FORMAT = 1
-MOST_PROCESSES = 65_536
 
 
-def read_result_json(path: Path, bad_utf8: str = "surrogateescape") -> Json:
-    """As `read_json`. The document has `runs`, with no secret and not too many processes."""
-    document = read_json(path, "a result", NEWEST_FORMAT, bad_utf8)
-    if "runs" not in document:
-        raise InputError("is not a result: it has no 'runs'")
-    runs = document["runs"]
-    for index, run in enumerate(runs if isinstance(runs, list) else ()):
-        processes = run.get("processes") if isinstance(run, dict) else None
-        if isinstance(processes, list) and len(processes) > MOST_PROCESSES:
-            raise InputError(
-                f"runs[{index}] has {len(processes):,} processes, "
-                f"more than the limit of {MOST_PROCESSES:,}"
-            )
-    mask_result(document)
-    new_pools_in(document)
-    return document
+def read_results(paths: Sequence[Path]) -> Results:
+    """Each path is a result or its folder. One that is given twice is read once."""
+    files: dict[str, Path] = {}
+    for path in paths:
+        file = path / RESULT_NAME if is_folder(path) else path
+        files.setdefault(os.path.realpath(file), file)
+    read = msgspec.json.decode(ask_program("--read-results", *files.values()), type=Results)
+    for result, origin in zip(read.results, _origins(list(files.values()))):
+        add_pools(result.pools)
+        result.origin = origin
+        for run in result.runs:
+            run.origin = origin
+    return read
+
+
+def read_result(path: Path) -> Result:
+    return read_results([path]).results[0]
+
+
+def _origins(files: list[Path]) -> list[str]:
+    """What is left of each path without the beginning and the end that all of them share."""
+    paths = [list(file.absolute().parts) for file in files]
+    if len(paths) == 1:
+        return [""]
+    for end in (-1, 0):
+        while min(map(len, paths), default=0) > 1 and len({parts[end] for parts in paths}) == 1:
+            for parts in paths:
+                parts.pop(end)
+    return [printable(str(Path(*parts))) for parts in paths]

@@ -1,11 +1,9 @@
-"""Text that is safe to show, and sizes, counts and commands as the terminal writes them."""
+"""Text that is safe to show, and sizes and counts as the terminal writes them."""
 
 from __future__ import annotations
 
 import os
 import re
-import shlex
-from typing import Sequence
 
 UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 # No real name is cut at this length. It bounds what a damaged one costs where each row repeats it.
@@ -61,18 +59,3 @@ def format_size(size: float) -> str:
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shell_line(words: Sequence[str]) -> str:
-    """Printable, and gives Bash the very same words."""
-    return " ".join(shlex.quote(word) if word.isprintable() else _escaped(word) for word in words)
-
-
-def _escaped(word: str) -> str:
-    def escape(letter: str) -> str:
-        if letter.isprintable() or letter == "\n":
-            return {"'": "\\'", "\\": "\\\\", "\n": "\\n"}.get(letter, letter)
-        errors = "surrogateescape" if "\udc80" <= letter <= "\udcff" else "surrogatepass"
-        return "".join(f"\\x{byte:02x}" for byte in letter.encode("utf-8", errors))
-
-    return "$'" + "".join(map(escape, word)) + "'"

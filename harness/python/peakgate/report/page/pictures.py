@@ -8,10 +8,7 @@ from urllib.parse import quote
 
 from peakgate.plots.picture import Picture, not_drawn, remove_earlier_plots
 from peakgate.plots.sheets import Sheet
-from peakgate.report.faults import faults_of, worst_fault, worst_first
-from peakgate.report.model import Run
-from peakgate.report.page.markup import Html, tag
-from peakgate.report.phrases import fault_headline
+from peakgate.support.result import Run
 
 PLOTS_FOLDER = "plots"
 EMBEDDED_BYTES = 25_000_000  # A phone cannot open much more.
@@ -29,43 +26,36 @@ class Gallery:
             self._groups.setdefault((sheet.origin, sheet.name, sheet.device), []).append(sheet)
         sheets = [sheet for group in self._groups.values() for sheet in _most_telling(group)]
         self._budget = EMBEDDED_BYTES
-        self._drawings = dict(zip((sheet.stem for sheet in sheets), draw(sheets)))
-        failures = (drawing for drawing in self._drawings.values() if isinstance(drawing, str))
+        self.drawings = dict(zip((sheet.stem for sheet in sheets), draw(sheets)))
+        failures = (drawing for drawing in self.drawings.values() if isinstance(drawing, str))
         self.problems = list(dict.fromkeys(failures))
 
     def sheets_beside(self, run: Run) -> tuple[list[Sheet], int]:
-        """Those of its name and device, and the number of processes that were left out."""
+        """Those of its name and device, the one to blame first, and how many were left out."""
         group = self._groups.get((run.origin, run.name, run.device), [])
-        sheets = [sheet for sheet in group if sheet.stem in self._drawings]
+        sheets = [sheet for sheet in group if sheet.stem in self.drawings]
+        if fault := run.account.worst_fault:
+            sheets.sort(key=lambda sheet: sheet.role != fault.process)
         return sheets, len(group) - len(sheets)
 
-    def sheet(self, sheet: Sheet) -> Html:
-        picture = self._drawings[sheet.stem]
-        if isinstance(picture, str):
-            return tag("p.quiet", picture)
-        address = f"{PLOTS_FOLDER}/{quote(sheet.stem)}"
-        links = [
-            tag("a", "PNG", href=f"{address}.png"),
-            " · ",
-            tag("a", "SVG", href=f"{address}.svg"),
-        ]
+    def take_room_for(self, picture: Picture) -> bool:
         self._budget -= len(picture.svg)
-        if self._budget < 0:
-            return tag("p", "This plot is left out to keep the page small. See its ", *links)
-        image = _image(picture, f"Memory by step and pool, and epoch peaks, of {sheet.title}")
-        hint = tag("span.narrow", "Scroll sideways for more. ")
-        caption = tag("figcaption.quiet", hint, f"In {PLOTS_FOLDER}/ beside this page: ", *links)
-        return tag("figure.sheet", tag("div.scroll", image, tabindex=0), caption)
+        return self._budget >= 0
 
-    def focus(self, run: Run) -> Html | None:
+    @staticmethod
+    def address_of(picture: Picture) -> str:
+        """Escaping only what must be is smaller than Base64."""
+        return "data:image/svg+xml," + quote(picture.svg.replace("\n", " "), safe=" =:;/,()!")
+
+    def focus(self, run: Run) -> Picture | None:
         """The curve of the run's worst fault, if it has one."""
-        fault = worst_fault(run)
+        fault = run.account.worst_fault
         if fault is None:
             return None
         for sheet in self.sheets_beside(run)[0]:
             columns = [c for c in sheet.columns if fault.pool in c.process.curve.pools]
             own = next((c for c in columns if c.run is run), None)
-            is_drawn = isinstance(self._drawings[sheet.stem], Picture)
+            is_drawn = isinstance(self.drawings[sheet.stem], Picture)
             if own is None or sheet.role != fault.process or not is_drawn:
                 continue
             fixed = next((c for c in columns if c.run.variant == "fixed" and c is not own), None)
@@ -73,11 +63,9 @@ class Gallery:
                 from peakgate.plots.focus import draw_focus
 
                 is_on_curve = fault.level and fault.level.phase != "imports"
-                picture = draw_focus(own, fixed, fault.pool, fault.level if is_on_curve else None)
+                return draw_focus(own, fixed, fault.pool, fault.level if is_on_curve else None)
             except Exception as error:
                 self.problems.append(not_drawn("the first plot", error))
-                return None
-            return tag("figure.focus", _image(picture, f"Plot: {fault_headline(fault)}"))
         return None
 
 
@@ -85,9 +73,10 @@ def _most_telling(sheets: list[Sheet]) -> list[Sheet]:
     """Of too many, the first process, those with the worst faults, and then the next in order."""
     if len(sheets) <= MOST_PROCESSES:
         return sheets
-    runs = worst_first(dict.fromkeys(column.run for sheet in sheets for column in sheet.columns))
+    accounts = {c.run.account.rank: c.run.account for sheet in sheets for c in sheet.columns}
     by_role = {sheet.role: sheet for sheet in sheets}
-    blamed = (fault.process for run in runs for fault in faults_of(run) if fault.process in by_role)
+    faults = (fault for rank in sorted(accounts) for fault in accounts[rank].faults)
+    blamed = (fault.process for fault in faults if fault.process in by_role)
     roles = list(dict.fromkeys([sheets[0].role, *blamed, *by_role]))
     return [by_role[role] for role in roles[:MOST_PROCESSES]]
 
@@ -101,9 +90,3 @@ def draw_into(out: Path, sheets: list[Sheet]) -> list[Picture | str]:
         return draw_sheets(sheets, out / PLOTS_FOLDER)
     except Exception as error:
         return [not_drawn("the plots", error)] * len(sheets)
-
-
-def _image(picture: Picture, description: str) -> Html:
-    # Escaping only what must be is smaller than Base64.
-    address = "data:image/svg+xml," + quote(picture.svg.replace("\n", " "), safe=" '=:;/,()<>!")
-    return tag("img", src=address, alt=description, width=picture.width, height=picture.height)

@@ -1,19 +1,21 @@
-#include "cli/masking.h"
+#include "cli/services.h"
 
+#include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <sstream>
 
 #include "cli/installation.h"
 #include "cli/options.h"
+#include "export/account.h"
+#include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/secrets.h"
+#include "support/units.h"
 
-namespace peakgate {
+namespace peakgate::services {
 namespace {
-
-void answer(const std::string& text) { std::cout << text << '\0'; }
 
 /// With arguments or a suite that are bad, the call ran nothing that could print a secret.
 void remember_secrets_of_suite(const std::vector<std::string>& arguments) {
@@ -29,21 +31,16 @@ void remember_secrets_of_suite(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int mask_texts() {
-  std::ios::sync_with_stdio(false);
-  std::vector<std::string> command;
-  for (std::string text; std::getline(std::cin, text, '\0') && !text.empty();) {
-    const char kind = text.front();
-    text.erase(0, 1);
-    if (kind == 's') answer(masked_source(text));
-    if (kind == 't') answer(masked(text));
-    if (kind == 'w' || kind == 'l') command.push_back(text);
-    if (kind != 'l') continue;
-    remember_secrets(command);
-    for (const std::string& word : masked_command(command)) answer(word);
-    command.clear();
-  }
+int read_results(const std::vector<std::string>& arguments) {
+  std::vector<Result> results;
+  std::ranges::transform(arguments, std::back_inserter(results), read_result);
+  std::cout << results_with_accounts(results).dump(-1, ' ', false, Json::error_handler_t::replace);
   return std::cout.flush() ? 0 : 2;
+}
+
+int read_sizes(const std::vector<std::string>& arguments) {
+  for (const std::string& text : arguments) std::cout << parse_size(text) << '\n';
+  return 0;
 }
 
 int mask_log(const std::vector<std::string>& arguments) {
@@ -56,4 +53,4 @@ int mask_log(const std::vector<std::string>& arguments) {
   return 0;
 }
 
-}  // namespace peakgate
+}  // namespace peakgate::services
