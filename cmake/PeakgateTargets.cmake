@@ -69,19 +69,20 @@ function(peakgate_reuse_headers target library)
   target_compile_options(${target} PRIVATE -fPIC)
 endfunction()
 
-# Reading the standard library's and fmt's headers is half of the time that a file takes to compile.
+# Reading the libraries' headers is half of the time that a file takes to compile.
 function(peakgate_use_common_headers target)
   if(NOT TARGET peakgate_common_headers)
     set(empty "${PROJECT_BINARY_DIR}/common_headers.cpp")
     file(CONFIGURE OUTPUT "${empty}" CONTENT "")
     add_library(peakgate_common_headers OBJECT "${empty}")
     peakgate_target(peakgate_common_headers)
-    target_link_libraries(peakgate_common_headers PRIVATE fmt::fmt)
+    target_link_libraries(peakgate_common_headers PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
     target_precompile_headers(peakgate_common_headers PRIVATE <algorithm> <chrono> <filesystem>
-      <fstream> <functional> <map> <optional> <ranges> <set> <string> <vector> <fmt/format.h>)
+      <fstream> <functional> <map> <optional> <ranges> <set> <string> <vector> <fmt/format.h>
+      <fmt/ranges.h> <nlohmann/json.hpp>)
   endif()
   peakgate_reuse_headers(${target} peakgate_common_headers)
-  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 endfunction()
 
 # peakgate_library(NAME SOURCES... [LINK LIBRARIES...]): one stage of the harness.

@@ -73,6 +73,8 @@ lock_checkout() {
   flock 9
 }
 
+unlock_checkout() { exec 9>&-; }
+
 # Puts the project's tools first, and drops settings that are meant for the caller's own program.
 use_tools() {
   PATH=$deps/$(cat "$deps/kind")/bin:$PATH

@@ -84,7 +84,7 @@ void on_device_refusal(c10::Device device, std::int64_t requested, std::size_t r
 }  // namespace peakgate::probe
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+// NOLINTBEGIN(misc-use-internal-linkage)
 namespace c10 {
 
 using namespace peakgate::probe;  // NOLINT(google-build-using-namespace)
@@ -151,5 +151,5 @@ std::int8_t device_count_ensure_non_zero() {
 
 }  // namespace cuda
 }  // namespace c10
-// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
+// NOLINTEND(misc-use-internal-linkage)
 #pragma GCC visibility pop

@@ -9,7 +9,7 @@
 #include "peakgate/marks.h"
 
 #ifdef OWN_OPTIONS
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" const char* __asan_default_options() { return "exitcode=9"; }
 #endif
 
