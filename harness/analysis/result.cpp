@@ -41,6 +41,8 @@ std::int64_t RunResult::training_steps() const {
 void RunResult::forget_comparisons() {
   judgement = {.verdict = judgement.verdict, .reason = judgement.reason};
   has_baseline = false;
+  to_record.clear();
+  to_reproduce.clear();
   forgiven.clear();
   environment_changes.clear();
   notes.clear();

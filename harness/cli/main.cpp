@@ -26,7 +26,6 @@ int dispatch(const std::vector<std::string>& arguments) {
   }
   namespace services = peakgate::services;
   for (const auto& [option, serve] : {std::pair("--read-results", &services::read_results),
-                                      {"--read-sizes", &services::read_sizes},
                                       {"--mask-log", &services::mask_log}}) {
     if (arguments.size() > 1 && arguments.front() == option)
       return serve({arguments.begin() + 1, arguments.end()});

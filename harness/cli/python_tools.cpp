@@ -34,6 +34,8 @@ except ModuleNotFoundError as error:
     sys.exit(3)
 )";
 
+std::string own_file() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
 /// The caller's Python settings, and the modules in their folder, are meant for their own program.
 std::vector<std::string> command_for(const std::string& module,
                                      const std::vector<std::string>& arguments) {
@@ -46,12 +48,15 @@ std::vector<std::string> command_for(const std::string& module,
 
 bool run_module(Supervisor& supervisor, const std::string& module,
                 const std::vector<std::string>& arguments, const std::filesystem::path& log) {
-  const Launch launch{.command = command_for(module, arguments),
-                      .environment = {{"LD_LIBRARY_PATH", std::nullopt},
-                                      {"LD_PRELOAD", std::nullopt},
-                                      {"MPLBACKEND", std::nullopt},
-                                      {"PEAKGATE_PROGRAM", installation::programs() / "peakgate"}},
-                      .log = log};
+  const char* libraries = std::getenv("LD_LIBRARY_PATH");  // This program may need them.
+  const Launch launch{
+      .command = command_for(module, arguments),
+      .environment = {{"LD_LIBRARY_PATH", std::nullopt},
+                      {"LD_PRELOAD", std::nullopt},
+                      {"MPLBACKEND", std::nullopt},
+                      {"PEAKGATE_LIBRARY_PATH", libraries == nullptr ? "" : libraries},
+                      {"PEAKGATE_PROGRAM", own_file()}},
+      .log = log};
   try {
     const Ending ending = supervisor.run(launch);
     return ending.kind == Ending::Kind::kExited && ending.code == 0;
@@ -76,7 +81,7 @@ bool can_plot(Supervisor& supervisor) {
 }
 
 void become_python_verb(const std::string& verb, const std::vector<std::string>& arguments) {
-  setenv("PEAKGATE_PROGRAM", (installation::programs() / "peakgate").c_str(), 1);
+  setenv("PEAKGATE_PROGRAM", own_file().c_str(), 1);
   // Only a bisection itself can make git forget its work tree.
   work_under_keeper(std::chrono::seconds(verb == "bisect" ? 20 : 0));
   if (verb == "bisect") {

@@ -12,7 +12,6 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/secrets.h"
-#include "support/units.h"
 
 namespace peakgate::services {
 namespace {
@@ -36,11 +35,6 @@ int read_results(const std::vector<std::string>& arguments) {
   std::ranges::transform(arguments, std::back_inserter(results), read_result);
   std::cout << results_with_accounts(results).dump(-1, ' ', false, Json::error_handler_t::replace);
   return std::cout.flush() ? 0 : 2;
-}
-
-int read_sizes(const std::vector<std::string>& arguments) {
-  for (const std::string& text : arguments) std::cout << parse_size(text) << '\n';
-  return 0;
 }
 
 int mask_log(const std::vector<std::string>& arguments) {

@@ -10,9 +10,6 @@ namespace peakgate::services {
 /// The arguments are results. export/account.h has the answer.
 int read_results(const std::vector<std::string>& arguments);
 
-/// The bytes that each argument stands for.
-int read_sizes(const std::vector<std::string>& arguments);
-
 /// Masks a log in place. The arguments are its path, and then those of the call that wrote it.
 int mask_log(const std::vector<std::string>& arguments);
 

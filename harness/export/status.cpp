@@ -13,7 +13,7 @@ namespace peakgate {
 
 const StatusWords& words_for(Status status) {
   static constexpr std::array<StatusWords, 8> kWords{
-      {{"out of memory", "bad", "regressed", "ran out of memory"},
+      {{"out of memory", "bad", "ran out of memory", "ran out of memory"},
        {"regression", "bad", "regressed", "over its baseline"},
        {"canary missed", "doubt", "of the canaries passed, so the gate is not to be trusted",
         "the known bug passed its gate"},
@@ -49,8 +49,7 @@ std::string tally(std::span<const Result> results) {
   std::int64_t runs = 0;
   std::int64_t on_virtual = 0;
   for (const Result& result : results) {
-    for (const RunResult& run : result.runs)
-      ++counts[std::max(status_of(run, result.verb), Status::kRegression)];
+    for (const RunResult& run : result.runs) ++counts[status_of(run, result.verb)];
     runs += std::ssize(result.runs);
     on_virtual += std::ranges::count_if(result.runs, is_virtual, &RunResult::device);
   }

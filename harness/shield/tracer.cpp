@@ -5,12 +5,14 @@
 // two are ever touched. When the call returns, the thread gets its own registers back.
 #include "shield/tracer.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <map>
 
@@ -132,6 +134,18 @@ void Tracer::sweep() {
   });
 }
 
+/// An import makes its calls in quick succession, and on a virtual machine it takes longer to wake
+/// an idle core than to answer one. So the tracer looks for the next stop a while before it sleeps.
+pid_t next_stop(int& status) {
+  constexpr std::chrono::microseconds kAwake(200);
+  const auto until = std::chrono::steady_clock::now() + kAwake;
+  while (std::chrono::steady_clock::now() < until) {
+    if (const pid_t thread = waitpid(-1, &status, __WALL | WNOHANG); thread != 0) return thread;
+    sched_yield();
+  }
+  return waitpid(-1, &status, __WALL);
+}
+
 }  // namespace
 
 bool attach_to(pid_t process) {
@@ -144,7 +158,7 @@ bool attach_to(pid_t process) {
 void serve(Overlay& overlay) {
   Tracer tracer(overlay);
   int status = 0;
-  for (pid_t thread = 0; (thread = waitpid(-1, &status, __WALL)) > 0;) {
+  for (pid_t thread = 0; (thread = next_stop(status)) > 0;) {
     WIFSTOPPED(status) ? tracer.on_stop(thread, status) : tracer.forget(thread);
     tracer.sweep();
   }

@@ -167,9 +167,10 @@ OutOfMemoryEvent read_out_of_memory(const JsonField& field) {
                          .process = field["process"].text(),
                          .moment = read_moment(field),
                          .fatal = field["fatal"].flag(),
-                         .requested = count_or_null(field["requested"]),
                          .limit = count_or_null(field["limit"]),
                          .tree_resident = count_or_null(field["tree_resident"])};
+  if (const auto requested = field.find("requested"))  // A program may ask for any size.
+    event.requested = static_cast<Bytes>(std::min<std::uint64_t>(requested->bits(), INT64_MAX));
   for (const auto& [pool, live] : field["live"].members()) {
     event.live[pool].bytes = live["bytes"].count();
     if (const auto blocks = live.find("blocks")) event.live[pool].blocks = blocks->count();
@@ -264,8 +265,10 @@ Provenance read_provenance(const JsonField& root) {
                         .is_dirty = root.or_empty("dirty", &JsonField::flag)};
   for (const JsonField& run : root["runs"].items()) {
     if (provenance.folder.empty()) provenance.folder = run["folder"].text();
-    if (const auto words = run["reproduce"].items(); !words.empty())
-      provenance.program = words.front().word();
+    for (const char* key : {"reproduce", "record"}) {
+      if (const auto words = run[key].items(); !words.empty())
+        provenance.program = words.front().word();
+    }
   }
   return provenance;
 }

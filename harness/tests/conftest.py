@@ -5,7 +5,7 @@ from driver import BUILD, Driver
 
 @pytest.fixture(scope="module")
 def built_program():
-    """For the Python package, which reads results and sizes through it."""
+    """For the Python package, which reads results through it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PEAKGATE_PROGRAM", str(BUILD / "bin/peakgate"))
         yield

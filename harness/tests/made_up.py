@@ -35,7 +35,10 @@ SITE = {
     ],
 }
 BLAME = {
-    "sites": [SITE, {**SITE, "file": "", "line": 0, "module": "libx.so", "source": "", "estimated": True}],
+    "sites": [
+        SITE,
+        {**SITE, "file": "", "line": 0, "module": "libx.so", "source": "", "estimated": True},
+    ],
     "holder": "trainer.outputs[*]['logits']",
     "advice": "store `logits.detach().cpu()`, or keep only the metric",
 }

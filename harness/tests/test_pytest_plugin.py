@@ -11,8 +11,7 @@ import pytest
 
 from driver import BUILD, ENVIRONMENT, line_of
 from peakgate.pytest_plugin.baselines import baseline_name
-from peakgate.pytest_plugin.markers import parse_size
-from peakgate.support.errors import InputError
+from peakgate.pytest_plugin.sizes import parse_size
 from python_driver import PYTHON
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/plugin"
@@ -187,15 +186,15 @@ def test_baseline_names_are_safe_distinct_and_stay_as_they_are():
         *((" 1.5 GiB ", 3 << 29), ("3kB", 3000), ("1.1MB", 1_100_000), ("2TB", 2 * 10**12)),
     ],
 )
-def test_sizes_read_as_the_programs_do(built_program, size, count):
+def test_sizes_read_as_the_programs_do(size, count):
     assert parse_size(size) == count
 
 
 @pytest.mark.parametrize(
     "size", ["-1M", "3 parsecs", "1e3", "inf", "1,5G", "1.5", "99999999T", 1.5, -1, True, None]
 )
-def test_bad_sizes_are_refused_for_the_programs_reason(built_program, peakgate, size):
-    with pytest.raises(InputError, match="is not a size: ") as refusal:
+def test_bad_sizes_are_refused_for_the_programs_reason(peakgate, size):
+    with pytest.raises(ValueError, match="is not a size: ") as refusal:
         parse_size(size)
     cause = str(refusal.value).partition("is not a size: ")[2]
     assert cause in peakgate("run", f"--memory-limit={size}", "--", "true").err
@@ -206,8 +205,8 @@ def test_bad_sizes_are_refused_for_the_programs_reason(built_program, peakgate, 
     [10**400, -(10**5000), Fraction(1, 3), float("nan"), "1" * 100_000 + "\n"],
     ids=["over a double", "too long to print", "a third", "nan", "digits and a line end"],
 )
-def test_any_other_argument_is_refused_briefly(built_program, size):
-    with pytest.raises(InputError, match="is not a size: ") as refusal:
+def test_any_other_argument_is_refused_briefly(size):
+    with pytest.raises(ValueError, match="is not a size: ") as refusal:
         parse_size(size)
     assert len(str(refusal.value)) < 400
 

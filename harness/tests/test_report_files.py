@@ -1,12 +1,14 @@
 """The report's command, and the files that it writes for CI services."""
 
 import csv
+import shutil
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
 import made_up
+from driver import Driver
 from made_up import MIB, leaking, passing, unjudged, write_result
 from reporting import annotations_in, report
 
@@ -233,3 +235,25 @@ def test_without_matplotlib_all_but_the_plots_is_written(tmp_path):
     assert "grew by 80.0 MiB" in (tmp_path / "report.html").read_text("utf-8")
     assert all((tmp_path / name).exists() for name in CI_FILES)
     assert (tmp_path / "result.json").read_bytes() == before
+
+
+def test_a_request_of_any_size_is_reported_and_judged_again(peakgate):
+    reply = peakgate.toy("run", f"setup:keep_heap=10 step@3:fail_to_allocate={2**63 - 1024}")
+    assert reply.code == 0, reply
+    assert "caught 1 out-of-memory error" in (peakgate.out / "junit.xml").read_text()
+    assert peakgate("run", "--from", peakgate.out).code == 0
+
+
+def test_a_joins_command_has_its_program(tmp_path):
+    report("--no-pages", write_result(tmp_path, leaking(reproduce=[], record=["pg", "join"])))
+    assert "**If it is meant:** `pg join`" in summary(tmp_path)
+
+
+def test_a_renamed_program_writes_its_report(tmp_path):
+    peakgate = Driver(tmp_path)
+    for name in ("lib", "python"):
+        (tmp_path / name).symlink_to(peakgate.program.parents[1] / name)
+    (tmp_path / "bin").mkdir()
+    peakgate.program = shutil.copy(peakgate.program, tmp_path / "bin/peakgate-0.2")
+    assert peakgate.toy("run").code == 0
+    assert "1 measured" in summary(peakgate.out)

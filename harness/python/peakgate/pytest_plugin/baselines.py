@@ -5,22 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import shlex
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
 import pytest
 
 from .. import _installation
 from ..support.errors import InputError
-from ..support.result import Account, Fact, as_lines
-from ..support.result_file import read_results
 
 LONGEST_NAME = 100  # As for --name.
 DIGEST_LENGTH = 12
-MOST_SITES = 3
 
 
 class Verdict(NamedTuple):
@@ -69,32 +65,14 @@ def run_under_gate(item: pytest.Item, command: list[str]) -> Verdict:
         errors="replace",
     )
     try:
-        (run,) = read_results([out]).runs
+        from .results import verdict_in  # Only a baseline needs msgspec.
+
+        return verdict_in(out, item, done.returncode)
     except InputError as error:  # After bad input there is only the program's message.
         return Verdict(done.stderr.strip() or str(error))
-    account = run.account
-    facts = [*account.main, *account.other_faults, *account.remarks, *_next_steps(item, account)]
-    if run.verdict == "regression":
-        facts.append(Fact("Report", shlex.join([program, "report", str(out)]), is_code=True))
-    text = "\n  ".join([f"{run.title}: {account.headline}", *as_lines(facts, MOST_SITES)])
-    if run.verdict == "pass" and done.returncode == 0:
-        is_news = updates or run.improvements or account.warning
-        return Verdict(text if is_news else "", has_passed=True)
-    return Verdict(text, is_regression=run.verdict == "regression")
 
 
 def _folder_for_result(config: pytest.Config) -> Path:
     """Among pytest's own temporary folders, which it keeps for a few sessions."""
     factory = getattr(config, "_tmp_path_factory", None)
     return Path(factory.mktemp("peakgate") if factory else tempfile.mkdtemp(prefix="peakgate-"))
-
-
-def _next_steps(item: pytest.Item, account: Account) -> Iterator[Fact]:
-    """In pytest's terms."""
-    path = os.path.relpath(item.path, item.config.invocation_params.dir)
-    test = shlex.quote("::".join([path, *names_of(item)]))
-    fault = account.worst_fault
-    if account.status.tone == "bad" and fault and fault.lacks_holder:
-        yield Fact("To name the holder", f"pytest --peakgate-explain {test}", is_code=True)
-    if account.record:
-        yield Fact(account.record.label, f"pytest --peakgate-update {test}", is_code=True)

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import inspect
-import math
-import numbers
 from typing import Callable, NamedTuple, TypeVar
 
 import pytest
 
-from ..support.errors import InputError
-from ..support.program import ask_program
-from ..support.text import brief
 from . import BASELINE, LIMIT, NO_GROWTH, marker_names
+from .sizes import parse_size
 
 Check = TypeVar("Check")
 
@@ -34,17 +30,6 @@ def limits_of(item: pytest.Item) -> list[Limit]:
 
 def growth_checks_of(item: pytest.Item) -> list[NoGrowth]:
     return _read(item, NO_GROWTH, _no_growth)
-
-
-def parse_size(size: object) -> int:
-    """Takes a text or a whole number of bytes. Raises InputError, with the cause."""
-    if isinstance(size, numbers.Real) and not isinstance(size, bool):
-        try:
-            number = float(size)
-        except OverflowError:
-            number = math.inf
-        size = f"{number:.0f}" if number.is_integer() else number
-    return int(ask_program("--read-sizes", brief(" ".join(str(size).split()))))
 
 
 def _limit(size: object, pool: object = None) -> Limit:
@@ -73,6 +58,6 @@ def _read(item: pytest.Item, name: str, make: Callable[..., Check]) -> list[Chec
     try:
         calls = [signature.bind(*mark.args, **mark.kwargs) for mark in item.iter_markers(name)]
         return [make(**call.arguments) for call in calls]
-    except (TypeError, ValueError, InputError) as error:
+    except (TypeError, ValueError) as error:
         problem = f"{name}({', '.join(signature.parameters)}): {error}"
     pytest.fail(problem, pytrace=False)
