@@ -247,6 +247,7 @@ def test_a_baseline_in_the_other_kinds_folder_judges_nothing(gated):
         assert (reply.code, f"was recorded on {other}," in reply.err) == (2, True), reply
 
 
+@pytest.mark.usefixtures("built_program")
 def test_a_virtual_result_stays_virtual_through_update_join_and_history(peakgate, healthy):
     made_up = [{"file": "model.py", "line": 3, "what": "a branch"}]
     virtual = edited_result(healthy, peakgate.folder / "virtual", made_up=made_up)
