@@ -135,7 +135,8 @@ bool has_input(const fs::path& out, const std::vector<std::string>& inputs) {
   return std::ranges::any_of(inputs, [&](const std::string& input) {
     std::error_code absent;
     return fs::equivalent(fs::path(input) / kResultName, out / kResultName, absent) ||
-           fs::equivalent(input, out / kResultName, absent);
+           fs::equivalent(input, out / kResultName, absent) ||
+           fs::equivalent(input, out / kRecordingName, absent);
   });
 }
 

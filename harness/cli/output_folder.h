@@ -28,7 +28,7 @@ class OutputFolder {
   int lock_ = -1;
 };
 
-/// Whether one of `inputs`, each a result or its folder, is the result in the folder `out`.
+/// Whether one of `inputs` is the folder `out` with a result, that result, or its recording.
 bool has_input(const std::filesystem::path& out, const std::vector<std::string>& inputs);
 
 /// For a call that ends in an error, with arguments that need not parse: removes an earlier call's

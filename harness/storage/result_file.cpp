@@ -1,5 +1,7 @@
 #include "storage/result_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/roles.h"
@@ -8,7 +10,9 @@
 #include "storage/json_field.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
+#include "storage/recording_file.h"
 #include "storage/site_json.h"
+#include "support/error.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -265,7 +269,7 @@ Provenance read_provenance(const JsonField& root) {
                         .is_dirty = root.or_empty("dirty", &JsonField::flag)};
   for (const JsonField& run : root["runs"].items()) {
     if (provenance.folder.empty()) provenance.folder = run["folder"].text();
-    for (const char* key : {"reproduce", "record"}) {
+    for (const char* key : {"record", "reproduce"}) {
       if (const auto words = run[key].items(); !words.empty())
         provenance.program = words.front().word();
     }
@@ -276,7 +280,14 @@ Provenance read_provenance(const JsonField& root) {
 }  // namespace
 
 fs::path result_path(const fs::path& path) {
-  return path.extension() == ".json" && !fs::is_directory(path) ? path : path / kResultName;
+  std::error_code unknown;  // Reading the file names the cause.
+  if (fs::is_directory(path, unknown)) return path / kResultName;
+  if (path.filename() == kRecordingName) {
+    throw InputError(
+        fmt::format("{}: is a recording, not a result: give its folder, or the {} there",
+                    path.string(), kResultName));
+  }
+  return fs::exists(path, unknown) || path.extension() == ".json" ? path : path / kResultName;
 }
 
 Result result_in(const JsonFile& file) {

@@ -49,6 +49,13 @@ def test_it_is_judged_against_another_baseline_and_stays_in_its_folder(failed):
     assert (failed.out / NAME).read_bytes() == kept
 
 
+def test_update_takes_a_result_of_any_name_and_no_recording(failed):
+    reply = failed("update", "--from", failed.out / NAME, "--baselines", "refused")
+    assert (reply.code, f"{NAME}: is a recording, not a result" in reply.err) == (2, True)
+    shutil.copy(failed.out / "result.json", failed.folder / "download")
+    assert failed("update", "--from", "download", "--baselines", "downloaded").code == 0
+
+
 def test_it_is_judged_by_the_tolerances_of_today(recorded):
     assert recorded.toy("check", "step:flash_tensor=3000000").code == 1
     (recorded.folder / "peakgate.toml").write_text(

@@ -240,7 +240,7 @@ def test_without_matplotlib_all_but_the_plots_is_written(tmp_path):
 def test_a_request_of_any_size_is_reported_and_judged_again(peakgate):
     reply = peakgate.toy("run", f"setup:keep_heap=10 step@3:fail_to_allocate={2**63 - 1024}")
     assert reply.code == 0, reply
-    assert "caught 1 out-of-memory error" in (peakgate.out / "junit.xml").read_text()
+    assert "caught 2 out-of-memory errors" in (peakgate.out / "junit.xml").read_text()
     assert peakgate("run", "--from", peakgate.out).code == 0
 
 
