@@ -191,8 +191,9 @@ struct OutOfMemoryEvent {
   std::string pool;
   std::string process;
   Moment moment;
-  bool fatal = false;              // Otherwise the program caught the error and went on.
-  std::optional<Bytes> requested;  // A host limit is not reached by any one request.
+  bool fatal = false;  // Otherwise the program caught the error and went on.
+  /// Any size at all, so it is never added to. A host limit is not reached by any one request.
+  std::optional<std::uint64_t> requested;
   std::optional<Bytes> limit;
   std::optional<Bytes> tree_resident;  // Of all the processes, when the runner stopped them.
   ByPool<Held> live;

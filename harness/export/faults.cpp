@@ -50,6 +50,7 @@ Fault fault_at(const Place& place, const std::vector<Comparison>& comparisons,
 
 std::vector<Fault> faults_of(const RunResult& run, Verb verb) {
   std::vector<Place> places;
+  places.reserve(run.judgement.regressions.size());
   for (const Comparison& one : run.judgement.regressions)
     places.emplace_back(one.process, one.pool);
   for (const Finding& one : further_findings(run, verb)) {

@@ -110,7 +110,8 @@ std::string caught_errors_of(const RunResult& run) {
   return fmt::format(
       "the program caught {} on {} and went on; the first was a request for {} in epoch {}, {}",
       count_of(caught, "out-of-memory error"), labelled(first.pool, run.device),
-      format_size(first.requested.value_or(0)), first.moment.epoch, first.moment.phase);
+      format_size(static_cast<Bytes>(first.requested.value_or(0))), first.moment.epoch,
+      first.moment.phase);
 }
 
 std::string describe_gain(const Comparison& better, const std::string& device) {

@@ -21,7 +21,10 @@ Json array_of(const Range& range, Convert convert) {
   return array;
 }
 
-Json optional_to_json(const std::optional<Bytes>& bytes) { return bytes ? Json(*bytes) : Json(); }
+template <typename T>
+Json optional_to_json(const std::optional<T>& bytes) {
+  return bytes ? Json(*bytes) : Json();
+}
 
 Json finding_to_json(const Finding& finding, bool with_stacks) {
   Json json{{"shape", name_of(finding.shape)},

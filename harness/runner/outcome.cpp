@@ -73,7 +73,8 @@ Remark describe(const OutOfMemoryEvent& event) {
   auto [key, text] = say::kOutOfMemory(is_device_pool(event.pool) ? event.pool : "host",
                                        is_simulated(event.pool) ? " (simulated)" : "",
                                        event.moment.epoch, event.moment.phase, event.moment.step);
-  if (event.requested) text += fmt::format(": {} was asked for", format_size(*event.requested));
+  if (event.requested)
+    text += fmt::format(": {} was asked for", format_size(static_cast<Bytes>(*event.requested)));
   if (const auto live = event.live.find(event.pool); event.requested && live != event.live.end()) {
     text +=
         fmt::format(", with {} live in {}", format_size(live->second.bytes),

@@ -276,7 +276,7 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
                       .process = trace.role.name,
                       .moment = moment_of(trace, error.sample),
                       .fatal = is_cut_ && is_last,
-                      .requested = std::min(Bytes{error.entry.requested}, Bytes{1} << 62),
+                      .requested = static_cast<std::uint64_t>(error.entry.requested),
                       .live = live_after(trace, error.sample)});
   }
   return events;

@@ -173,8 +173,7 @@ OutOfMemoryEvent read_out_of_memory(const JsonField& field) {
                          .fatal = field["fatal"].flag(),
                          .limit = count_or_null(field["limit"]),
                          .tree_resident = count_or_null(field["tree_resident"])};
-  if (const auto requested = field.find("requested"))  // A program may ask for any size.
-    event.requested = static_cast<Bytes>(std::min<std::uint64_t>(requested->bits(), INT64_MAX));
+  if (const auto requested = field.find("requested")) event.requested = requested->bits();
   for (const auto& [pool, live] : field["live"].members()) {
     event.live[pool].bytes = live["bytes"].count();
     if (const auto blocks = live.find("blocks")) event.live[pool].blocks = blocks->count();

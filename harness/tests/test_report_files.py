@@ -240,8 +240,9 @@ def test_without_matplotlib_all_but_the_plots_is_written(tmp_path):
 def test_a_request_of_any_size_is_reported_and_judged_again(peakgate):
     reply = peakgate.toy("run", f"setup:keep_heap=10 step@3:fail_to_allocate={2**63 - 1024}")
     assert reply.code == 0, reply
-    assert "caught 2 out-of-memory errors" in (peakgate.out / "junit.xml").read_text()
-    assert peakgate("run", "--from", peakgate.out).code == 0
+    assert "a request for 8388608 TiB" in (peakgate.out / "junit.xml").read_text()
+    again = peakgate("run", "--from", peakgate.out)
+    assert (again.code, again.run["out_of_memory"][0]["requested"]) == (0, 2**63 - 1024)
 
 
 def test_a_joins_command_has_its_program(tmp_path):
