@@ -30,6 +30,10 @@ constexpr bool is_growth(Shape shape) {
   return shape == Shape::kLeak || shape == Shape::kAccumulation;
 }
 
+inline std::int64_t times(double slope, std::int64_t steps) {
+  return std::llround(slope * static_cast<double>(steps));
+}
+
 // The two excuses that the gate, too, must know of.
 inline constexpr const char* kDriftRule = "python_drift";
 inline constexpr const char* kGarbageRule = "garbage";

@@ -27,6 +27,11 @@ class Phases {
   [[nodiscard]] const std::string& main() const { return main_; }
   [[nodiscard]] const Phase& operator[](const std::string& name) const;
 
+  /// What a slope in the phase is counted by: its own steps, or the main phase's if it has none.
+  [[nodiscard]] std::int64_t steps_for(const std::string& name) const {
+    return (*this)[(*this)[name].steps > 0 ? name : main_].steps;
+  }
+
   /// The names of those that have steps, but for `setup`.
   [[nodiscard]] std::vector<std::string> with_steps() const;
 

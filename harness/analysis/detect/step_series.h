@@ -84,8 +84,4 @@ class StepSeries {
   std::vector<Rise> rises_;
 };
 
-inline std::int64_t times(double slope, std::int64_t steps) {
-  return std::llround(slope * static_cast<double>(steps));
-}
-
 }  // namespace peakgate

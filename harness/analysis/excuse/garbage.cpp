@@ -10,10 +10,8 @@ constexpr std::array kThresholds{kMostShare};
 
 bool applies(const Finding& finding, const Context& context) {
   if (finding.pool != kHeapPool || !is_growth(finding.shape)) return false;
-  // A phase with no steps has its slope by the main phase's.
   const Phases& phases = context.phases;
-  const std::int64_t own = phases[finding.phase].steps;
-  const auto steps = static_cast<double>(own > 0 ? own : phases[phases.main()].steps);
+  const auto steps = static_cast<double>(phases.steps_for(finding.phase));
   const auto garbage = static_cast<double>(phases.trace().garbage.in_levels());
   return garbage > 0 && finding.bytes_per_step * steps <= kMostShare.value / 100.0 * garbage;
 }

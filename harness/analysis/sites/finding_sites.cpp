@@ -114,8 +114,9 @@ class FindingSites {
     });
     // One line may have both, on different stacks.
     for (Site& site : steady) site.digests = late.at(line_of(site)).digests;
-    // A leak that began late grew in only one half.
-    if (total_of(steady) * 3 >= finding_.bytes) all.sites = steady;
+    // A climb that began late grew in only one half, so a trickle through both is not its cause.
+    const Bytes all_along = times(finding_.bytes_per_step, phases_.steps_for(finding_.phase));
+    if (total_of(steady) * 3 >= std::max(finding_.bytes, all_along)) all.sites = steady;
     return all;
   }
 
