@@ -17,7 +17,7 @@ endfunction()
 
 _peakgate_install_binary(peakgate bin)
 _peakgate_install_binary(peakgate_selftest_host ${helpers})
-install(TARGETS peakgate_probe peakgate_cuda_limit DESTINATION lib)
+install(TARGETS peakgate_probe DESTINATION lib)
 # Its soname is the driver's. Under that name, it would take the driver's place in other programs.
 install(TARGETS peakgate_virtual_gpu DESTINATION lib)
 install(DIRECTORY harness/include/ DESTINATION include)

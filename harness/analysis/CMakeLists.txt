@@ -1,5 +1,6 @@
 peakgate_library(analysis
-  advice.cpp forecast.cpp lives.cpp nodes.cpp phases.cpp pools.cpp process_report.cpp result.cpp
+  advice.cpp forecast.cpp lives.cpp nodes.cpp out_of_memory.cpp phases.cpp pools.cpp
+  process_report.cpp result.cpp
   figures/cuda_numbering.cpp figures/leeway.cpp figures/own_memory.cpp figures/profile.cpp
   figures/summary.cpp figures/tree.cpp
   sites/finding_sites.cpp sites/site_growth.cpp sites/site_levels.cpp sites/stack_gains.cpp
@@ -7,8 +8,8 @@ peakgate_library(analysis
   detect/epoch_leak.cpp detect/leak.cpp detect/noise_floor.cpp detect/plateau.cpp detect/spike.cpp
   detect/step_series.cpp
   excuse/carried_over.cpp excuse/excuse.cpp excuse/few_lives.cpp excuse/garbage.cpp
-  excuse/kept_pages.cpp excuse/lazy_state.cpp excuse/python_drift.cpp excuse/same_memory.cpp
-  excuse/shared_tensors.cpp excuse/uneven_steps.cpp excuse/working_memory.cpp
+  excuse/in_flight.cpp excuse/kept_pages.cpp excuse/lazy_state.cpp excuse/python_drift.cpp
+  excuse/same_memory.cpp excuse/shared_tensors.cpp excuse/uneven_steps.cpp excuse/working_memory.cpp
   gate/allowances.cpp gate/baseline.cpp gate/brief_drift.cpp gate/changes.cpp gate/collected_run.cpp
   gate/coverage.cpp gate/difference.cpp gate/gate.cpp gate/level.cpp gate/new_growth.cpp
   gate/pile_on_leak.cpp gate/same_climb.cpp gate/second_run.cpp gate/suspects.cpp

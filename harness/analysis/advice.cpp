@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/roles.h"
 #include "analysis/sentences.h"
 
 namespace peakgate {
@@ -14,39 +15,81 @@ bool is_in_profiler(const Site& site) {
   });
 }
 
-/// For a pool that grows far more than the live bytes in it, of which `most` has the growth.
-Remark advice_on_symptom(const std::string& pool, const std::string& role, Bytes growth,
-                         const ByPool<Bytes>& most) {
+/// The innermost that is neither the driver nor CUDA's runtime.
+std::string library_behind(const Site& site) {
+  for (const Frame& frame : site.origin->stack()) {
+    const std::string& name = frame.module;
+    if (!name.empty() && !name.starts_with("libcuda.") && !name.starts_with("libcudart") &&
+        !name.starts_with("libpeakgate_"))
+      return name;
+  }
+  return "a library";
+}
+
+/// The growth of each of one process's pools.
+using Growths = ByPool<Bytes>;
+
+Bytes in(const Growths& growths, const std::string& pool) {
+  return growths.contains(pool) ? growths.at(pool) : 0;
+}
+
+Part part_of(const ProcessReport& process, const std::string& pool) {
+  return process.parts.contains(pool) ? process.parts.at(pool) : Part{};
+}
+
+/// Resident memory is private pages, mapped files and shared memory.
+Remark advice_on_part(const ProcessReport& process, const std::string& pool, const Growths& most) {
+  const Bytes growth = in(most, pool);
+  const bool is_of_files = pool == kRssPool && in(most, kPrivatePool) * 2 < growth;
+  const Part mapped = part_of(process, kMappedPool);
+  if ((pool == kMappedPool || is_of_files) && mapped.peak * 2 >= growth && !mapped.largest.empty())
+    return say::kMappedFile(mapped.largest);
+  if (is_of_files && part_of(process, kSharedPool).peak * 2 >= growth && in(most, kCpuPool) * 2 < growth)
+    return say::kSharedPages();
+  const std::string kind = part_of(process, kDescriptorsPool).largest;
+  if (pool != kDescriptorsPool || kind.empty()) return {};
+  return kind == "/dev/shm/torch_" ? say::kKeptBatches() : say::kDescriptors(kind);
+}
+
+/// For a pool that grows far more than the live bytes in it.
+Remark advice_on_symptom(const ProcessReport& process, const std::string& pool, Bytes growth,
+                         const Growths& most) {
   Bytes live = 0;
   for (const auto& [cause, bytes] : most) {
-    const bool is_same_memory = !is_device_pool(pool) || pool.starts_with(cause + "/");
+    const bool is_same_memory = !is_device_pool(pool) || device_of(pool) == cause;
     if (is_same_memory && std::ranges::count(pool_of(pool).symptom_of, pool_family(cause)) > 0)
       live += bytes;
   }
-  if (pool_family(pool) == kReservedFamily)
-    return growth > live * 4 ? say::kAllocatorCache() : Remark{};
+  if (pool_family(pool) == kReservedFamily && growth > live * 4)
+    return in(process.in_graphs, pool) * 2 > growth ? say::kGraphPools() : say::kAllocatorCache();
   if (!is_resident_pool(pool) || growth < live * 4) return {};
-  const bool is_forked = pool == kPrivatePool && role.find("worker:") != std::string::npos;
+  const bool is_forked = pool == kPrivatePool && process.role().find("worker:") != std::string::npos;
   return is_forked ? say::kForkedPages() : say::kFragments();
 }
 
 template <typename Item, typename Size>
-void advise_on(std::vector<Item>& items, Size growth_of) {
-  std::map<std::string, ByPool<Bytes>> most;
+void advise_on(std::vector<Item>& items, const ByRole<ProcessReport>& processes, Size growth_of) {
+  std::map<std::string, Growths> most;
   for (const Item& item : items) {
     Bytes& own = most[item.process][item.pool];
     own = std::max(own, growth_of(item));
   }
+  const ProcessReport total;
   for (Item& item : items) {
     const std::vector<Site>& sites = item.cause.sites;
-    if (!item.cause.advice.empty()) continue;
+    Remark& advice = item.cause.advice;
+    if (!advice.empty()) continue;
+    const ProcessReport& process = processes[item.process] ? *processes[item.process] : total;
     if (item.pool == kHeapPool && !sites.empty() && is_in_profiler(sites.front())) {
-      item.cause.advice = say::kProfiler();
-    } else if (is_growth(item.shape) || item.shape == Shape::kPlateau) {
-      // A heap that stays up after a peak is no news.
-      item.cause.advice =
-          advice_on_symptom(item.pool, item.process, growth_of(item), most[item.process]);
+      advice = say::kProfiler();
+    } else if (pool_family(item.pool) == kOtherFamily && !sites.empty()) {
+      advice = say::kOtherLibrary(library_behind(sites.front()));
+    } else {
+      advice = advice_on_part(process, item.pool, most[item.process]);
     }
+    // A heap that stays up after a peak is no news.
+    if (advice.empty() && (is_growth(item.shape) || item.shape == Shape::kPlateau))
+      advice = advice_on_symptom(process, item.pool, growth_of(item), most[item.process]);
   }
 }
 
@@ -69,10 +112,11 @@ Remark advice_on_holder(const Holder& holder, Shape shape, const std::string& ph
 }  // namespace
 
 void advise(RunResult& run) {
+  const ByRole processes(run.processes);
   for (ProcessReport& process : run.processes) {
-    advise_on(process.shapes.findings, [](const Finding& finding) { return finding.bytes; });
+    advise_on(process.shapes.findings, processes, [](const Finding& finding) { return finding.bytes; });
   }
-  advise_on(run.judgement.regressions, [](const Comparison& regression) {
+  advise_on(run.judgement.regressions, processes, [](const Comparison& regression) {
     return regression.measure == Measure::kGrowth ? 0 : regression.rise();
   });
 }

@@ -20,22 +20,52 @@ struct Trend {
   double slope = 0;
 };
 
-std::vector<Trend> trends_in(const std::vector<Finding>& findings) {
+Bytes highest(const Trace& trace, const std::string& pool) {
+  return trace.pools.contains(pool) ? std::ranges::max(trace.pools.at(pool), {}, &Reading::peak).peak : 0;
+}
+
+/// What a pool that follows others adds to their `slope`. What can be taken back adds nothing: the
+/// pages of files, and a cache that is no graph's and has no growing tensors in it.
+double slope_with(const Finding& symptom, double slope, const Trace& trace) {
+  if (is_device_pool(symptom.pool)) {
+    const auto graphs = trace.in_graphs.find(symptom.pool);
+    const bool is_held = symptom.bytes_per_step <= 2 * slope ||
+                         (graphs != trace.in_graphs.end() && graphs->second * 2 > symptom.bytes);
+    return is_held ? std::max(slope, symptom.bytes_per_step) : slope;
+  }
+  const bool has_files = highest(trace, kMappedPool) * 4 > symptom.bytes;
+  const bool speaks = symptom.pool == (has_files ? kPrivatePool : kRssPool);
+  return speaks && symptom.bytes_per_step > 1.25 * slope ? symptom.bytes_per_step : slope;
+}
+
+/// All that counts against the capacity of the memory that `pool` stands for.
+std::vector<Bytes> peaks_in(const Trace& trace, const std::string& pool) {
+  std::vector<Bytes> peaks;
+  const auto at = [&](const std::string& name, std::size_t i) {
+    return trace.pools.contains(name) ? trace.pools.at(name)[i] : Reading{};
+  };
+  const std::string reserved = reserved_pool(pool);
+  const std::string other = other_pool(pool);
+  for (std::size_t i = 0; i < trace.intervals.size(); ++i) {
+    peaks.push_back(std::max(at(pool, i).peak, at(reserved, i).peak) + at(other, i).peak -
+                    (pool == kRssPool ? at(kMappedPool, i).end : 0));
+  }
+  return peaks;
+}
+
+std::vector<Trend> trends_in(const std::vector<Finding>& findings, const Trace& trace) {
   std::map<std::tuple<std::string, Shape, std::string>, Trend> trends;
-  // Causes come first. Resident memory speaks only where it grows clearly faster than they do.
+  // Causes come first.
   for (const Finding& finding : findings) {
-    if (!is_growth(finding.shape) || !(is_cause_pool(finding.pool) || finding.pool == kRssPool))
-      continue;
-    const std::string pool = is_device_pool(finding.pool) ? finding.pool : kRssPool;
+    if (!is_growth(finding.shape)) continue;
+    std::string pool = is_device_pool(finding.pool) ? device_of(finding.pool) : kRssPool;
+    if (is_limited_pool(finding.pool)) pool = finding.pool;
     Trend& trend = trends
                        .try_emplace({pool, finding.shape, finding.phase},
                                     Trend{pool, finding.shape, finding.phase, finding.epoch})
                        .first->second;
-    if (finding.pool != kRssPool) {
-      trend.slope += finding.bytes_per_step;
-    } else if (finding.bytes_per_step > 1.25 * trend.slope) {
-      trend.slope = finding.bytes_per_step;
-    }
+    trend.slope = has_gated_growth(finding.pool) ? trend.slope + finding.bytes_per_step
+                                                 : slope_with(finding, trend.slope, trace);
   }
   std::vector<Trend> all;
   all.reserve(trends.size());
@@ -126,7 +156,7 @@ class Forecaster {
       // A run that was cut short ends inside a step that is not counted yet.
       const bool is_unfinished =
           i + 1 == trace_.intervals.size() && is_own && !interval.at_step_end;
-      peaks.emplace_back(steps + (is_unfinished ? 1 : 0), trace_.pools.at(line_.pool)[i].peak);
+      peaks.emplace_back(steps + (is_unfinished ? 1 : 0), peaks_[i]);
     }
     Bytes start = std::numeric_limits<Bytes>::min();
     for (const auto& [step, peak] : peaks) {
@@ -158,7 +188,7 @@ class Forecaster {
         continue;
       has_begun |= interval.phase == line_.phase;
       auto extra =
-          static_cast<double>(trace_.pools.at(line_.pool)[i].peak + others_ - measured_top);
+          static_cast<double>(peaks_[i] + others_ - measured_top);
       // An extra of about the pile's size is taken to be a copy of it, as torch.stack makes.
       if (extra >= pile / 2 && extra <= pile * 1.5) {
         extra *= static_cast<double>(length) / static_cast<double>(measured_length_);
@@ -172,6 +202,7 @@ class Forecaster {
   const Trace& trace_;
   const Trend& trend_;
   Bytes others_;
+  std::vector<Bytes> peaks_ = peaks_in(trace_, trend_.pool);
   Forecast line_;
   std::int64_t measured_length_ = 0;
   bool is_once_an_epoch_ = false;
@@ -182,11 +213,13 @@ class Forecaster {
 std::vector<Forecast> forecast(const Trace& trace, const std::vector<Finding>& findings,
                                const ForecastInputs& inputs, Bytes others) {
   std::vector<Forecast> forecasts;
-  for (const Trend& trend : trends_in(findings)) {
+  for (const Trend& trend : trends_in(findings, trace)) {
     const bool is_host = trend.pool == kRssPool;
     std::optional<Capacity> capacity = is_host ? inputs.host : std::nullopt;
     if (inputs.devices.contains(trend.pool)) capacity = inputs.devices.at(trend.pool);
-    if (!capacity || !trace.pools.contains(trend.pool) || trend.slope <= 0) continue;
+    if (trace.capacities.contains(trend.pool))
+      capacity = {trace.capacities.at(trend.pool), trend.pool == kSharedPool ? "/dev/shm" : "ulimit -n"};
+    if (!capacity || capacity->bytes <= 0 || !trace.pools.contains(trend.pool) || trend.slope <= 0) continue;
     Forecaster forecaster(trace, trend, *capacity, inputs.epoch_steps, is_host ? others : 0);
     forecasts.push_back(trend.shape == Shape::kLeak ? forecaster.of_leak()
                                                     : forecaster.of_accumulation());

@@ -11,7 +11,7 @@ namespace peakgate {
 
 struct Capacity {
   Bytes bytes = 0;
-  std::string source;  // "option", "limit", "device" or "machine".
+  std::string source;  // "option", "limit", "device", "machine", "/dev/shm" or "ulimit -n".
 };
 
 struct ForecastInputs {
@@ -21,7 +21,7 @@ struct ForecastInputs {
 };
 
 struct Forecast {
-  std::string pool;  // Whose peak meets the capacity: a device's tensors, or `rss`.
+  std::string pool;  // Stands for the memory: a device's tensors, `rss`, or a limited pool.
   std::string process;
   Shape shape = Shape::kNone;
   std::string phase;  // Whose steps are counted.
@@ -38,12 +38,12 @@ struct Forecast {
   /// That this machine is large enough for any likely job goes without saying.
   [[nodiscard]] bool is_worth_showing() const {
     constexpr std::int64_t kLongJobSteps = 10'000'000;
-    return capacity.source != "machine" || (runs_out && steps <= kLongJobSteps);
+    return (is_device_pool(pool) || capacity.source == "option" || capacity.source == "limit") || (runs_out && steps <= kLongJobSteps);
   }
 };
 
 /// One for each leak and accumulation among `findings` whose memory has a capacity, the soonest
-/// first. Growth in `cpu` and `heap` is summed. `others` is the host memory of the other processes.
+/// first. The pools of one memory are summed. `others` is the host memory of the other processes.
 std::vector<Forecast> forecast(const Trace& trace, const std::vector<Finding>& findings,
                                const ForecastInputs& inputs, Bytes others = 0);
 

@@ -66,6 +66,9 @@ ProcessReport analyse_lives(std::span<const Trace> lives) {
   for (const Trace& life : lives) {
     const ProcessReport one = analyse(life);
     const int first_epoch = static_cast<int>(all.epochs.size());
+    for (const auto& [pool, part] : one.parts) {
+      if (part.peak >= all.parts[pool].peak) all.parts[pool] = part;
+    }
     all.start.insert(one.start.begin(), one.start.end());
     std::ranges::copy(one.epochs, std::back_inserter(all.epochs));
     append_curve(all.curve, one.curve, first_epoch);

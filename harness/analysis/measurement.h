@@ -161,6 +161,9 @@ struct Trace {
   ByPool<std::vector<Reading>> pools;
   std::vector<Census> censuses;
   std::map<int, std::vector<Holder>> holders;  // By the number of a question of --explain.
+  ByPool<Bytes> capacities;     // Of the pools that have a limit of their own.
+  ByPool<std::string> largest;  // The file, or the kind of descriptor, that has most of a pool.
+  ByPool<Bytes> in_graphs;      // The most that graphs' pools have had of a reserved pool.
 
   [[nodiscard]] int epoch_of(std::size_t interval) const {
     return stretches[intervals[interval].stretch].epoch;
@@ -187,6 +190,17 @@ struct Moment {
   std::int64_t step = 0;  // Among the phase's steps in that epoch.
 };
 
+/// Where a GPU's bytes were when it refused a request.
+struct CardAccount {
+  Bytes tensors = 0;
+  Bytes cached = 0;     // The rest of the allocator's, but for the next.
+  Bytes in_graphs = 0;  // Kept for graphs, with no live tensor in it.
+  Bytes other = 0;
+  std::optional<Bytes> elsewhere;  // The context, and other processes.
+  std::optional<Bytes> free;
+  bool is_fragmented = false;
+};
+
 struct OutOfMemoryEvent {
   std::string pool;
   std::string process;
@@ -197,6 +211,13 @@ struct OutOfMemoryEvent {
   std::optional<Bytes> limit;
   std::optional<Bytes> tree_resident;  // Of all the processes, when the runner stopped them.
   ByPool<Held> live;
+  // What the probe saw of a GPU.
+  std::optional<Bytes> free;
+  Bytes idle_in_graphs = 0;
+  bool is_expandable = false;
+  // What the analysis adds to a fatal one there.
+  std::optional<CardAccount> account;
+  Attribution cause;
 };
 
 enum class Outcome : std::uint8_t { kCompleted, kOutOfMemory, kTimedOut, kFailed };
@@ -204,6 +225,7 @@ enum class Outcome : std::uint8_t { kCompleted, kOutOfMemory, kTimedOut, kFailed
 struct Gpu {
   std::string model;
   Bytes memory = 0;
+  std::optional<Bytes> context;  // With its modules, where the driver surely gave that.
 };
 
 struct Measurement {

@@ -11,20 +11,35 @@ std::deque<Pool>& table() {
   constexpr Bytes kMiB = 1 << 20;
   // clang-format off
   static std::deque<Pool> rows{
-    // name, label, unit, on a device, in the total, rounding, tolerance, symptom of
+    // name, label, unit, on a device, in the total, rounding, tolerance, symptom of,
+    // may be absent
     {kCudaFamily, "tensor storage on a GPU", kTensors, true, false, 1, {0.01}},
+    {"hip", "tensor storage on an AMD GPU", kTensors, true, false, 1, {0.01}},
+    {"xpu", "tensor storage on an Intel GPU", kTensors, true, false, 1, {0.01}},
     {kSimFamily, "tensor storage on the simulated device", kTensors, true, false, 1, {0.01}},
     {kCpuPool, "tensor storage on the host", kTensors, false, true, 1, {0.01}},
+    // The floor is for the scalars that PyTorch pins by itself, as for .item().
+    {"pinned", "page-locked tensor storage on the host", kTensors, false, true, 1,
+     {0.01, 64 << 10}, {}, true},
     {kHeapPool, "every other live allocation, Python objects included", kBlocks, false, true, 4096,
      {0.05, 128 << 10, record::kHeapAllowance}},
+    // The floor is one of the driver's pages.
+    {kOtherFamily, "what other libraries hold from a GPU's driver", kBlocks, true, false, 1,
+     {0.05, 2 * kMiB}, {}, true},
     // The floor is one of the allocator's large segments.
     {kReservedFamily, "what the caching allocator holds from the driver", kSegments, true, false, 1,
-     {0.05, 20 * kMiB}, {kCudaFamily}},
+     {0.05, 20 * kMiB}, {kCudaFamily, "hip", "xpu"}},
     // A total would count shared pages many times.
     {kRssPool, "resident memory", kPages, false, false, kMiB, {0.10, 24 * kMiB},
-     {kCpuPool, kHeapPool}},
+     {kCpuPool, "pinned", kHeapPool}},
     {kPrivatePool, "the pages that this process alone holds", kPages, false, true, kMiB,
-     {0.10, 24 * kMiB}, {kCpuPool, kHeapPool}}};
+     {0.10, 24 * kMiB}, {kCpuPool, kHeapPool}},
+    {"pinned/reserved", "what the cache of page-locked memory holds", kShown, false, false, 1, {},
+     {"pinned"}, true},
+    {kSharedPool, "mapped files in /dev/shm", kMappings, false, false, 1, {}, {}, true},
+    {kMappedPool, "resident pages of the files that the program has mapped", kShown, false, false, 1,
+     {}, {}, true},
+    {kDescriptorsPool, "open files, sockets and pipes", kCount, false, false, 1, {}, {}, true}};
   // clang-format on
   return rows;
 }

@@ -32,6 +32,9 @@ enum class Unit : std::uint8_t {
   kBlocks,    // The same, but within some noise, and above the starting level.
   kPages,     // Only levels are gated, above the starting level.
   kSegments,  // Only levels are gated.
+  kMappings,  // Only growth is gated, since other pools have the bytes.
+  kCount,     // The same, and its figures are numbers of things, not bytes.
+  kShown,     // Nothing is gated, since it turns on timing and `rss` has it too.
 };
 
 /// One family of pools, such as `cuda` for `cuda:0` and `reserved` for `cuda:0/reserved`.
@@ -44,6 +47,7 @@ struct Pool {
   Bytes rounding = 1;        // Of a baseline's figures.
   Tolerance tolerance;
   std::vector<std::string> symptom_of;  // The pools whose memory lies in it.
+  bool may_be_absent = false;  // A process that has none of it lacks the pool.
 };
 
 // The pools that have a part of their own in some rule.
@@ -51,6 +55,10 @@ inline constexpr const char* kCpuPool = "cpu";
 inline constexpr const char* kHeapPool = "heap";
 inline constexpr const char* kRssPool = "rss";
 inline constexpr const char* kPrivatePool = "private";
+inline constexpr const char* kSharedPool = "shared";
+inline constexpr const char* kMappedPool = "mapped";
+inline constexpr const char* kDescriptorsPool = "descriptors";
+inline constexpr const char* kOtherFamily = "other";
 inline constexpr const char* kCudaFamily = "cuda";
 inline constexpr const char* kReservedFamily = "reserved";
 inline constexpr const char* kSimFamily = "sim";
@@ -70,6 +78,9 @@ const Pool& pool_of(std::string_view pool);
 
 inline std::string cuda_pool(std::size_t n) { return kCudaFamily + (":" + std::to_string(n)); }
 inline std::string reserved_pool(const std::string& cuda) { return cuda + "/" + kReservedFamily; }
+inline std::string other_pool(const std::string& cuda) { return cuda + "/" + kOtherFamily; }
+/// The tensor pool of the device that a pool is on.
+inline std::string device_of(const std::string& pool) { return pool.substr(0, pool.find('/')); }
 
 inline bool is_tensor_pool(std::string_view pool) { return pool_of(pool).unit == Unit::kTensors; }
 inline bool is_block_pool(std::string_view pool) { return pool_of(pool).unit == Unit::kBlocks; }
@@ -79,6 +90,16 @@ inline bool is_device_pool(std::string_view pool) { return pool_of(pool).is_on_d
 /// Counted block by block. These are where memory is held; the other pools only follow them.
 inline bool is_cause_pool(std::string_view pool) {
   return is_tensor_pool(pool) || is_block_pool(pool);
+}
+
+/// These have a limit of their own, which growth reaches long before the memory is full.
+inline bool is_limited_pool(std::string_view pool) {
+  return pool_of(pool).unit == Unit::kMappings || pool_of(pool).unit == Unit::kCount;
+}
+
+inline bool has_gated_levels(std::string_view pool) { return pool_of(pool).unit <= Unit::kSegments; }
+inline bool has_gated_growth(std::string_view pool) {
+  return is_cause_pool(pool) || is_limited_pool(pool);
 }
 
 /// Their levels depend on the libraries, so their fine figures are the rise from the start.

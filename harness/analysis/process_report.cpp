@@ -26,6 +26,36 @@ Curve curve_of(const Trace& trace) {
   return curve;
 }
 
+void drop_pools(Epochs& epochs, const auto& is_dropped) {
+  for_each_place(epochs, [&](ByPool<Levels>& pools) { std::erase_if(pools, is_dropped); });
+}
+
+/// A baseline has no figure that is not gated. A pool that only adds a limit is shown if it grows,
+/// and one that is not in bytes only by its findings.
+void drop_idle_pools(ProcessReport& report) {
+  const auto is_ungated = [](const auto& entry) { return !has_gated_levels(entry.first); };
+  drop_pools(report.profile.epochs, is_ungated);
+  drop_pools(report.profile.whole, is_ungated);
+  const auto is_idle = [&](const auto& entry) {
+    return pool_of(entry.first).unit == Unit::kCount ||
+           (is_limited_pool(entry.first) &&
+            std::ranges::count(report.shapes.findings, entry.first, &Finding::pool) == 0);
+  };
+  drop_pools(report.epochs, is_idle);
+  std::erase_if(report.start, is_idle);
+  std::erase_if(report.curve.pools, is_idle);
+}
+
+ByPool<Part> parts_of(const Trace& trace) {
+  ByPool<Part> parts;
+  for (const auto& [pool, readings] : trace.pools) {
+    if (has_gated_levels(pool)) continue;
+    parts[pool].peak = std::ranges::max(readings, {}, &Reading::peak).peak;
+    if (trace.largest.contains(pool)) parts[pool].largest = trace.largest.at(pool);
+  }
+  return parts;
+}
+
 }  // namespace
 
 Curve thinned(const Curve& curve) {
@@ -84,7 +114,10 @@ ProcessReport analyse(const Trace& measured) {
                        .sources = trace.sources,
                        .is_rank = trace.role.rank.has_value(),
                        .is_python = trace.is_python,
-                       .garbage = trace.garbage};
+                       .garbage = trace.garbage,
+ .parts = parts_of(trace),
+ .in_graphs = trace.in_graphs};
+  drop_idle_pools(report);
   report.site_levels.push_back(import_sites(measured));
   report.profile.growth = accepted_growth(report.shapes);
   report.profile.leeway = leeway_in(trace, report.shapes);

@@ -21,6 +21,12 @@ struct Curve {
   ByPool<std::vector<Reading>> pools;
 };
 
+/// Of a pool whose levels are not gated.
+struct Part {
+  Bytes peak = 0;
+  std::string largest;  // As in Trace.
+};
+
 /// All that is known of one process without a baseline.
 struct ProcessReport {
   ByPool<Bytes> start;
@@ -33,6 +39,8 @@ struct ProcessReport {
   bool is_rank = false;
   bool is_python = false;
   Garbage garbage;
+  ByPool<Part> parts;
+  ByPool<Bytes> in_graphs;  // As in Trace.
 
   [[nodiscard]] const std::string& role() const { return profile.role; }
 };

@@ -8,6 +8,7 @@
 
 #include "analysis/advice.h"
 #include "analysis/figures/tree.h"
+#include "analysis/out_of_memory.h"
 #include "analysis/sentences.h"
 
 namespace peakgate {
@@ -55,6 +56,7 @@ Baseline RunResult::as_baseline() const {
                     .environment = environment,
                     .packages = packages,
                     .trees = trees};
+  for (const Pool& pool : pool_table()) baseline.families.insert(pool.name);
   if (!batch.empty()) baseline.workload["batch"] = batch;
   if (!command.empty()) baseline.workload["command"] = portable_command(command);
   std::ranges::transform(processes, std::back_inserter(baseline.processes),
@@ -108,6 +110,10 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
                 .packages = measurement.packages,
                 .batch = measurement.batch};
   if (!measurement.processes.empty()) run.trees = {tree_of(measurement)};
+  for (OutOfMemoryEvent& event : run.out_of_memory) account_for(event, measurement);
+  for (const auto& [pool, gpu] : measurement.gpus) {
+    if (gpu.context) run.contexts[pool] = *gpu.context;
+  }
   if (run.outcome == Outcome::kOutOfMemory) run.judgement.verdict = Verdict::kRegression;
   std::vector<std::span<const Trace>> roles;
   for (auto rest = std::span(measurement.processes); !rest.empty();) {
@@ -139,6 +145,7 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
 Judgement judge(const RunResult& run, const Baseline& baseline, const Tolerances& tolerances) {
   return judge({.processes = run.processes,
                 .trees = run.trees,
+                .unmeasured = run.unmeasured,
                 .is_complete = run.outcome == Outcome::kCompleted,
                 .is_same_software = is_same_software(
                     baseline, {.environment = run.environment, .packages = run.packages})},

@@ -47,6 +47,7 @@ struct RunResult {
   std::vector<Profile> trees;
   std::optional<Ranks> ranks;
   ByPool<std::string> unmeasured;
+  ByPool<Bytes> contexts;  // Of real GPUs, as in Gpu.
   std::vector<OutOfMemoryEvent> out_of_memory;
   std::vector<Forecast> forecasts;
   std::optional<VirtualRun> virtual_run;

@@ -64,6 +64,14 @@ Traces lives_that_leak(int count) {
   return lives;
 }
 
+/// A worker that keeps a descriptor for each of 24 batches.
+Traces worker_that_opens(int prefetch) {
+  Traces lives = made({});
+  lives.push_back(Loop{.pool = "descriptors", .epochs = 1, .steps = 24, .train_step = keeps(1)}.trace());
+  lives.back().role = {.name = "worker:0", .duty = Duty::kWorker, .prefetch = prefetch};
+  return lives;
+}
+
 /// A pile that is freed in mid-epoch, on top of a leak.
 Loop::Hook piles_on(Bytes leak) {
   return [=](Memory& memory, int call) {
@@ -110,6 +118,7 @@ const std::map<std::string_view, Fixtures>& fixtures() {
         {with_growing_pages({.train_step = keeps(kMiB), .epoch_end = releases()})}}},
       {"shared_tensors",
        {{growing_in("torch/multiprocessing/reductions.py")}, {growing_in("train.py")}}},
+      {"in_flight", {{worker_that_opens(/*prefetch=*/16)}, {worker_that_opens(/*prefetch=*/2)}}},
       {"lazy_state", {{recorded("unfreezing")}, {recorded("kept_outputs")}}},
       {"few_lives", {{lives_that_leak(1)}, {lives_that_leak(2)}}},
       {"level",

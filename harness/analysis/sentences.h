@@ -48,9 +48,7 @@ inline constexpr Sentence
                     "that can be judged; an exec counts as one more"},
   kTooManyDevices{"too_many_devices", "the program used a CUDA device past the first 16"},
   kSilentAllocator{"silent_allocator", "CUDA memory cannot be measured: some came from an allocator "
-                   "that does not report; unset that for this run, be it backend:cudaMallocAsync, "
-                   "PYTORCH_NO_CUDA_MEMORY_CACHING, caching_allocator_enable(False) or a pluggable "
-                   "allocator"},
+                   "whose blocks cannot be followed; use one of PyTorch's own for this run"},
   kDeviceUnused{"device_unused", "no allocation on {} was reported"},
   kVirtualGpuUnused{"device_unused", "the program put no tensor on the virtual GPU; let it use cuda, "
                     "or run it with --virtual-gpu none"},
@@ -138,12 +136,27 @@ inline constexpr Sentence
   kForkedPages{"forked_pages", "live bytes did not grow like this, so it is the allocator or pages "
                "copied after fork, not a leak of objects: reading Python objects copies them, so "
                "keep a dataset in arrays"},
-  kFragments{"fragments", "live bytes did not grow like this, so it is the allocator, or copied or "
-             "mapped pages, not a leak of objects: small blocks kept between large ones fragment "
-             "the heap"},
+  kFragments{"fragments", "live bytes did not grow like this, so it is the allocator, or copied "
+             "pages, not a leak of objects: small blocks kept between large ones fragment the heap"},
+  kMappedFile{"mapped_file", "it is the pages of mapped files that grew, most in {}; the kernel can "
+              "take those back, and mapping a file anew for each read keeps them low"},
+  kSharedPages{"shared_pages", "it is shared memory that grew, in /dev/shm"},
+  kKeptBatches{"kept_batches", "each tensor from a loader's worker keeps a descriptor and a file in "
+               "/dev/shm open: .clone() what is kept of a batch"},
+  kDescriptors{"descriptors", "most of the open descriptors are of {}; close each after its use"},
+  kOtherLibrary{"other_library", "{} takes this from the driver by itself, so PyTorch's figures do "
+                "not show it and empty_cache() does not free it"},
   kAllocatorCache{"allocator_cache", "tensors did not grow like this, so it is the allocator's "
-                  "cache: a new CUDA graph or stream gets segments of its own, and so does each "
-                  "larger size; reuse them, pad the sizes, or try expandable_segments"},
+                  "cache: a new stream gets segments of its own, and so does each larger size; "
+                  "reuse streams, or pad the sizes"},
+  kGraphPools{"graph_pools", "each CUDA graph keeps a pool of its own for as long as it lives: "
+              "capture once and replay, or share a pool with graph(pool=...)"},
+  kExpandable{"expandable", "the cache had room enough, but in pieces: set "
+              "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
+  kStillFragmented{"still_fragmented", "the cache had room enough, but in pieces between live "
+                   "tensors: make those that are kept before those that pass"},
+  kEmptyCache{"empty_cache", "another library asked, and cannot use PyTorch's cache: call "
+              "torch.cuda.empty_cache() before it"},
   kNoGrad{"no_grad", "evaluate under torch.no_grad(), so that no graph is built"},
   kLossItem{"loss_item", "keep .item() of a loss, or .detach() it, so that its graph is freed"},
   kDetach{"detach", ".detach() what is kept for a later step, so that its graph is freed"},

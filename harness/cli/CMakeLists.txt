@@ -16,7 +16,7 @@ if(SKBUILD)
 endif()
 set_source_files_properties(installation.cpp PROPERTIES
   COMPILE_DEFINITIONS PEAKGATE_BUILD_PYTHON="${python}")
-add_dependencies(peakgate peakgate_probe peakgate_cuda_limit peakgate_virtual_gpu)
+add_dependencies(peakgate peakgate_probe peakgate_virtual_gpu)
 
 # The build tree is laid out as an installed one. The probe loads libunwind privately, by this path.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib" "${PROJECT_BINARY_DIR}/share/peakgate")

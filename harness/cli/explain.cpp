@@ -23,6 +23,8 @@ struct Topic {
 std::vector<Topic> topics_of(RunResult& run) {
   std::vector<Topic> topics;
   const auto add = [&](auto& item) {
+    // Only tensors and the heap have holders that Python can see.
+    if (!is_tensor_pool(item.pool) && item.pool != kHeapPool) return;
     if (item.cause.sites.empty() || role_kind(item.process) == kTreeRole) return;
     const auto key_of = [](const auto& one) { return std::tie(one.process, one.pool, one.shape); };
     auto topic =

@@ -121,7 +121,7 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
   devices[kSimPool] = {};
   for (const auto& [pool, gpu] : devices) {
     const Bytes room =
-        gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context : 0);
+        gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context : gpu.context.value_or(0));
     const bool is_limit_idle = room > 0 && limits.device > room;
     const Capacity capacity = first_of(
         options.device_capacity, is_limit_idle ? std::nullopt : limits.device, {room, "device"});

@@ -29,7 +29,7 @@ Census read_census() {
   Trace moment;
   moment.intervals.resize(1);
   Origins origins("");
-  return sites.censuses(moment, 0, origins).front();
+  return sites.censuses(moment, 0, {}, origins).front();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "export/account.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
@@ -80,13 +81,14 @@ std::string describe_rise(const Comparison& one) {
 std::string headline_of(const Fault& fault) {
   std::string memory =
       labelled(fault.pool) + (is_tensor_pool(fault.pool) ? " tensor memory" : " memory");
+  if (pool_of(fault.pool).unit == Unit::kCount) memory = "the number of " + fault.pool;
   if (fault.process != kMainRole)
     memory += " of " + (fault.process == kTreeRole ? "all processes together" : fault.process);
   if (fault.level) return memory + " grew by " + format_size(fault.size());
   Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
   if (fault.growth) rate = fault.growth->measured;
   return rate == 0 ? memory + " ran out"
-                   : fmt::format("{} grows by {} a step", memory, format_size(rate));
+                   : fmt::format("{} grows by {} a step", memory, amount(fault.pool, rate));
 }
 
 /// What is said of one run.
@@ -138,7 +140,7 @@ class Account {
     }
     if (is_about_a_fault_ && !faults_.empty()) {
       const bool is_estimate =
-          is_virtual(run_.device) && pool_family(faults_[0].pool) == kReservedFamily;
+          is_virtual(run_.device) && is_device_pool(faults_[0].pool) && !is_tensor_pool(faults_[0].pool);
       return headline_of(faults_[0]) + (is_estimate ? " (an estimate)" : "");
     }
     if (status_ == Status::kUnjudged && !run_.judgement.reason.empty())
@@ -203,6 +205,10 @@ class Account {
     Json facts = Json::array();
     const std::string& reason = run_.judgement.reason.text;
     if (!reason.empty() && reason != headline()) facts.push_back(fact("Reason", reason));
+    for (const OutOfMemoryEvent& event : run_.out_of_memory) {
+      if (event.account)
+        facts.push_back(fact("The card", fmt::format("{}", fmt::join(describe(*event.account), "; "))));
+    }
     if (status_ == Status::kCanaryMissed)
       facts.push_back(
           fact("Advice", "check the tolerances, and record the baseline of fixed again"));

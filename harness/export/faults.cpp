@@ -67,6 +67,11 @@ std::vector<Fault> faults_of(const RunResult& run, Verb verb) {
     if (seen.insert(place).second)
       faults.push_back(fault_at(place, regressions[place], findings[place]));
   }
+  if (fatal != run.out_of_memory.end() && fatal->account && !faults.empty()) {
+    Attribution& cause = faults.front().cause;
+    if (cause.sites.empty()) cause.sites = fatal->cause.sites;
+    if (!fatal->cause.advice.empty()) cause.advice = fatal->cause.advice;
+  }
   return faults;
 }
 
@@ -85,7 +90,7 @@ std::vector<Finding> further_findings(const RunResult& run, Verb verb) {
   std::vector<Finding> findings = run.findings();
   const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::erase_if(findings, [&](const Finding& one) {
-    const bool is_news = is_growth(one.shape) && (is_cause_pool(one.pool) || !has_cause);
+    const bool is_news = is_growth(one.shape) && (has_gated_growth(one.pool) || !has_cause);
     return compared.contains({one.process, one.pool, one.shape}) ||
            (verb != Verb::kRun && !is_news);
   });

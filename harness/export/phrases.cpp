@@ -13,14 +13,16 @@ namespace peakgate {
 namespace {
 
 std::string total_of(const Finding& finding) {
-  std::string size = format_size(finding.bytes);
-  if (finding.blocks <= 0) return size;
-  return size + " in " +
-         count_of(finding.blocks, is_tensor_pool(finding.pool) ? "tensor" : "block");
+  std::string size = amount(finding.pool, finding.bytes);
+  const Unit unit = pool_of(finding.pool).unit;
+  if (finding.blocks <= 0 || unit == Unit::kCount) return size;
+  const char* noun = unit == Unit::kMappings ? "mapping" : "segment";
+  if (is_cause_pool(finding.pool)) noun = unit == Unit::kTensors ? "tensor" : "block";
+  return size + " in " + count_of(finding.blocks, noun);
 }
 
 std::string details_of(const Finding& finding) {
-  const std::string rate = format_size(Growth::of(finding).bytes_per_step);
+  const std::string rate = pool_of(finding.pool).unit == Unit::kCount ? fmt::format("{:g}", Growth::of(finding).blocks_per_step) : format_size(Growth::of(finding).bytes_per_step);
   switch (finding.shape) {
     case Shape::kLeak:
       return fmt::format("{} a step, from {}; {} by the end", rate, finding.phase,
@@ -161,15 +163,17 @@ std::string describe(const Forecast& forecast, const std::string& device) {
   const std::map<std::string, std::string> sources{{"option", ""},
                                                    {"limit", " (the limit)"},
                                                    {"device", " (the GPU's)"},
-                                                   {"machine", " (the machine's)"}};
+                                                   {"machine", " (the machine's)"},
+ {"/dev/shm", " (/dev/shm)"}, {"ulimit -n", " (ulimit -n)"}};
   const auto source = sources.find(forecast.capacity.source);
   const std::string capacity =
-      format_size(forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
-  const std::string memory =
-      forecast.pool == kRssPool ? "the host" : place_of(forecast.pool, forecast.process, device);
+      amount(forecast.pool, forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
+  std::string memory = place_of(forecast.pool, forecast.process, device);
+  if (forecast.pool == kRssPool) memory = "the host";
+  if (is_limited_pool(forecast.pool)) memory = "the pool " + memory;
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
-                       capacity, count_of(forecast.steps, "step"), format_size(forecast.peak));
+                       capacity, count_of(forecast.steps, "step"), amount(forecast.pool, forecast.peak));
   }
   const auto& [epoch, phase, step] = *forecast.runs_out;
   return fmt::format("{} runs out of {} in epoch {}, {} step {}{}", memory, capacity, epoch, phase,
@@ -177,6 +181,21 @@ std::string describe(const Forecast& forecast, const std::string& device) {
                      forecast.epoch_steps
                          ? fmt::format(", at {} an epoch", count_of(*forecast.epoch_steps, "step"))
                          : ", if the epoch is that long");
+}
+
+std::vector<std::string> describe(const CardAccount& account) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::optional<Bytes> bytes, const char* what) {
+    if (bytes > 0) parts.push_back(fmt::format("{} {}", format_size(*bytes), what));
+  };
+  add(account.tensors, "in live tensors");
+  add(account.cached, "cached, and of no use for this request");
+  add(account.in_graphs, "kept idle in the pools of CUDA graphs");
+  add(account.other, "taken by other libraries");
+  add(account.elsewhere, "in the context, or in other processes");
+  add(account.free, "free");
+  parts.emplace_back(account.is_fragmented ? "fragmentation was the cause" : "fragmentation was not the cause");
+  return parts;
 }
 
 std::string describe(const Frame& frame) {
@@ -206,8 +225,12 @@ std::string describe(const EnvironmentChange& change, const std::string& when) {
                      shown(change.baseline), when);
 }
 
+std::string amount(const std::string& pool, Bytes figure) {
+  return pool_of(pool).unit == Unit::kCount ? std::to_string(figure) : format_size(figure);
+}
+
 std::string amount(const Comparison& comparison, Bytes bytes) {
-  return format_size(bytes) + (comparison.measure == Measure::kGrowth ? "/step" : "");
+  return amount(comparison.pool, bytes) + (comparison.measure == Measure::kGrowth ? "/step" : "");
 }
 
 std::string hint_for(Shape shape) {

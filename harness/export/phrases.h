@@ -47,6 +47,9 @@ std::string describe(const Finding& finding, const std::string& device);
 std::string describe(const Forecast& forecast, const std::string& device);
 
 /// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
+/// A line for each part, and one on fragmentation.
+std::vector<std::string> describe(const CardAccount& account);
+
 std::string describe(const Frame& frame);
 
 /// "model.py:41 in validation_step: 32.0 MiB, up from 1.00 MiB". A sampled size has "about" before
@@ -60,6 +63,7 @@ std::string describe(const std::optional<Life>& life);
 std::string describe(const EnvironmentChange& change, const std::string& when);
 
 /// A comparison's figure, with "/step" for growth.
+std::string amount(const std::string& pool, Bytes figure);
 std::string amount(const Comparison& comparison, Bytes bytes);
 
 /// Where to look for a shape's cause.

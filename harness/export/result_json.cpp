@@ -91,7 +91,7 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
     live[pool] = {{"bytes", held.bytes}};
     if (is_cause_pool(pool)) live[pool]["blocks"] = held.blocks;
   }
-  return {{"pool", event.pool},
+  Json json{{"pool", event.pool},
           {"process", event.process},
           {"epoch", event.moment.epoch},
           {"phase", event.moment.phase},
@@ -101,6 +101,17 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
           {"limit", optional_to_json(event.limit)},
           {"tree_resident", optional_to_json(event.tree_resident)},
           {"live", live}};
+  if (const std::optional<CardAccount>& account = event.account) {
+    json["account"] = {{"tensors", account->tensors},
+                       {"cached", account->cached},
+                       {"in_graphs", account->in_graphs},
+                       {"other", account->other},
+                       {"elsewhere", optional_to_json(account->elsewhere)},
+                       {"free", optional_to_json(account->free)},
+                       {"fragmented", account->is_fragmented}};
+    add_cause(json["account"], event.cause, /*with_stacks=*/true);
+  }
+  return json;
 }
 
 Json ranks_to_json(const std::optional<Ranks>& ranks) {
@@ -177,6 +188,7 @@ Json run_to_json(const RunResult& run, const Result& result) {
           {"training_steps", run.training_steps()},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
+{"contexts", run.contexts},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
           {"forecasts", array_of(run.forecasts, forecast_to_json)},
           {"findings", array_of(run.findings(),

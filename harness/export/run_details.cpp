@@ -67,17 +67,12 @@ std::string cause_lines(const Attribution& cause, const Style& style) {
 std::string regression_causes(const RunResult& run, const Style& style) {
   std::string text;
   std::set<std::string> processes;
-  std::set<std::string> with_cache;
   std::set<std::string> with_tensor_growth;
   std::set<std::string> shown{""};
   std::map<Key, Finding> findings;
   for (const Finding& finding : run.findings()) findings.emplace(key_of(finding), finding);
   for (const Comparison& regression : run.judgement.regressions) {
-    // Reserved memory has no sites, so the worst of the other pools is shown beside it.
-    const bool is_cache = pool_family(regression.pool) == kReservedFamily;
-    const bool is_worst = !processes.contains(regression.process) &&
-                          (!is_cache || with_cache.insert(regression.process).second);
-    if (!is_cache) processes.insert(regression.process);
+    const bool is_worst = processes.insert(regression.process).second;
     const bool has_new_advice = shown.insert(regression.cause.advice.key).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
                           with_tensor_growth.insert(regression.process).second;
@@ -93,6 +88,15 @@ std::string regression_causes(const RunResult& run, const Style& style) {
     text += cause;
   }
   return text;
+}
+
+std::string account_lines(const RunResult& run, const Style& style) {
+  const auto fatal = std::ranges::find_if(run.out_of_memory, &OutOfMemoryEvent::fatal);
+  if (fatal == run.out_of_memory.end() || !fatal->account) return "";
+  std::string text;
+  for (const std::string& part : describe(*fatal->account))
+    text += line(text.empty() ? "the card" : "", part);
+  return text + cause_lines(fatal->cause, style);
 }
 
 std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
@@ -129,6 +133,8 @@ std::string remark_lines(const RunResult& run) {
     text += line("forecast", describe(forecast, run.device));
   if (run.virtual_run && !run.command.empty())
     text += line("virtual", describe(run.virtual_run->gpu) + "; no GPU was used");
+  for (const auto& [pool, bytes] : run.contexts)
+    text += line("context", fmt::format("{} more of {}, with its modules", format_size(bytes), pool));
   if (const std::string caught = caught_errors_of(run); !caught.empty())
     text += line("note", caught);
   for (const auto& [pool, reason] : run.unmeasured)
@@ -148,7 +154,7 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
   if (!run.judgement.regressions.empty()) {
     const Comparison& worst = run.judgement.regressions.front();
     const bool may_explain =
-        worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
+        (is_tensor_pool(worst.pool) || worst.pool == kHeapPool) && worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
     return line("next",
                 hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (reason == ToRecord::kIfMeant ? line("", "or, if the change is meant: " + update) : "");
@@ -177,6 +183,7 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason.text);
+  text += account_lines(run, style);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, run.device, style.palette);

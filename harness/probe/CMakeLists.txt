@@ -20,10 +20,11 @@ set(native_frames
   sites/library_imports.cpp sites/loaded_objects.cpp sites/native_frames.cpp sites/unwinder.cpp
   sites/unwinder_caches.cpp write_pointer.cpp)
 _peakgate_preloaded_library(peakgate_probe
-  alarm.cpp api.cpp cuda_allocator.cpp imports.cpp libtorch.cpp record_writer.cpp refusal.cpp
-  resident.cpp sampler.cpp session.cpp timeline.cpp
+  alarm.cpp api.cpp descriptors.cpp imports.cpp libtorch.cpp mapped_files.cpp record_writer.cpp
+  refusal.cpp resident.cpp sampler.cpp session.cpp timeline.cpp
+  device/allocators.cpp device/device_memory.cpp device/driver_hooks.cpp device/pinned.cpp
   hooks/autograd_hooks.cpp hooks/heap_hooks.cpp hooks/loader_hooks.cpp hooks/new_hooks.cpp
-  hooks/next_symbol.cpp hooks/optimizer_hooks.cpp hooks/shared_memory.cpp hooks/tensor_hooks.cpp
+  hooks/next_symbol.cpp hooks/optimizer_hooks.cpp hooks/mappings.cpp hooks/tensor_hooks.cpp
   hooks/exec_hooks.cpp hooks/sanitizers.cpp hooks/usage_hooks.cpp
   ledger/ages.cpp ledger/block_table.cpp ledger/lanes.cpp ledger/ledger.cpp ledger/old_blocks.cpp
   ledger/peaks.cpp
@@ -37,8 +38,6 @@ _peakgate_preloaded_library(peakgate_probe
   watch/watches.cpp
   ${native_frames})
 target_link_libraries(peakgate_probe PRIVATE LibUnwind::Headers)
-_peakgate_preloaded_library(peakgate_cuda_limit
-  hooks/cuda_limit.cpp hooks/next_symbol.cpp ledger/block_table.cpp)
 
 add_library(peakgate_linked_probe INTERFACE)
 add_library(peakgate::probe ALIAS peakgate_linked_probe)

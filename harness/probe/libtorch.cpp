@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include "probe/cuda_allocator.h"
+#include "probe/device/allocators.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/ledger/counters.h"
 #include "probe/sync.h"
@@ -47,7 +47,7 @@ void note_first_tensor(const void* function) {
 }
 
 void note_gpu(int index) {
-  if (!is_first_call(asked_for_gpu[index])) return;
+  if (counters::header().accelerator != record::Accelerator::kCuda || !is_first_call(asked_for_gpu[index])) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
   if (void* driver = find_loaded_library(record::kCudaDriver)) {
@@ -56,7 +56,7 @@ void note_gpu(int index) {
 }
 
 void note_runtime(bool at_exit) {
-  if (!at_exit) cuda_allocator::follow();
+  if (!at_exit) allocators::follow();
   if (!is_first_call(noted_runtime) && !at_exit) return;
   const KeepErrno keep_errno;
   const InProbe in_probe;

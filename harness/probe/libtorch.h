@@ -9,6 +9,8 @@ inline constexpr const char* kC10Library = "libc10.so";
 inline constexpr const char* kCudaLibrary = "libc10_cuda.so";
 inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
+inline constexpr std::int8_t kCudaType = 1;  // Of c10::DeviceType.
+
 [[nodiscard]] bool is_loaded();
 
 /// Notes where a LibTorch that is loaded lies, since the program may fail before its first tensor.

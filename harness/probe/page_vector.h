@@ -22,6 +22,8 @@ class PageVector {
     return true;
   }
 
+  void drop_last() { --size_; }
+
   void clear() {
     if (values_ != nullptr) munmap(static_cast<void*>(values_), mapped_bytes_);
     *this = {};

@@ -10,7 +10,7 @@
 
 namespace peakgate::probe {
 
-void log_refusal(record::Slot slot, std::size_t bytes) {
+void log_refusal(record::Slot slot, std::size_t bytes, record::OutOfMemoryEntry entry) {
   const Session session;
   if (!session) return;
   const record::Header& header = counters::header();
@@ -18,10 +18,10 @@ void log_refusal(record::Slot slot, std::size_t bytes) {
   // If the error is fatal, the curve ends here rather than after the stack has unwound.
   sampler::sample();
   sampler::take_census();
-  record_writer::append(record::OutOfMemoryEntry{
-      .slot = slot,
-      .steps = header.steps,
-      .requested = static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX))});
+  entry.slot = slot;
+  entry.steps = header.steps;
+  entry.requested = static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX));
+  record_writer::append(entry);
 }
 
 }  // namespace peakgate::probe

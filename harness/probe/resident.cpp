@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "probe/ledger/counters.h"
+#include "probe/mapped_files.h"
 #include "probe/sync.h"
 #include "record/proc_file.h"
 
@@ -107,6 +108,7 @@ void read() {
   };
   set(record::kRss, resident);
   set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes);
+  mapped_files::read(status.bytes("\nRssFile:"));
 }
 
 void leave_out(std::int64_t bytes) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "probe/alarm.h"
+#include "probe/descriptors.h"
 #include "probe/imports.h"
 #include "probe/ledger/ages.h"
 #include "probe/ledger/counters.h"
@@ -22,6 +23,8 @@
 namespace peakgate::probe::sampler {
 namespace {
 
+constexpr std::int64_t kEarlySteps = 512;
+
 constinit std::array<std::int64_t, record::kSlotCount> peaks_in_epoch{};
 constinit std::array<record::Pool, record::kCountedSlots> pools_at_last_step{};
 constinit std::array<std::int64_t, record::kCountedSlots> highest_in_census{};
@@ -35,7 +38,6 @@ record::SlotSet counted_slots() { return counters::header().active().counted(); 
 /// Asking the kernel takes up to 150 microseconds, too much for every one of short steps. No peak
 /// is lost by skipping: the high-water mark waits for the next reading.
 bool resident_reading_is_due(bool at_step_end, std::int64_t now) {
-  constexpr std::int64_t kEarlySteps = 512;
   constexpr std::int64_t kShortestLatePauseNs = 10'000'000;
   constexpr std::int64_t kLongestPauseNs = 250'000'000;
   const std::int64_t steps = counters::header().steps;
@@ -65,6 +67,7 @@ record::ReadingEntry reading_of(record::Slot slot) {
                                .blocks = pool.live.blocks,
                                .fresh = level - pool.older.bytes,
                                .newborn = level};
+  if (slot == record::kDescriptors) reading.blocks = level;
   if (record::counts_blocks(slot)) reading.newborn -= ages::before_step(slot).bytes;
   return reading;
 }
@@ -143,6 +146,7 @@ void sample_and(bool at_step_end, std::int64_t later_steps, Then then) {
   const std::int64_t now = resident::monotonic_ns();
   const bool with_resident = resident_reading_is_due(at_step_end, now);
   if (with_resident) resident::read();
+  if (with_resident || counters::header().steps <= kEarlySteps) descriptors::read();
   method_cache::leave_out_names();
   free_tuples::drop_sites_of_temporaries();
   {
@@ -231,10 +235,10 @@ void restart_epoch_peaks() { peaks_in_epoch = {}; }
 int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity) {
   int count = 0;
   for (const record::Slot slot : counters::header().active()) {
-    if (count >= capacity || (slot == record::kHeap && !counters::header().heap_is_hooked))
+    if (count >= capacity || record::is_sidelight(slot) || (slot == record::kHeap && !counters::header().heap_is_hooked))
       continue;
     peakgate_pool_peak_v1& entry = peaks[count++];
-    record::write_pool_name(slot, entry.pool, sizeof entry.pool);
+    record::write_pool_name(slot, counters::header().accelerator, entry.pool, sizeof entry.pool);
     entry.peak = peaks_in_epoch[slot];
   }
   return count;

@@ -10,8 +10,9 @@
 #include <cstdlib>
 
 #include "probe/alarm.h"
-#include "probe/cuda_allocator.h"
-#include "probe/hooks/shared_memory.h"
+#include "probe/device/allocators.h"
+#include "probe/device/pinned.h"
+#include "probe/hooks/mappings.h"
 #include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
@@ -75,6 +76,8 @@ void after_fork_in_child() {
   header.exit = record::Exit::kNone;
   ledger::forget_sites();
   watches::abandon_all();
+  mappings::abandon();
+  pinned::abandon();
   alarm::reset();
   imports::abandon();
   imports::heap_bytes = 0;
@@ -120,13 +123,13 @@ void finish(record::Exit exit, int status) {
     counters::header().heap_is_hooked = heap_is_hooked;
     record::set_name(counters::header().program, program_invocation_name);
   }
-  shared_memory::find_real_functions();
+  mappings::find_real_functions();
   python::watch_for_start();
   // Shells and compilers are spared the unwinder. Other programs get it with their first mark.
   if (!libtorch::is_loaded()) return;
   libtorch::note_library();
   stacks::start_native();
-  cuda_allocator::find();
+  allocators::find();
 }
 
 // Runs before LibTorch's destructors and, since it is registered later, before the handler above.

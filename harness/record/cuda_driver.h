@@ -26,6 +26,7 @@ inline GpuInfo describe_gpu(void* driver, int index) {
   if (call_driver(driver, "cuDeviceGet", &device, index) != 0) return gpu;
   call_driver(driver, "cuDeviceGetName", gpu.model.data(), static_cast<int>(gpu.model.size() - 1),
               device);
+  call_driver(driver, "cuDeviceGetUuid", gpu.uuid.data(), device);
   std::size_t memory = 0;
   call_driver(driver, "cuDeviceTotalMem_v2", &memory, device);
   gpu.memory = static_cast<std::int64_t>(memory);

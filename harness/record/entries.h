@@ -96,6 +96,10 @@ struct [[gnu::packed]] OutOfMemoryEntry {
   Slot slot = 0;
   std::int64_t steps = 0;
   std::int64_t requested = 0;
+  // Of a GPU.
+  std::int64_t free = -1;  // By its driver, if that could be asked.
+  std::int64_t idle_in_graphs = 0;
+  bool is_expandable = false;
 };
 
 /// Something that the Python hooks have learnt. runner/facts.h has the keys.

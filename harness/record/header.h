@@ -41,10 +41,12 @@ enum class Exit : std::uint8_t {
 /// How the names begin of the files in shared memory that a process leaves if it does not exit in
 /// order: LibTorch's storages, and the one by which LLVM's OpenMP registers itself.
 inline constexpr const char* kStorageFilePrefix = "/torch_";
+inline constexpr const char* kStoragePath = "/dev/shm/torch_";
 inline constexpr const char* kOpenMpFilePrefix = "/__KMP_REGISTERED_LIB_";
 
 struct GpuInfo {
   std::array<char, 128> model{};  // Empty if the driver could not be asked.
+  std::array<std::uint8_t, 16> uuid{};
   std::int64_t memory = 0;
 };
 
@@ -92,7 +94,11 @@ struct Header {
   bool follows_python = false;  // It has imported torch or peakgate, and the hooks are in.
   Exit exit = Exit::kNone;
   std::uint8_t exit_status = 0;
-  bool cuda_does_not_report = false;  // A CUDA tensor was allocated with no report.
+  bool cuda_does_not_report = false;  // A CUDA tensor could not be followed.
+  bool sees_driver = false;           // A call for memory has passed the hooks on NVIDIA's driver.
+  Accelerator accelerator = Accelerator::kCuda;
+  std::int64_t descriptor_limit = 0;
+  std::array<std::int64_t, kMaxCudaDevices> most_in_graphs{};  // Of each device's reserved bytes.
   Name program{};                     // For Python, its script or module.
   Name function{};                    // What a child of Python's multiprocessing runs.
   std::array<char, 1024> libc10_path{};

@@ -35,15 +35,28 @@ inline constexpr int kMaxCudaDevices = 16;
 inline constexpr Slot kCpu = 0;
 inline constexpr Slot kSim = 1;
 inline constexpr Slot kFirstCuda = 2;
-inline constexpr Slot kHeap = kFirstCuda + kMaxCudaDevices;
-inline constexpr Slot kCountedSlots = kHeap + 1;
-inline constexpr Slot kRss = kHeap + 1;
+inline constexpr Slot kPinned = kFirstCuda + kMaxCudaDevices;
+inline constexpr Slot kHeap = kPinned + 1;  // Those before it hold tensors.
+inline constexpr Slot kShared = kHeap + 1;
+inline constexpr Slot kPinnedReserved = kShared + 1;
+inline constexpr Slot kFirstCudaOther = kPinnedReserved + 1;
+inline constexpr Slot kFirstCudaReserved = kFirstCudaOther + kMaxCudaDevices;
+inline constexpr Slot kCountedSlots = kFirstCudaReserved + kMaxCudaDevices;
+inline constexpr Slot kRss = kCountedSlots;
 inline constexpr Slot kPrivate = kRss + 1;
-inline constexpr Slot kFirstCudaReserved = kPrivate + 1;
-inline constexpr Slot kSlotCount = kFirstCudaReserved + kMaxCudaDevices;
+inline constexpr Slot kMapped = kPrivate + 1;
+inline constexpr Slot kDescriptors = kMapped + 1;
+inline constexpr Slot kSlotCount = kDescriptors + 1;
 
 /// Whether the pool is counted block by block. The others are levels that are read.
-constexpr bool counts_blocks(Slot slot) { return slot <= kHeap; }
+constexpr bool counts_blocks(Slot slot) { return slot < kCountedSlots; }
+
+/// These tell of memory that other pools have too, or of no memory at all.
+constexpr bool is_sidelight(Slot slot) { return slot == kShared || slot >= kMapped; }
+
+/// A build of PyTorch has one kind, whose devices take the slots that are named for CUDA.
+enum class Accelerator : std::uint8_t { kCuda, kHip, kXpu };
+inline constexpr std::array kAcceleratorNames{"cuda", "hip", "xpu"};
 
 /// A set of slots, which iterates in order.
 class SlotSet {
@@ -53,7 +66,7 @@ class SlotSet {
 
   [[nodiscard]] bool contains(Slot slot) const { return ((bits_ >> slot) & 1) != 0; }
   [[nodiscard]] SlotSet without(std::uint64_t bits) const { return SlotSet(bits_ & ~bits); }
-  [[nodiscard]] SlotSet counted() const { return SlotSet(bits_ % (1U << kCountedSlots)); }
+  [[nodiscard]] SlotSet counted() const { return SlotSet(bits_ % (1ULL << kCountedSlots)); }
 
   [[nodiscard]] SlotSet begin() const { return *this; }
   [[nodiscard]] static SlotSet end() { return {}; }
@@ -65,13 +78,20 @@ class SlotSet {
   std::uint64_t bits_ = 0;
 };
 
-inline void write_pool_name(Slot slot, char* name, std::size_t size) {
-  if (slot >= kFirstCudaReserved) {
-    std::snprintf(name, size, "cuda:%d/reserved", slot - kFirstCudaReserved);
-  } else if (slot >= kHeap) {
-    std::snprintf(name, size, "%s", std::array{"heap", "rss", "private"}[slot - kHeap]);
+inline void write_pool_name(Slot slot, Accelerator accelerator, char* name, std::size_t size) {
+  const char* kind = kAcceleratorNames[static_cast<std::size_t>(accelerator)];
+  if (slot >= kRss) {
+    const std::array names{"rss", "private", "mapped", "descriptors"};
+    std::snprintf(name, size, "%s", names[slot - kRss]);
+  } else if (slot >= kFirstCudaReserved) {
+    std::snprintf(name, size, "%s:%d/reserved", kind, slot - kFirstCudaReserved);
+  } else if (slot >= kFirstCudaOther) {
+    std::snprintf(name, size, "cuda:%d/other", slot - kFirstCudaOther);
+  } else if (slot >= kPinned) {
+    const std::array names{"pinned", "heap", "shared", "pinned/reserved"};
+    std::snprintf(name, size, "%s", names[slot - kPinned]);
   } else if (slot >= kFirstCuda) {
-    std::snprintf(name, size, "cuda:%d", slot - kFirstCuda);
+    std::snprintf(name, size, "%s:%d", kind, slot - kFirstCuda);
   } else {
     std::snprintf(name, size, "%s", slot == kCpu ? "cpu" : "sim:0");
   }

@@ -50,7 +50,9 @@ bool can_add_up(const Header& h) {
 bool is_sound(const Header& h) {
   return are_flags(h.heap_is_hooked, h.is_forked, h.used_tensors, h.has_own_marks,
                    h.steps_are_marked, h.has_trained, h.reached_step_limit, h.can_unwind,
-                   h.has_python, h.follows_python, h.cuda_does_not_report) &&
+                   h.has_python, h.follows_python, h.cuda_does_not_report, h.sees_driver) &&
+         h.accelerator <= Accelerator::kXpu && is_count(h.descriptor_limit, kMostBytes) &&
+         std::ranges::all_of(h.most_in_graphs, [](auto most) { return is_count(most, kMostBytes); }) &&
          h.exit <= Exit::kImmediate && is_count(h.steps, kMostSteps) &&
          is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.in_run, kMostWork / 2) &&
          is_count(h.started_ns, kMostWork) &&
@@ -80,7 +82,8 @@ bool is_sound(const HeldEntry& e) {
   return counts_blocks(e.slot) && e.age < kCohorts && are_within(kMostBytes, +e.bytes, +e.blocks);
 }
 bool is_sound(const OutOfMemoryEntry& e) {
-  return counts_blocks(e.slot) && is_count(e.steps, kMostSteps) && e.requested >= 0;
+  return counts_blocks(e.slot) && is_count(e.steps, kMostSteps) && e.requested >= 0 &&
+ are_within(kMostBytes, +e.free, +e.idle_in_graphs) && are_flags(e.is_expandable);
 }
 bool is_sound(const FrameEntry& e) { return are_flags(e.is_native); }
 bool is_sound(const SiteEntry& e) {

@@ -1,5 +1,5 @@
 peakgate_library(runner
-  collect.cpp facts.cpp gpus.cpp interval_layout.cpp libtorch_version.cpp lookout.cpp measure.cpp
+  collect.cpp facts.cpp gpu_contexts.cpp gpus.cpp interval_layout.cpp libtorch_version.cpp lookout.cpp measure.cpp
   memory_watch.cpp origins.cpp outcome.cpp process_record.cpp process_status.cpp process_tree.cpp
   questions.cpp record_folder.cpp roles.cpp site_record.cpp supervisor.cpp user_code.cpp
   host_capacity.cpp interruptions.cpp keeper.cpp stop_request.cpp virtual_gpu.cpp

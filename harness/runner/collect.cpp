@@ -102,7 +102,7 @@ bool lacks_cuda(const record::Header& header) {
          !fs::exists(library.replace_filename("libc10_cuda.so"), absent);
 }
 
-void describe_environment(Measurement& measurement, const ProcessRecord& record) {
+void describe_environment(Measurement& measurement, const ProcessRecord& record, const GpuContexts& contexts) {
   const record::Header& header = record.header();
   measurement.environment.insert(record.facts().versions.begin(), record.facts().versions.end());
   if (!measurement.environment.contains("torch") && !measurement.environment.contains("libtorch")) {
@@ -121,8 +121,16 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record)
   for (int i = 0; i < record::kMaxCudaDevices; ++i) {
     const auto slot = static_cast<record::Slot>(record::kFirstCuda + i);
     if (!header.active().contains(slot)) continue;
-    measurement.gpus[pool_name(slot)] = {.model = printable(header.gpus[i].model.data()),
-                                         .memory = header.gpus[i].memory};
+    const bool is_cuda = header.accelerator == record::Accelerator::kCuda;
+    // Only NVIDIA's driver is asked for a model.
+    measurement.gpus[record.name_of(slot)] = {
+        .model = is_cuda ? printable(header.gpus[i].model.data())
+                         : std::string(pool_family(record.name_of(slot))),
+        .memory = header.gpus[i].memory,
+        .context = contexts.of(header.pid, i)};
+    if (is_cuda && !header.sees_driver) {
+      measurement.unmeasured[kOtherFamily] = "no call for memory passed the probe's hooks on the driver";
+    }
   }
 }
 
@@ -145,10 +153,10 @@ void add_notes(Measurement& measurement, const ProcessRecord& main, const Limits
 }  // namespace
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
-                    const fs::path& program_folder, const Sightings& sightings) {
+                    const fs::path& program_folder, const Lookout& lookout) {
   const std::vector<fs::path> files = header_files_in(folder);
   const std::size_t started = files.size();
-  auto [records, bystanders] = assign_roles(records_that_count(files, sightings));
+  auto [records, bystanders] = assign_roles(records_that_count(files, lookout.sightings()));
   Measurement measurement;
   for (const ProcessRecord& record : bystanders)
     measurement.bystanders.push_back(record.to_trace(true));
@@ -170,7 +178,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     if (measurement.blind_spot.empty()) measurement.blind_spot = flaw;
     measurement.is_garbled |= !flaw.empty();
     if (&record != records.data() && !record.is_training()) continue;
-    describe_environment(measurement, record);
+    describe_environment(measurement, record, lookout.contexts());
     note_rank(measurement, record);
     measurement.has_python |= record.header().has_python;
   }
@@ -183,7 +191,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
   measurement.saw_training = records.front().is_training();
   measurement.lacks_cuda = lacks_cuda(records.front().header());
   add_notes(measurement, records.front(), limits);
-  measurement.unmeasured = unmeasured_pools(measurement.processes.front());
+  measurement.unmeasured.merge(unmeasured_pools(measurement.processes.front()));
   account_for_limits(measurement, ending, limits);
   return measurement;
 }

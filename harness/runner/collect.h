@@ -20,6 +20,6 @@ struct Limits {
 /// and what could not be measured. `program_folder` is where the program ran; empty for the current
 /// folder.
 Measurement collect(const std::filesystem::path& folder, const Ending& ending, const Limits& limits,
-                    const std::filesystem::path& program_folder, const Sightings& sightings = {});
+                    const std::filesystem::path& program_folder, const Lookout& lookout);
 
 }  // namespace peakgate

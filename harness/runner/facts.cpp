@@ -24,6 +24,7 @@ void add_holder(std::map<int, std::vector<Holder>>& holders, const std::string& 
 
 void Facts::add(const std::string& key, const std::string& value) {
   const std::string version_of = "version ";
+  const std::string most_of = "most of ";
   std::istringstream numbers(value);
   if (key.starts_with(version_of)) {
     versions[key.substr(version_of.size())] = value;
@@ -58,6 +59,8 @@ void Facts::add(const std::string& key, const std::string& value) {
     has_late_optimizer = true;
   } else if (key == "no python sites") {
     has_python_sites = false;
+  } else if (key.starts_with(most_of)) {
+    largest[key.substr(most_of.size())] = value;
   } else if (key.starts_with("holder")) {
     add_holder(holders, key, value);
   } else if (key == "failure" && failure.empty()) {

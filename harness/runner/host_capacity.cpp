@@ -92,4 +92,10 @@ Bytes host_capacity(Bytes installed, const fs::path& root) {
   return capacity;
 }
 
+std::int64_t shared_memory_capacity() {
+  std::error_code error;
+  const std::uintmax_t free = std::filesystem::space("/dev/shm", error).available;
+  return error ? 0 : static_cast<std::int64_t>(std::min<std::uintmax_t>(free, 1ULL << 50));
+}
+
 }  // namespace peakgate

@@ -10,4 +10,7 @@ namespace peakgate {
 /// version 1 or 2. `root` has /proc and the cgroups' mounts.
 Bytes host_capacity(Bytes installed, const std::filesystem::path& root = "/");
 
+/// What is free in /dev/shm; 0 if there is none.
+std::int64_t shared_memory_capacity();
+
 }  // namespace peakgate

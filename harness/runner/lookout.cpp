@@ -44,6 +44,7 @@ bool Lookout::look() {
     }
     if (has_step_limit_) ticks += status_of(pid).cpu_ticks;
   }
+  if (has_real_gpus_) contexts_.look(records_, alive);
   if (std::abs(ticks - ticks_) > kIdleTicks) {
     ticks_ = ticks;
     idle_since_ = now;

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "runner/gpu_contexts.h"
+
 namespace peakgate {
 
 /// A process's resident memory as seen from outside, for one that is killed before it can say.
@@ -25,8 +27,8 @@ using Sightings = std::map<pid_t, Sighting>;
 /// Looks, while a command runs, for what its records will not show.
 class Lookout {
  public:
-  Lookout(std::filesystem::path records, bool has_step_limit)
-      : records_(std::move(records)), has_step_limit_(has_step_limit) {}
+  Lookout(std::filesystem::path records, bool has_step_limit, bool has_real_gpus)
+      : records_(std::move(records)), has_step_limit_(has_step_limit), has_real_gpus_(has_real_gpus) {}
 
   /// Cheap enough to call at any rate. True once every trainer has ended at the step limit and a
   /// Python launcher only waits, as Lightning's does, for a result that they will never send.
@@ -36,6 +38,7 @@ class Lookout {
   [[nodiscard]] const std::string& unentered() const { return unentered_; }
 
   [[nodiscard]] const Sightings& sightings() const { return sightings_; }
+  [[nodiscard]] const GpuContexts& contexts() const { return contexts_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -44,6 +47,8 @@ class Lookout {
 
   std::filesystem::path records_;
   bool has_step_limit_;
+  bool has_real_gpus_;
+  GpuContexts contexts_;
   std::string unentered_;
   Sightings sightings_;
   Clock::time_point next_look_;

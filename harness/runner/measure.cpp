@@ -96,7 +96,6 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   };
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
-  if (program.limits.device) preload += ":" + linked("libpeakgate_cuda_limit.so");
   if (program.virtual_gpu) preload += ":" + linked(kVirtualGpuLibrary);
   if (const std::string own = variable_for(program, "LD_PRELOAD"); !own.empty())
     preload += ":" + own;
@@ -135,12 +134,12 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                         virtual_folder);
   }
   launch.uncounted = [&](const auto& pids) { return foreign_resident_bytes(folder.path(), pids); };
-  Lookout lookout(folder.path(), program.limits.steps.has_value());
+  Lookout lookout(folder.path(), program.limits.steps.has_value(), /*has_real_gpus=*/!program.virtual_gpu);
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();
   const Ending ending = supervisor.run(launch);
   Measurement measurement =
-      collect(folder.path(), ending, program.limits, program.folder, lookout.sightings());
+      collect(folder.path(), ending, program.limits, program.folder, lookout);
   account_for_unentered(measurement, lookout.unentered());
   if (program.virtual_gpu)
     read_virtual_report(measurement, *program.virtual_gpu, virtual_folder, program.folder);

@@ -70,7 +70,7 @@ OutOfMemoryEvent end_of_largest_process(const Measurement& measurement) {
 }
 
 Remark describe(const OutOfMemoryEvent& event) {
-  auto [key, text] = say::kOutOfMemory(is_device_pool(event.pool) ? event.pool : "host",
+  auto [key, text] = say::kOutOfMemory(is_device_pool(event.pool) ? device_of(event.pool) : "host",
                                        is_simulated(event.pool) ? " (simulated)" : "",
                                        event.moment.epoch, event.moment.phase, event.moment.step);
   if (event.requested)

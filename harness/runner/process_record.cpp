@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/phases.h"
+#include "runner/host_capacity.h"
 #include "runner/record_text.h"
 
 namespace peakgate {
@@ -72,7 +73,7 @@ void ProcessRecord::add(const record::ReadingEntry& entry) {
   Held& imported = imported_[entry.slot];
   // All that is there before the program begins was loaded with it, or handed down by a fork.
   const bool is_loading =
-      samples_.empty() && entry.slot >= record::kHeap && entry.slot <= record::kPrivate;
+      samples_.empty() && (entry.slot == record::kHeap || entry.slot == record::kRss || entry.slot == record::kPrivate);
   if (is_loading) imported = {entry.end, entry.blocks};
   const Bytes own_peak =
       is_loading ? 0
@@ -130,7 +131,7 @@ void ProcessRecord::close_from_header() {
     add(record::ReadingEntry{.slot = slot,
                              .peak = std::max(pool.peak, pool.live.bytes),
                              .end = pool.live.bytes,
-                             .blocks = pool.live.blocks,
+                             .blocks = slot == record::kDescriptors ? pool.live.bytes : pool.live.blocks,
                              .fresh = record::held(pool, header_.stretch, 0).bytes});
     for (std::uint8_t age = 1; age < record::kCohorts && record::counts_blocks(slot); ++age) {
       const auto [bytes, blocks] = record::held(pool, header_.stretch, age);
@@ -164,9 +165,14 @@ void ProcessRecord::take_last_sighting(const Sighting& sighting) {
   }
 }
 
+std::string ProcessRecord::name_of(record::Slot slot) const {
+  return pool_name(slot, header_.accelerator);
+}
+
 Bytes ProcessRecord::largest_own_peak() const {
   Bytes largest = 0;
   for (const auto& [slot, series] : readings_) {
+    if (record::is_sidelight(slot)) continue;
     if (slot == record::kRss && header_.is_forked) continue;  // It maps its libraries' pages anew.
     // Most of a small `rss` is the pages of its libraries' files.
     const Bytes divisor = slot == record::kRss ? 4 : 1;
@@ -238,7 +244,7 @@ Trace ProcessRecord::to_trace(bool completed) const {
                           .possible = in_run + at_exit},
               .mapped = header_.most_mapped,
               .start_us = header_.started_ns / 1000};
-  for (const auto& [slot, series] : readings_) trace.pools[pool_name(slot)] = series;
+  for (const auto& [slot, series] : readings_) trace.pools[name_of(slot)] = series;
   const IntervalLayout layout(contexts_, samples_, has_marks_);
   layout.add_intervals(trace, header_.setup_samples);
   layout.place_unnamed_intervals(trace, completed && !is_cut_);
@@ -251,6 +257,13 @@ Trace ProcessRecord::to_trace(bool completed) const {
                                   trace.intervals[i - 1].phase == kValidationPhase;
   }
   trace.holders = facts_.holders;
+  trace.largest = facts_.largest;
+  if (header_.descriptor_limit > 0) trace.capacities[kDescriptorsPool] = header_.descriptor_limit;
+  if (trace.pools.contains(kSharedPool)) trace.capacities[kSharedPool] = shared_memory_capacity();
+  for (int i = 0; i < record::kMaxCudaDevices; ++i) {
+    if (header_.most_in_graphs[i] > 0)
+      trace.in_graphs[name_of(record::kFirstCudaReserved + i)] = header_.most_in_graphs[i];
+  }
 
   const std::uint32_t first_stretch = contexts_.front().stretch;
   for (const auto& [number, entries] : held_) {
@@ -258,7 +271,7 @@ Trace ProcessRecord::to_trace(bool completed) const {
     if (!has_marks() || index >= trace.stretches.size()) continue;
     for (const record::HeldEntry& entry : entries) {
       if (entry.age > index) continue;  // Born before a fork.
-      trace.stretches[index].held[pool_name(entry.slot)][index - entry.age] = {entry.bytes,
+      trace.stretches[index].held[name_of(entry.slot)][index - entry.age] = {entry.bytes,
                                                                                entry.blocks};
     }
   }
@@ -272,12 +285,14 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
   for (const Refusal& error : refusals_) {
     const bool is_last = &error == &refusals_.back();
     if (events.size() + 1 >= kMostListed && !is_last) continue;
-    events.push_back({.pool = pool_name(error.entry.slot),
+    events.push_back({.pool = name_of(error.entry.slot),
                       .process = trace.role.name,
                       .moment = moment_of(trace, error.sample),
                       .fatal = is_cut_ && is_last,
                       .requested = static_cast<std::uint64_t>(error.entry.requested),
-                      .live = live_after(trace, error.sample)});
+                      .live = live_after(trace, error.sample),
+ .free = error.entry.free < 0 ? std::nullopt : std::optional(+error.entry.free),
+ .idle_in_graphs = error.entry.idle_in_graphs, .is_expandable = error.entry.is_expandable});
   }
   return events;
 }

@@ -20,6 +20,7 @@ class ProcessRecord {
   ProcessRecord(const record::Header& header, const std::optional<std::vector<std::uint8_t>>& log);
 
   [[nodiscard]] const record::Header& header() const { return header_; }
+  [[nodiscard]] std::string name_of(record::Slot slot) const;
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }
   [[nodiscard]] const Facts& facts() const { return facts_; }
   /// Its own, or those that were found for it.
@@ -50,7 +51,7 @@ class ProcessRecord {
 
   /// `trace` is this record's.
   [[nodiscard]] std::vector<Census> censuses(const Trace& trace, Origins& origins) const {
-    return sites_.censuses(trace, contexts_.front().stretch, origins);
+    return sites_.censuses(trace, contexts_.front().stretch, header_.accelerator, origins);
   }
   [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
 

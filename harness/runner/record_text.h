@@ -16,9 +16,9 @@ std::string text_of(std::array<char, kSize> field) {
   return printable({field.data(), strnlen(field.data(), field.size())});
 }
 
-inline std::string pool_name(record::Slot slot) {
+inline std::string pool_name(record::Slot slot, record::Accelerator accelerator) {
   std::array<char, 32> name{};
-  record::write_pool_name(slot, name.data(), name.size());
+  record::write_pool_name(slot, accelerator, name.data(), name.size());
   return name.data();
 }
 

@@ -60,7 +60,7 @@ void SiteRecord::confirm_provisional_census(std::size_t sample) {
   counts_.push_back({.sample = sample, .sites = std::exchange(provisional_, {})});
 }
 
-std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch,
+std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch, record::Accelerator accelerator,
                                          Origins& source) const {
   std::map<std::pair<std::uint32_t, record::Slot>, Span> lives;  // The longest.
   for (const Count& count : counts_) {
@@ -96,7 +96,7 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
       const Stack& stack = stacks_[site.stack - 1];
       if (!origin) origin = origin_of(stack);
       const auto life = lives.find({+site.stack, site.slot});
-      census.pools[pool_name(site.slot)].push_back(
+      census.pools[pool_name(site.slot, accelerator)].push_back(
           {.origin = origin,
            .digest = record::site_digest(stack.digest, site.is_early),
            .is_early = site.is_early,

@@ -26,7 +26,7 @@ class SiteRecord {
   void confirm_provisional_census(std::size_t sample);
 
   /// `first_stretch` is the probe's number for the trace's first.
-  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch,
+  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch, record::Accelerator accelerator,
                                              Origins& source) const;
 
  private:

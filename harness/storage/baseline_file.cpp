@@ -86,6 +86,9 @@ Baseline baseline_in(const JsonFile& file) {
     baseline.workload = root["workload"].texts();
     baseline.trees = read_profiles(root["trees"]);
   }
+  if (const std::optional<JsonField> table = root.find("pools")) {
+    for (const auto& [name, row] : table->members()) baseline.families.insert(name);
+  }
   if (baseline.processes.empty()) root["processes"].refuse("is empty, so nothing could be judged");
   return baseline;
 }

@@ -7,22 +7,22 @@
 namespace peakgate {
 namespace {
 
-constexpr std::array<std::string_view, 4> kUnits{"tensors", "blocks", "pages", "segments"};
+constexpr auto kUnits = std::to_array<std::string_view>({"tensors", "blocks", "pages", "segments", "mappings", "count", "shown"});
 
 Pool read_pool(const std::string& name, const JsonField& row) {
   // A unit of a later release has only its levels gated.
-  const auto unit =
-      std::find(kUnits.begin(), kUnits.end() - 1, row["unit"].text()) - kUnits.begin();
+  const auto* const unit = std::ranges::find(kUnits, row["unit"].text());
   if (row["rounding"].index() == 0) row["rounding"].refuse("must be 1 or more");
   if (row["share"].number() < 0) row["share"].refuse("must not be negative");
   return {.name = name,
           .label = row["label"].text(),
-          .unit = static_cast<Unit>(unit),
+          .unit = unit == kUnits.end() ? Unit::kSegments : static_cast<Unit>(unit - kUnits.begin()),
           .is_on_device = row["memory"].text() == "device",
           .is_in_total = row["in_total"].flag(),
           .rounding = row["rounding"].index(),
           .tolerance = {row["share"].number(), row["floor"].count(), row["growth"].count()},
-          .symptom_of = row["symptom_of"].each(&JsonField::text)};
+          .symptom_of = row["symptom_of"].each(&JsonField::text),
+ .may_be_absent = row.or_empty("may_be_absent", &JsonField::flag)};
 }
 
 }  // namespace
@@ -38,7 +38,8 @@ Json pool_table_to_json() {
                         {"share", pool.tolerance.share},
                         {"floor", pool.tolerance.floor},
                         {"growth", pool.tolerance.growth},
-                        {"symptom_of", pool.symptom_of}};
+                        {"symptom_of", pool.symptom_of},
+{"may_be_absent", pool.may_be_absent}};
   }
   return table;
 }

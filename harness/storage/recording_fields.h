@@ -20,6 +20,10 @@ Field(const char*, Place) -> Field<Place>;
 
 inline constexpr int kFormat = 1;
 
+/// A recording may lack these keys, and their fields then stay empty.
+inline constexpr auto kOptionalKeys = std::to_array<std::string_view>(
+    {"capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable", "context"});
+
 template <typename T>
 inline constexpr auto kFields = nullptr;
 
@@ -158,7 +162,7 @@ inline constexpr auto kFields<Trace> =
                Field{"intervals", &Trace::intervals},
                Field{"pools", &Trace::pools},
                Field{"site_counts", &Trace::censuses},
-               Field{"holders", &Trace::holders}};
+               Field{"holders", &Trace::holders}, Field{"capacities", &Trace::capacities}, Field{"largest", &Trace::largest}, Field{"in_graphs", &Trace::in_graphs}};
 
 template <>
 inline constexpr auto kFields<Moment> = std::tuple{
@@ -173,11 +177,11 @@ inline constexpr auto kFields<OutOfMemoryEvent> =
                Field{"requested", &OutOfMemoryEvent::requested},
                Field{"limit", &OutOfMemoryEvent::limit},
                Field{"tree_resident", &OutOfMemoryEvent::tree_resident},
-               Field{"live", &OutOfMemoryEvent::live}};
+               Field{"live", &OutOfMemoryEvent::live}, Field{"free", &OutOfMemoryEvent::free}, Field{"idle_in_graphs", &OutOfMemoryEvent::idle_in_graphs}, Field{"is_expandable", &OutOfMemoryEvent::is_expandable}};
 
 template <>
 inline constexpr auto kFields<Gpu> =
-    std::tuple{Field{"model", &Gpu::model}, Field{"memory", &Gpu::memory}};
+    std::tuple{Field{"model", &Gpu::model}, Field{"memory", &Gpu::memory}, Field{"context", &Gpu::context}};
 
 template <>
 inline constexpr auto kFields<MadeUp> = std::tuple{

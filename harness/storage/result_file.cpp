@@ -178,6 +178,16 @@ OutOfMemoryEvent read_out_of_memory(const JsonField& field) {
     event.live[pool].bytes = live["bytes"].count();
     if (const auto blocks = live.find("blocks")) event.live[pool].blocks = blocks->count();
   }
+  if (const auto account = field.find("account")) {
+    event.account = {.tensors = (*account)["tensors"].count(),
+                     .cached = (*account)["cached"].count(),
+                     .in_graphs = (*account)["in_graphs"].count(),
+                     .other = (*account)["other"].count(),
+                     .elsewhere = count_or_null((*account)["elsewhere"]),
+                     .free = count_or_null((*account)["free"]),
+                     .is_fragmented = (*account)["fragmented"].flag()};
+    event.cause = read_cause(*account);
+  }
   return event;
 }
 
@@ -240,6 +250,9 @@ RunResult read_run(const JsonField& field) {
   std::ranges::transform(processes, std::back_inserter(run.processes), read_process);
   for (ProcessReport& process : run.processes)
     process.is_python = run.environment.contains("python");
+  if (const auto contexts = field.find("contexts")) {
+    for (const auto& [pool, bytes] : contexts->members()) run.contexts[pool] = bytes.count();
+  }
   if (const auto gpu = field.find("virtual_gpu"))
     run.virtual_run = read_virtual_run(*gpu, field["made_up"]);
   if (const auto ranks = field.find("ranks")) {

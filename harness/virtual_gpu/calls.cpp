@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "record/cuda_driver.h"
 #include "record/virtual_gpu.h"
 #include "virtual_gpu/machine.h"
 
@@ -28,6 +29,11 @@ int answer_text(char* place, std::size_t room, std::string_view text) {
   if (place == nullptr || room == 0) return kInvalidValue;
   place[text.copy(place, room - 1)] = '\0';
   return kSuccess;
+}
+
+void* driver_call(const char* name) {
+  static void* const self = dlopen(record::kCudaDriver, RTLD_NOW | RTLD_NOLOAD);
+  return dlsym(self, name);
 }
 
 Handle new_handle() {

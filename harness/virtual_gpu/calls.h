@@ -13,6 +13,14 @@
 #define PEAKGATE_ALIAS(name, original) \
   extern "C" __attribute__((visibility("default"), alias(#original))) decltype(original) name
 
+/// Defines a call of the runtime that goes on to the driver's, with up to three integers or
+/// pointers. It looks that up as a real runtime does, so that the probe's hooks see it.
+#define PEAKGATE_THROUGH_DRIVER(name, drivers)                                             \
+  PEAKGATE_CALL name(void* first, void* second, void* third) {                             \
+    static auto* const call = reinterpret_cast<decltype(&(name))>(driver_call(#drivers));  \
+    return call(first, second, third);                                                     \
+  }
+
 namespace peakgate::virtual_gpu {
 
 using Handle = void*;
@@ -35,6 +43,9 @@ int answer(T* place, Value value) {
 
 /// Stores as much of the text as fits, with its terminator.
 int answer_text(char* place, std::size_t room, std::string_view text);
+
+/// Null if there is none of that name.
+void* driver_call(const char* name);
 
 /// Unlike any other, and never to be dereferenced.
 Handle new_handle();

@@ -5,7 +5,6 @@
 #include <array>
 #include <string>
 
-#include "record/cuda_driver.h"
 #include "virtual_gpu/calls.h"
 #include "virtual_gpu/machine.h"
 #include "virtual_gpu/memory.h"
@@ -121,9 +120,8 @@ PEAKGATE_CALL cuGetExportTable() {
 /// A name stands for its second version if it has one, as it does in the driver's header.
 PEAKGATE_CALL cuGetProcAddress_v2(const char* name, void** function, int /*version*/,
                                   std::uint64_t /*flags*/, int* lookup) {
-  static void* const self = dlopen(record::kCudaDriver, RTLD_NOW | RTLD_NOLOAD);
-  *function = dlsym(self, (std::string(name) + "_v2").c_str());
-  if (*function == nullptr) *function = dlsym(self, name);
+  *function = driver_call((std::string(name) + "_v2").c_str());
+  if (*function == nullptr) *function = driver_call(name);
   return answer(lookup, *function == nullptr);
 }
 PEAKGATE_ALIAS(cudaGetDriverEntryPointByVersion, cuGetProcAddress_v2);

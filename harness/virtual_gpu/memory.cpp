@@ -28,6 +28,7 @@ struct Entry {
   std::size_t bytes;
   int device;
   bool has_memory;
+  std::size_t requested = 0;
 };
 
 struct State {
@@ -98,7 +99,7 @@ bool is_device_address(Address address) {
 Address allocate(int device, std::size_t bytes) {
   if (bytes > machine().memory) return 0;
   const std::size_t unit = bytes < kPageBytes / 2 ? kSmallUnit : kPageBytes;
-  const Entry entry{round_up(bytes, unit), device, true};
+  const Entry entry{round_up(bytes, unit), device, true, bytes};
   if (!take(device, entry.bytes)) return 0;
   const std::scoped_lock hold(state().mutex);
   const Address start = place(entry, unit);
@@ -129,7 +130,7 @@ std::optional<Block> block_at(Address address) {
   if (above == state().blocks.begin()) return std::nullopt;
   const auto& [start, entry] = *std::prev(above);
   if (address - start >= entry.bytes) return std::nullopt;
-  return Block{start, entry.bytes, entry.device};
+  return Block{start, entry.bytes, entry.device, entry.requested};
 }
 
 bool take(int device, std::size_t bytes) {

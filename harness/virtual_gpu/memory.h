@@ -18,6 +18,7 @@ struct Block {
   Address start = 0;
   std::size_t bytes = 0;
   int device = 0;
+  std::size_t requested = 0;
 };
 
 /// Takes no lock.

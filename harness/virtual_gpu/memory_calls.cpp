@@ -64,35 +64,38 @@ int set(void* to, T value, std::size_t count) {
 
 }  // namespace
 
-PEAKGATE_CALL cudaMalloc(void** block, std::size_t bytes) {
+PEAKGATE_CALL cuMemAlloc_v2(void** block, std::size_t bytes) {
   if (bytes == 0) return answer(block, nullptr);
   *block = pointer_to(memory::allocate(current_device(), bytes));
   return *block == nullptr ? kOutOfMemory : kSuccess;
 }
-PEAKGATE_ALIAS(cuMemAlloc_v2, cudaMalloc);
 
-PEAKGATE_CALL cudaFree(void* block) {
+PEAKGATE_CALL cuMemFree_v2(void* block) {
   open_context(current_device());
   return block == nullptr || memory::release(address_of(block)) ? kSuccess : kInvalidValue;
 }
-PEAKGATE_ALIAS(cuMemFree_v2, cudaFree);
-PEAKGATE_ALIAS(cuMemAddressFree, cudaFree);
+PEAKGATE_ALIAS(cuMemAddressFree, cuMemFree_v2);
 
-PEAKGATE_CALL cudaMallocAsync(void** block, std::size_t bytes) {
-  const int status = cudaMalloc(block, bytes);
+PEAKGATE_CALL cuMemAllocAsync(void** block, std::size_t bytes) {
+  const int status = cuMemAlloc_v2(block, bytes);
   if (const auto made = memory::block_at(address_of(*block))) {
     Pool& pool = pools.at(made->device);
-    pool.peak = std::max(pool.peak.load(), pool.used += made->bytes);
+    pool.peak = std::max(pool.peak.load(), pool.used += made->requested);
   }
   return status;
 }
 
-PEAKGATE_CALL cudaFreeAsync(void* block) {
+PEAKGATE_CALL cuMemFreeAsync(void* block) {
   if (const auto made = memory::block_at(address_of(block))) {
-    pools.at(made->device).used -= made->bytes;
+    pools.at(made->device).used -= made->requested;
   }
-  return cudaFree(block);
+  return cuMemFree_v2(block);
 }
+
+PEAKGATE_THROUGH_DRIVER(cudaMalloc, cuMemAlloc_v2)
+PEAKGATE_THROUGH_DRIVER(cudaFree, cuMemFree_v2)
+PEAKGATE_THROUGH_DRIVER(cudaMallocAsync, cuMemAllocAsync)
+PEAKGATE_THROUGH_DRIVER(cudaFreeAsync, cuMemFreeAsync)
 
 PEAKGATE_CALL cudaDeviceGetDefaultMemPool(Pool** pool, int device) {
   return is_device(device) ? answer(pool, &pools.at(device)) : kInvalidDevice;
@@ -142,7 +145,7 @@ PEAKGATE_CALL cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, Addres
 }
 
 /// Page-locked memory is resident from the start.
-PEAKGATE_CALL cudaHostAlloc(void** block, std::size_t bytes) {
+PEAKGATE_CALL cuMemHostAlloc(void** block, std::size_t bytes) {
   if (bytes == 0) return answer(block, nullptr);
   *block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
                 -1, 0);
@@ -150,26 +153,26 @@ PEAKGATE_CALL cudaHostAlloc(void** block, std::size_t bytes) {
   memory::pin(*block, bytes);
   return kSuccess;
 }
-PEAKGATE_ALIAS(cudaMallocHost, cudaHostAlloc);
-PEAKGATE_ALIAS(cuMemHostAlloc, cudaHostAlloc);
-PEAKGATE_ALIAS(cuMemAllocHost_v2, cudaHostAlloc);
+PEAKGATE_ALIAS(cuMemAllocHost_v2, cuMemHostAlloc);
+PEAKGATE_THROUGH_DRIVER(cudaHostAlloc, cuMemHostAlloc)
+PEAKGATE_THROUGH_DRIVER(cudaMallocHost, cuMemAllocHost_v2)
 
-PEAKGATE_CALL cudaFreeHost(void* block) {
+PEAKGATE_CALL cuMemFreeHost(void* block) {
   if (block == nullptr) return kSuccess;
   return munmap(block, memory::unpin(block)) == 0 ? kSuccess : kInvalidValue;
 }
-PEAKGATE_ALIAS(cuMemFreeHost, cudaFreeHost);
+PEAKGATE_THROUGH_DRIVER(cudaFreeHost, cuMemFreeHost)
 
-PEAKGATE_CALL cudaHostRegister(void* start, std::size_t bytes) {
+PEAKGATE_CALL cuMemHostRegister_v2(void* start, std::size_t bytes) {
   memory::pin(start, bytes);
   return kSuccess;
 }
-PEAKGATE_ALIAS(cuMemHostRegister_v2, cudaHostRegister);
+PEAKGATE_THROUGH_DRIVER(cudaHostRegister, cuMemHostRegister_v2)
 
-PEAKGATE_CALL cudaHostUnregister(void* start) {
+PEAKGATE_CALL cuMemHostUnregister(void* start) {
   return memory::unpin(start) > 0 ? kSuccess : kInvalidValue;
 }
-PEAKGATE_ALIAS(cuMemHostUnregister, cudaHostUnregister);
+PEAKGATE_THROUGH_DRIVER(cudaHostUnregister, cuMemHostUnregister)
 
 PEAKGATE_CALL cudaHostGetDevicePointer(void** on_device, void* on_host) {
   return memory::is_pinned(on_host) ? answer(on_device, on_host) : kInvalidValue;

@@ -128,15 +128,16 @@ PEAKGATE_ALIAS(cudaEventElapsedTime_v2, cudaEventElapsedTime);
 PEAKGATE_ALIAS(cuEventElapsedTime, cudaEventElapsedTime);
 PEAKGATE_ALIAS(cuEventElapsedTime_v2, cudaEventElapsedTime);
 
-PEAKGATE_CALL cudaStreamBeginCapture(Stream* stream) {
+PEAKGATE_CALL cuStreamBeginCapture_v2(Stream* stream) {
   const Graph graph = stream_of(stream).capture = new_handle();
   contents::begin_capture(memory::address_of(graph));
   const std::scoped_lock hold(captures().mutex);
   captures().open.insert(graph);
   return kSuccess;
 }
+PEAKGATE_THROUGH_DRIVER(cudaStreamBeginCapture, cuStreamBeginCapture_v2)
 
-PEAKGATE_CALL cudaStreamEndCapture(Stream* stream, Graph* graph) {
+PEAKGATE_CALL cuStreamEndCapture(Stream* stream, Graph* graph) {
   *graph = if_open(stream_of(stream).capture);
   if (*graph == nullptr) return kInvalidValue;
   contents::end_capture();
@@ -144,6 +145,7 @@ PEAKGATE_CALL cudaStreamEndCapture(Stream* stream, Graph* graph) {
   captures().open.erase(*graph);
   return kSuccess;
 }
+PEAKGATE_THROUGH_DRIVER(cudaStreamEndCapture, cuStreamEndCapture)
 
 PEAKGATE_CALL cudaStreamIsCapturing(Stream* stream, int* status) {
   return answer(status, if_open(stream_of(stream).capture) != nullptr);

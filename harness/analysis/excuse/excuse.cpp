@@ -38,23 +38,12 @@ Shapes excuse(Shapes detected, const Trace& trace) {
     }
   }
   for (const Finding& finding : detected.findings) {
-    if (is_growth(finding.shape) && is_cause_pool(finding.pool) && stands(finding))
+    if (is_growth(finding.shape) && has_gated_growth(finding.pool) && stands(finding))
       shapes.growth.push_back(finding);
     (finding.excused_by.empty() ? shapes.findings : shapes.excused).push_back(finding);
   }
   sort_findings(shapes.findings);
   return shapes;
-}
-
-Bytes gained_under(const Finding& finding, std::string_view folder) {
-  Bytes bytes = 0;
-  for (const Site& site : finding.cause.sites) {
-    const std::vector<Frame> stack = site.origin->stack();
-    const auto innermost = std::ranges::find(stack, "", &Frame::module);
-    if (innermost != stack.end() && innermost->file.find(folder) != std::string::npos)
-      bytes += site.bytes;
-  }
-  return bytes;
 }
 
 }  // namespace peakgate

@@ -30,11 +30,11 @@ struct Excuse {
 };
 
 extern const Excuse kUnevenSteps, kGarbage, kPythonDrift, kWorkingMemory, kCarriedOver, kSameMemory,
-    kKeptPages, kSharedTensors, kLazyState;
+    kKeptPages, kSharedTensors, kInFlight, kLazyState;
 /// In the order in which they are asked.
 inline constexpr std::array kExcuses{&kUnevenSteps,   &kGarbage,       &kPythonDrift,
                                      &kWorkingMemory, &kCarriedOver,   &kSameMemory,
-                                     &kKeptPages,     &kSharedTensors, &kLazyState};
+                                     &kKeptPages,     &kSharedTensors, &kInFlight, &kLazyState};
 
 /// Takes what `detect` found, with its sites.
 Shapes excuse(Shapes detected, const Trace& trace);
@@ -43,8 +43,5 @@ extern const Rule kFewLivesRule;
 
 /// One set of shapes for all the processes of a role. `shapes` has those of each of the `lives`.
 Shapes typical_shapes(std::span<const Shapes> shapes, std::span<const Trace> lives);
-
-/// What the finding's sites gained in Python files whose path has `folder`.
-Bytes gained_under(const Finding& finding, std::string_view folder);
 
 }  // namespace peakgate

@@ -11,7 +11,7 @@ constexpr Threshold kMostTimes{2,
 constexpr std::array kThresholds{kMostTimes};
 
 bool applies(const Finding& finding, const Context& context) {
-  if (finding.shape != Shape::kLeak || is_cause_pool(finding.pool)) return false;
+  if (finding.shape != Shape::kLeak || pool_of(finding.pool).symptom_of.empty()) return false;
   Bytes piled = 0;
   for (const auto& [pool, by_phase] : context.findings) {
     if (!is_cause_pool(pool) || is_device_pool(pool) != is_device_pool(finding.pool)) continue;

@@ -8,6 +8,18 @@ constexpr Threshold kMostTensors{8,
                                  "which is more than an optimizer keeps."};
 constexpr std::array kThresholds{kMostTensors};
 
+/// What the finding's sites gained in Python files whose path has `folder`.
+Bytes gained_under(const Finding& finding, std::string_view folder) {
+  Bytes bytes = 0;
+  for (const Site& site : finding.cause.sites) {
+    const std::vector<Frame> stack = site.origin->stack();
+    const auto innermost = std::ranges::find(stack, "", &Frame::module);
+    if (innermost != stack.end() && innermost->file.find(folder) != std::string::npos)
+      bytes += site.bytes;
+  }
+  return bytes;
+}
+
 bool applies(const Finding& finding, const Context& context) {
   const Trace& trace = context.phases.trace();
   if (!trace.is_python || trace.has_late_optimizer || trace.late_states == 0) return false;

@@ -22,7 +22,7 @@ Bytes unevenness_of_steps(const Phases& phases, const std::string& pool, const s
 }
 
 bool applies(const Finding& finding, const Context& context) {
-  if (is_cause_pool(finding.pool) || !is_growth(finding.shape)) return false;
+  if (pool_of(finding.pool).symptom_of.empty() || !is_growth(finding.shape)) return false;
   Bytes unevenness = 0;
   for (const auto& [pool, readings] : context.phases.trace().pools) {
     if (!is_cause_pool(pool) || is_device_pool(pool) != is_device_pool(finding.pool)) continue;

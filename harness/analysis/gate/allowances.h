@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/gate/baseline.h"
 #include "analysis/gate/comparison.h"
 #include "analysis/gate/tolerance.h"
 
@@ -13,6 +14,7 @@ namespace peakgate {
 /// What is known of a run and its baseline beside their figures.
 struct Terms {
   const Tolerances* tolerances = nullptr;
+  const Baseline* baseline = nullptr;
   bool is_python = false;
   bool is_same_software = true;
   bool is_partial = false;  // It did not complete, or hardly trained, so its phases are in doubt.

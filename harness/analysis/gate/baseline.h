@@ -1,6 +1,7 @@
 // How several runs become one baseline.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,15 @@ struct Baseline {
   Environment workload;  // "command" and "batch". They are not gated.
   std::vector<Profile> processes;
   std::vector<Profile> trees;  // One for each node.
+  std::set<std::string> families;  // Of the pools that the release which wrote it could measure.
 
   /// One of format 1 has only the fine figures.
   [[nodiscard]] bool has_whole_run() const {
     return !processes.empty() && !processes[0].whole.empty();
+  }
+  /// Whether it would have the pool if the program had.
+  [[nodiscard]] bool knows(const std::string& pool) const {
+    return has_whole_run() && families.contains(std::string(pool_family(pool)));
   }
   bool operator==(const Baseline&) const = default;
 };

@@ -20,7 +20,7 @@ std::set<std::string> pools_not_in(const Profile& profile, const Profile& other)
   return pools;
 }
 
-Remark missing_from_profile(const ProcessReport& process, const Profile& expected) {
+Remark missing_from_profile(const ProcessReport& process, const Profile& expected, const ByPool<std::string>& unmeasured) {
   const Profile& measured = process.profile;
   if (measured.whole.empty() && !expected.whole.empty()) return say::kNoWholeRun();
   // One comes and goes with the size of a step, and the other with a framework's release.
@@ -41,7 +41,10 @@ Remark missing_from_profile(const ProcessReport& process, const Profile& expecte
       }
     }
   }
-  const std::set<std::string> pools = pools_not_in(expected, measured);
+  std::set<std::string> pools = pools_not_in(expected, measured);
+  std::erase_if(pools, [&](const std::string& pool) {
+    return pool_of(pool).may_be_absent && !unmeasured.contains(std::string(pool_family(pool)));
+  });
   return pools.empty() ? Remark{} : say::kNoPool(*pools.begin());
 }
 
@@ -66,8 +69,9 @@ Remark first_reason(const std::vector<ProcessReport>& processes, const Baseline&
 const Rule kCoverageRule{"coverage", "A run that covers less than its baseline cannot pass.", R"(
 It must have each process that trains, each phase and each pool that the baseline has, or it is
 unjudged. `between_steps`, a framework's `epoch_end`, and a phase that only some runs of `update` had
-may come and go. Tensors on a device that the baseline did not use are a rise from nothing. Any
-other pool that only the run has gets a note, and only its growth is judged.)",
+may come and go. So may `pinned` and `cuda:N/other`, which a process lacks if it has none. They, and
+tensors on a device, rise from nothing if the baseline did not use them, and are not judged if it is
+from before they were measured. Any other new pool gets a note, and only its growth is judged.)",
                          kThresholds};
 
 bool is_hardly_any(std::int64_t steps, std::int64_t usual) {
@@ -88,14 +92,15 @@ Remark too_few_steps(const std::vector<ProcessReport>& processes, const Baseline
                       });
 }
 
-Remark missing_from_run(const std::vector<ProcessReport>& processes, const Baseline& baseline) {
+Remark missing_from_run(const std::vector<ProcessReport>& processes, const ByPool<std::string>& unmeasured, const Baseline& baseline) {
   const ByRole measured(processes);
   for (const Profile& expected : baseline.processes) {
     if (is_needed_role(expected.role) && measured[expected.role] == nullptr) {
       return say::kNoProcess(expected.role);
     }
   }
-  return first_reason(processes, baseline, missing_from_profile);
+  return first_reason(processes, baseline, [&](const ProcessReport& process, const Profile& expected) {
+ return missing_from_profile(process, expected, unmeasured); });
 }
 
 std::vector<Remark> missing_from_baseline(const std::vector<ProcessReport>& processes,

@@ -51,7 +51,7 @@ ByPool<Bytes> work_of_one_worker(const Baseline& baseline) {
     }
   }
   for (const Pool& pool : pool_table()) {
-    if (pool.is_on_device || is_cause_pool(pool.name)) continue;
+    if (!is_resident_pool(pool.name)) continue;
     for (const std::string& cause : pool.symptom_of) {
       if (is_cause_pool(cause)) work[pool.name] += work[cause];
     }
@@ -71,12 +71,13 @@ Profile nothing_like(const Profile& run) {
   return nothing;
 }
 
-/// With the run's numbers for its GPUs. On a device that the baseline did not use, it held nothing.
-Profile on_devices_of(const Profile& run, const Profile& baseline) {
-  Profile expected = with_cuda_numbered_as(baseline, run.pools());
+/// With the run's numbers for its GPUs. A device or a pool that it did not use held nothing.
+Profile with_pools_of(const Profile& run, const Profile& stored, const Baseline& baseline) {
+  Profile expected = with_cuda_numbered_as(stored, run.pools());
   const std::set<std::string> used = expected.pools();
   for (const std::string& pool : run.pools()) {
-    if (!is_device_pool(pool) || !is_tensor_pool(pool) || used.contains(pool)) continue;
+    const bool was_unused = pool_of(pool).may_be_absent ? baseline.knows(pool) : is_device_pool(pool) && is_tensor_pool(pool);
+    if (!was_unused || used.contains(pool)) continue;
     for (Epochs* epochs : {&expected.epochs, &expected.whole}) {
       for_each_place(*epochs, [&](ByPool<Levels>& pools) { pools[pool] = {}; });
     }
@@ -185,7 +186,7 @@ void judge_tree(const Profile& tree, const Evidence& run, const Baseline& baseli
 void sort_causes_first(std::vector<Comparison>& regressions) {
   const bool has_growth = std::ranges::any_of(regressions, is_growth, &Comparison::shape);
   const bool has_device_tensors = std::ranges::any_of(
-      regressions, [](const Comparison& one) { return pool_family(one.pool) == kCudaFamily; });
+      regressions, [](const Comparison& one) { return is_device_pool(one.pool) && is_tensor_pool(one.pool); });
   std::ranges::stable_sort(regressions, {}, [&](const Comparison& one) {
     const bool is_cause =
         is_cause_pool(one.pool) || (is_device_pool(one.pool) && !has_device_tensors);
@@ -201,12 +202,13 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
   const ByRole measured(run.processes);
   for (Profile& expected : baseline.processes) {
     if (const ProcessReport* process = measured[expected.role]) {
-      expected = on_devices_of(process->profile, expected);
+      expected = with_pools_of(process->profile, expected, baseline);
     }
   }
   Judgement judgement{.reason = too_few_steps(run.processes, baseline)};
   judgement.has_hardly_trained = !judgement.reason.empty();
   Terms terms{.tolerances = &tolerances,
+ .baseline = &baseline,
               .is_same_software = run.is_same_software,
               .is_partial = !run.is_complete || judgement.has_hardly_trained};
   const bool has_workers = std::ranges::any_of(run.processes, is_worker_role, &ProcessReport::role);
@@ -222,14 +224,14 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
       judge_process(process, *expected, terms, judgement);
     } else if (const std::optional<Profile> others = peers.of(process.profile)) {
       const std::size_t improvements = judgement.improvements.size();
-      judge_process(process, on_devices_of(process.profile, *others), terms, judgement);
+      judge_process(process, with_pools_of(process.profile, *others, baseline), terms, judgement);
       judgement.improvements.resize(improvements);
     }
   }
   for (const Profile& tree : run.trees) judge_tree(tree, run, baseline, terms, judgement);
   sort_causes_first(judgement.regressions);
 
-  if (judgement.reason.empty()) judgement.reason = missing_from_run(run.processes, baseline);
+  if (judgement.reason.empty()) judgement.reason = missing_from_run(run.processes, run.unmeasured, baseline);
   if (!terms.is_partial) judgement.notes = missing_from_baseline(run.processes, baseline);
   if (!judgement.reason.empty())
     judgement.improvements.clear();  // A run that did less is not a better one.

@@ -24,6 +24,7 @@ constexpr std::string_view name_of(Verdict verdict) {
 struct Evidence {
   const std::vector<ProcessReport>& processes;
   std::vector<Profile> trees;
+  ByPool<std::string> unmeasured;
   bool is_complete = true;
   bool is_same_software = true;
 };

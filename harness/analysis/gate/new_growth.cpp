@@ -62,8 +62,13 @@ class GrowthGate {
   }
 
   void compare(const Finding& finding) {
+    if (pool_of(finding.pool).may_be_absent && !terms_.baseline->knows(finding.pool)) return;
     const Growth measured = Growth::of(finding);
     const Growth accepted = accepted_for(measured);
+    // Its slope is in whole things a step, and the other pools have the bytes.
+    if (is_limited_pool(finding.pool) &&
+        measured.blocks_per_step <= accepted.blocks_per_step * (1 + (kOneMore.value / 100.0)))
+      return;
     const Tolerance tolerance = tolerance_of(finding.pool);
     Comparison slope{.pool = finding.pool,
                      .process = run_.role,
@@ -141,7 +146,7 @@ const Rule kNewGrowthRule{
 It fails from one 4-byte tensor a step, 256 bytes of a C++ heap, or 1 KiB of a Python heap, which is
 1 GB in a million steps. A baseline that has growth accepts it at that size. A Python heap that is
 256 bytes a step steeper gets a warning, if a line has gained more than it did for the baseline and
-no other growth has failed.)",
+no other growth has failed. Descriptors and shared mappings fail if they come half as fast again.)",
     kThresholds};
 
 GrowthVerdicts compare_growth(const ProcessReport& process, const Profile& baseline,

@@ -19,10 +19,12 @@ constexpr std::array kThresholds{kHeapTimes, kPageShare, kRankShare};
 
 const Rule kSecondRunRule{
     "second_run", "A failure that chance could have caused is confirmed by a second run.", R"(
-Anything larger fails at once, as everything does with `--no-rerun`.)",
+So is growth in descriptors or shared mappings, which other threads may open. Anything larger fails
+at once, as everything does with `--no-rerun`.)",
     kThresholds};
 
 bool may_be_chance(const Comparison& regression, bool has_ranks) {
+  if (is_limited_pool(regression.pool)) return true;
   if (role_kind(regression.process) == kTreeRole || !is_cause_pool(regression.pool))
     return regression.excess() <= regression.allowance() / (100 / (kPageShare.value - 100));
   if (regression.is_whole) return false;

@@ -155,7 +155,7 @@ void find_sites_behind(std::vector<Finding>& findings, const Trace& trace) {
   const Phases phases(trace);
   ByPool<PoolViews> views;
   for (Finding& finding : findings) {
-    if (!is_cause_pool(finding.pool)) continue;
+    if (is_resident_pool(finding.pool)) continue;
     const PoolViews& own = views.try_emplace(finding.pool, trace, finding.pool).first->second;
     finding.cause = FindingSites(finding, phases, own).find();
     // A batch that is there at one moment and not at the other can dwarf a pile of scalars.

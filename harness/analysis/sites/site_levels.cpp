@@ -22,7 +22,7 @@ SiteLevels without_small_sites(SiteLevels levels) {
 void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::string& pool) {
   const Censuses censuses(trace, pool);
   const View start =
-      is_judged_above_start(pool) ? first_of(censuses.views(&SiteCount::last_step)) : View{};
+      pool == kHeapPool ? first_of(censuses.views(&SiteCount::last_step)) : View{};
   const std::vector<std::string> phases_in_whole = whole_phases(trace);
   const auto add = [&](const std::optional<View>& view, const std::string& phase) {
     if (!view) return;
@@ -30,7 +30,7 @@ void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::
                    .phase = phase,
                    .epoch = trace.epoch_of(view->interval),
                    .measure = view->is_peak() ? Measure::kPeak : Measure::kEnd};
-    if (phase != kSetupPhase || is_tensor_pool(pool)) {
+    if (phase != kSetupPhase || pool != kHeapPool) {
       levels.push_back(one);
       levels.back().held = censuses.gain(*view, start);
     }
@@ -69,7 +69,7 @@ Bytes SiteLevels::total() const { return total_of(held.sites); }
 std::vector<SiteLevels> site_levels(const Trace& trace) {
   std::vector<SiteLevels> levels;
   for (const std::string& pool : trace.pools | std::views::keys) {
-    if (is_cause_pool(pool)) add_levels(levels, trace, pool);
+    if (has_gated_levels(pool) && !is_resident_pool(pool)) add_levels(levels, trace, pool);
   }
   return levels;
 }

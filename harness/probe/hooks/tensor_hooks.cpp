@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "probe/cuda_allocator.h"
+#include "probe/device/allocators.h"
+#include "probe/device/device_memory.h"
 #include "probe/hooks/heap_hooks.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/ledger/counters.h"
@@ -21,63 +22,57 @@ struct Device {  // NOLINT(misc-use-internal-linkage): its name is part of the h
 
 }  // namespace c10
 
-extern "C" [[gnu::weak, gnu::visibility("default")]] int peakgate_values_block(void*, std::int64_t);
-
 namespace peakgate::probe {
 namespace {
 
-/// Host tensors are left out: they are reported only while a profiler runs, and counted anyway.
-std::optional<record::Slot> slot_of(c10::Device device) {
-  constexpr std::int8_t kCudaType = 1;
+bool is_simulated(c10::Device device) {
   constexpr std::int8_t kPrivateUse1Type = 20;
-  if (device.type == kPrivateUse1Type && libtorch::has_simulated_device()) return record::kSim;
-  if (device.type != kCudaType) return std::nullopt;
-  if (device.index >= 0 && device.index < record::kMaxCudaDevices) {
-    libtorch::note_gpu(device.index);
-    return record::kFirstCuda + device.index;
+  return device.type == kPrivateUse1Type && libtorch::has_simulated_device();
+}
+
+/// Host tensors are left out: they are reported only while a profiler runs, and counted anyway.
+bool is_accelerator(c10::Device device) {
+  constexpr std::int8_t kHipType = 6;
+  constexpr std::int8_t kXpuType = 12;
+  if (device.type == kHipType || device.type == kXpuType) {
+    counters::header().accelerator =
+        device.type == kHipType ? record::Accelerator::kHip : record::Accelerator::kXpu;
+  } else if (device.type != libtorch::kCudaType) {
+    return false;
   }
-  counters::fail(ENODEV);
-  return std::nullopt;
-}
-
-// Device allocators report under their own lock, so nothing here may call back into LibTorch.
-void count_device_event(record::Slot slot, void* block, std::int64_t change) {
-  void* const address = ledger::in_space(ledger::Space::kDevice, block);
-  if (change >= 0) {
-    ledger::add(slot, address, static_cast<std::size_t>(change));
-  } else {
-    ledger::remove(address);
-  }
-}
-
-void set_reserved(record::Slot slot, std::size_t reserved) {
-  if (slot == record::kSim) return;
-  const auto level = static_cast<std::int64_t>(reserved);
-  counters::set_level(record::kFirstCudaReserved + (slot - record::kFirstCuda), level, level);
-}
-
-/// A virtual GPU must learn that a cached block has a new owner, and how far it reaches.
-void tell_virtual_gpu(void* block, std::int64_t change) {
-  if (peakgate_values_block != nullptr) peakgate_values_block(block, change);
+  return device_memory::has_slots(device.index);
 }
 
 /// `reserved` is missing before PyTorch 1.10. `function` is any of LibTorch's.
 void on_device_event(c10::Device device, void* block, std::int64_t change,
                      std::optional<std::size_t> reserved, const void* function) {
-  const auto slot = slot_of(device);
-  if (!slot) return;
-  if (change > 0) cuda_allocator::note_report();
-  count_device_event(*slot, block, change);
-  if (*slot != record::kSim) tell_virtual_gpu(block, change);
-  if (reserved) set_reserved(*slot, *reserved);
+  if (is_simulated(device)) {
+    void* const address = ledger::in_space(ledger::Space::kDevice, block);
+    if (change >= 0) {
+      ledger::add(record::kSim, address, static_cast<std::size_t>(change));
+    } else {
+      ledger::remove(address);
+    }
+  } else if (is_accelerator(device)) {
+    if (change >= 0) {
+      allocators::note_report();
+      device_memory::add_tensor(device.index, block, static_cast<std::size_t>(change));
+    } else {
+      device_memory::remove_tensor(block);
+    }
+    if (reserved) device_memory::confirm_reserved(device.index, *reserved);
+  } else {
+    return;
+  }
   libtorch::note_tensor(function);
 }
 
 void on_device_refusal(c10::Device device, std::int64_t requested, std::size_t reserved) {
-  const auto slot = slot_of(device);
-  if (!slot) return;
-  set_reserved(*slot, reserved);  // It has just emptied its cache, to make room.
-  log_refusal(*slot, static_cast<std::size_t>(requested));
+  const auto bytes = static_cast<std::size_t>(requested);
+  if (is_simulated(device)) return log_refusal(record::kSim, bytes);
+  if (!is_accelerator(device)) return;
+  device_memory::confirm_reserved(device.index, reserved);  // It has just emptied its cache.
+  device_memory::note_refusal(device.index, bytes);
 }
 
 }  // namespace
@@ -145,7 +140,7 @@ namespace cuda {
 std::int8_t device_count_ensure_non_zero() {
   static constinit NextFunction<decltype(device_count_ensure_non_zero)> next(
       "_ZN3c104cuda28device_count_ensure_non_zeroEv", libtorch::kCudaLibrary);
-  cuda_allocator::find();
+  allocators::find();
   return next.get()();
 }
 

@@ -65,7 +65,7 @@ Block insert_new(Lane& lane, record::Slot slot, void* address, std::size_t bytes
     sites::add(share);
   }
   lane.nursery->put(place, tracked);
-  if (slot != record::kHeap) detail::count_work(lane, static_cast<std::int64_t>(bytes));
+  if (slot < record::kPinned) detail::count_work(lane, static_cast<std::int64_t>(bytes));
   count(lane, tracked.block, 1);
   return tracked.block;
 }
@@ -146,6 +146,10 @@ void* detail::settle_and_leave(record::Slot slot, void* address) {
 void detail::remove_and_leave(std::uint64_t key) {
   remove_anywhere(*lanes::own, key);
   leave(*lanes::own);
+}
+
+void add_without_site(record::Slot slot, void* address, std::size_t bytes) {
+  detail::add_in_full(slot, address, bytes, /*may_have_site=*/false);
 }
 
 Block take(const void* address) {

@@ -19,7 +19,15 @@ namespace peakgate::probe::ledger {
 
 /// Blocks of different spaces may have the same address, as when a device's memory is really the
 /// host's, or a pool's blocks lie in one from malloc.
-enum class Space : std::uint8_t { kHost, kDevice };
+enum class Space : std::uint8_t {
+  kHost,
+  kDevice,
+  kPinned,
+  kDriver,  // What NVIDIA's driver has handed out, on the host or a device.
+  kHandle,  // The same, where it gives no address.
+  kUnseen,  // What an allocator holds from a driver that has no hooks, by device.
+  kMapping,
+};
 
 inline constexpr int kAddressBits = 52;  // The most that any kernel hands out unasked.
 
@@ -36,6 +44,9 @@ inline std::uint64_t address_of(Block block) {
 
 /// Counts a new block, and returns its address. Null is ignored.
 void* add(record::Slot slot, void* address, std::size_t bytes);
+
+/// The same, for bytes whose line is not the caller's.
+void add_without_site(record::Slot slot, void* address, std::size_t bytes);
 
 /// Call before the block is released, or another thread could be given its address first.
 void remove(const void* address);
@@ -127,7 +138,7 @@ void remove_and_leave(std::uint64_t key);
   }
   place = Block::of(key, slot, bytes, ages::now);
   const auto size = static_cast<std::int64_t>(bytes);
-  if (slot != record::kHeap) detail::count_work(*lane, size);
+  if (slot < record::kPinned) detail::count_work(*lane, size);
   if (detail::count(*lane, slot, {size, 1})) return detail::settle_and_leave(slot, address);
   detail::leave(*lane);
   return address;

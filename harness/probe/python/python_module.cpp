@@ -3,11 +3,11 @@
 #include <array>
 #include <cstdint>
 
+#include "probe/device/pinned.h"
 #include "probe/hooks/autograd_hooks.h"
-#include "probe/hooks/shared_memory.h"
+#include "probe/hooks/mappings.h"
 #include "probe/lead.h"
 #include "probe/ledger/counters.h"
-#include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
@@ -130,18 +130,18 @@ Object* backward_calls(Object* /*self*/, Object* /*arguments*/, Object* /*keywor
 }
 
 Object* become_worker(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  shared_memory::give_away_own();
+  mappings::give_away_own();
   return new_none();
 }
 
 Object* begin_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  shared_memory::begin_receiving();
+  mappings::begin_receiving();
   return new_none();
 }
 
 Object* end_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
   const Reference list(api.Py_BuildValue("[]"));
-  for (const auto& [address, bytes] : shared_memory::end_receiving()) {
+  for (const auto& [address, bytes] : mappings::end_receiving()) {
     const Reference pair(api.Py_BuildValue("kk", address, bytes));
     if (!list || !pair || api.PyList_Append(list.get(), pair.get()) != 0) return nullptr;
   }
@@ -152,7 +152,15 @@ Object* count_received(Object* /*self*/, Object* arguments, Object* /*keywords*/
   void* address = nullptr;
   std::size_t bytes = 0;
   if (api.PyArg_ParseTuple(arguments, "kk", &address, &bytes) == 0) return nullptr;
-  ledger::add(record::kCpu, address, bytes);
+  mappings::count_received({address, bytes});
+  return new_none();
+}
+
+template <void (*kChange)(std::uint64_t)>
+Object* with_ticket(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  std::uint64_t ticket = 0;
+  if (api.PyArg_ParseTuple(arguments, "k", &ticket) == 0) return nullptr;
+  kChange(ticket);
   return new_none();
 }
 
@@ -220,6 +228,8 @@ constinit auto methods = std::to_array<Method>({
     {"begin_receiving", begin_receiving},
     {"end_receiving", end_receiving},
     {"count_received", count_received},
+    {"hold_pinned", with_ticket<pinned::hold_under>},
+    {"count_pinned", with_ticket<pinned::count_held>},
     {"call_observed", call_observed},
     {"bind_observed", bind_observed},
     {"as_method", as_method},

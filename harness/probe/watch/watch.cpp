@@ -98,7 +98,7 @@ peakgate_watch_figures_v1 Watch::figures_of(record::Slot slot) const {
                                     .allocated = pool.allocated.bytes,
                                     .allocated_blocks = pool.allocated.blocks,
                                     .growth = pool.repetitions.growth()};
-  record::write_pool_name(slot, figures.pool, sizeof figures.pool);
+  record::write_pool_name(slot, counters::header().accelerator, figures.pool, sizeof figures.pool);
   return figures;
 }
 

@@ -12,7 +12,10 @@
 
 namespace peakgate::probe {
 
-/// A set of the pools that are counted block by block, with a bit for each slot.
+/// A watch follows tensors and the heap.
+constexpr bool can_watch(record::Slot slot) { return slot <= record::kHeap; }
+
+/// A set of such pools, with a bit for each slot.
 using Slots = std::uint32_t;
 constexpr Slots only(record::Slot slot) { return Slots{1} << slot; }
 

@@ -12,7 +12,7 @@ namespace peakgate::probe::watch_pools {
 namespace {
 
 constexpr Slots kTensors = only(record::kHeap) - 1;
-constexpr Slots kDevices = kTensors & ~only(record::kCpu);
+constexpr Slots kDevices = kTensors & ~only(record::kCpu) & ~only(record::kPinned);
 constexpr Slots kCuda = kDevices & ~only(record::kSim);
 
 bool is_ahead_of_libtorch() {
@@ -34,7 +34,7 @@ bool is_measured(record::Slot slot) {
 std::optional<record::Slot> any_slot_named(const char* name) {
   for (record::Slot slot = 0; slot < record::kSlotCount; ++slot) {
     std::array<char, 24> known{};
-    record::write_pool_name(slot, known.data(), known.size());
+    record::write_pool_name(slot, counters::header().accelerator, known.data(), known.size());
     if (std::strcmp(name, known.data()) == 0) return slot;
   }
   return std::nullopt;
@@ -44,15 +44,15 @@ std::optional<record::Slot> any_slot_named(const char* name) {
 
 std::optional<record::Slot> slot_named(const char* name) {
   const std::optional<record::Slot> slot = any_slot_named(name);
-  return slot && record::counts_blocks(*slot) ? slot : std::nullopt;
+  return slot && can_watch(*slot) ? slot : std::nullopt;
 }
 
 Slots named(const char* name, Problem& problem) {
   if (const auto slot = slot_named(name)) return only(*slot);
   std::snprintf(
-      problem.data(), problem.size(), "%s '%.40s'%s; use cpu, heap, sim:0 or cuda:N",
+      problem.data(), problem.size(), "%s '%.40s'%s; use cpu, heap, pinned, sim:0 or cuda:N",
       any_slot_named(name) ? "the pool" : "unknown pool", name,
-      any_slot_named(name) ? " is not counted block by block, so only a baseline gates it" : "");
+      any_slot_named(name) ? " holds no tensors or heap, so only a baseline gates it" : "");
   return 0;
 }
 
@@ -63,7 +63,7 @@ Slots in_groups(int groups) {
 }
 
 Slots measured(Slots slots) {
-  for (record::Slot slot = 0; record::counts_blocks(slot); ++slot) {
+  for (record::Slot slot = 0; can_watch(slot); ++slot) {
     if ((slots & only(slot)) != 0 && !is_measured(slot)) slots &= ~only(slot);
   }
   return slots;
@@ -75,8 +75,7 @@ const char* blind_spot_of(Slots slots) {
            "LibTorch in target_link_libraries";
   }
   if ((slots & kCuda) != 0 && shared(counters::header().cuda_does_not_report).load()) {
-    return "CUDA's allocator does not report; use LibTorch's own with its cache on, and not "
-           "backend:cudaMallocAsync or a pluggable one";
+    return "CUDA's allocator is one that cannot be followed; use one of LibTorch's own";
   }
   if (measured(slots) != 0) return "";
   if ((slots & only(record::kHeap)) != 0) {

@@ -161,7 +161,7 @@ extern "C" int peakgate_watch_read_v1(peakgate_watch_v1* watch, int index,
     return 1;
   }
   const Slots slots = watch_pools::measured(watch->watch.slots());
-  for (peakgate::record::Slot slot = 0; peakgate::record::counts_blocks(slot); ++slot) {
+  for (peakgate::record::Slot slot = 0; can_watch(slot); ++slot) {
     if ((slots & only(slot)) == 0 || index-- > 0) continue;
     *figures = watch->watch.figures_of(slot);
     return 1;

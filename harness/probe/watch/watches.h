@@ -13,7 +13,7 @@ namespace peakgate::probe::watches {
 inline constinit std::atomic<std::uint32_t> watched_slots = 0;
 
 inline bool follow(Block block) {
-  return ((watched_slots.load(std::memory_order_relaxed) >> block.slot) & 1) != 0;
+  return ((std::uint64_t{watched_slots.load(std::memory_order_relaxed)} >> block.slot) & 1) != 0;
 }
 
 // These need InProbe. `add` reads the stack, so it is called with no lock held.

@@ -8,6 +8,7 @@ from typing import Any
 from .facts import describe_batch
 from .observe import Observer, Return
 from .passes import Pass, Passes
+from .pinned_batches import PinnedBatches
 from .progress import Progress
 
 
@@ -20,7 +21,8 @@ class Reader:
         self.current = Pass()
         self.has_trained = False
         self.has_given_batch = False
-        self.received: dict[int, list[tuple[int, int]]] = {}  # By batch, until it is handed over.
+        # The mappings and the ticket of each batch, until it is handed over.
+        self.received: dict[int, tuple[list[tuple[int, int]], int]] = {}
 
 
 class Loaders:
@@ -33,6 +35,7 @@ class Loaders:
         self._when_gone = observer.observed(id, self._forget)
         self.reset()
         observer.when_imported("torch.utils.data.dataloader", self._watch_iterators)
+        self._pinned = PinnedBatches(observer, self._probe)
         progress.after_training_step.append(self._note_training_readers)
 
     def reset(self) -> None:
@@ -89,8 +92,11 @@ class Loaders:
                 reader.has_given_batch = True
                 self._probe.note("batch", f"{reader.number} {describe_batch(call.value)}")
             for index in [i for i in reader.received if i not in iterator._task_info]:
-                for address, size in reader.received.pop(index):
+                mappings, ticket = reader.received.pop(index)
+                for address, size in mappings:
                     self._probe.count_received(address, size)
+                if ticket:
+                    self._probe.count_pinned(ticket)
         if self._depth > 0 or not self._progress.is_plain:
             return
         if call.error is None:
@@ -109,10 +115,11 @@ class Loaders:
         reader = self._readers.get(id(call.arguments[0]))
         if reader is None or call.error is not None:
             return
+        ticket = self._pinned.ticket_of(call.value[1])
         if self._depth == 0:
             reader.received.clear()  # A new pass is draining what the last one left.
-        elif mappings:
-            reader.received[call.value[0]] = mappings
+        elif mappings or ticket:
+            reader.received[call.value[0]] = mappings, ticket
 
     def _note_training_readers(self) -> None:
         reader = self._latest

@@ -11,7 +11,7 @@ from peakgate.history.findings import Finding
 from peakgate.history.night import Failure, Night
 from peakgate.history.repository import Commit
 from peakgate.history.series import Subject
-from peakgate.support.pools import VIRTUAL_PREFIX, is_above_start, is_estimate
+from peakgate.support.pools import VIRTUAL_PREFIX, is_above_start, is_count, is_estimate
 from peakgate.support.text import brief, count_of, format_size
 
 Quote = Callable[[str], str]
@@ -47,9 +47,8 @@ def failure_phrase(failure: Failure | None, quote: Quote = brief) -> str:
     phase = f" in {quote(failure.phase)}" if failure.phase else ""
     if failure.measure == "out_of_memory":
         return "out of memory" + f" ({pool})" * bool(failure.pool) + phase
-    rise = format_size(failure.measured - failure.baseline) + " a step" * (
-        failure.measure == "growth"
-    )
+    amount = str if is_count(failure.pool) else format_size
+    rise = amount(failure.measured - failure.baseline) + " a step" * (failure.measure == "growth")
     shape = f" ({quote(failure.shape)})" if failure.shape else ""
     site = f", at {quote(failure.site)}" if failure.site else ""
     return f"{pool} grew by {rise}{phase}{shape}{site}"

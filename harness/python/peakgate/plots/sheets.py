@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterable, Iterator, TypeVar
 
-from peakgate.support.pools import in_reading_order, is_above_start
+from peakgate.support.pools import in_reading_order, is_above_start, is_count
 from peakgate.support.result import Comparison, Finding, Forecast, OutOfMemory, Process, Run
 from peakgate.support.result_file import read_result
 
@@ -86,7 +86,8 @@ def sheets_of(runs: Iterable[Run]) -> list[Sheet]:
 def _columns_of(run: Run) -> Iterator[Column]:
     regressions, findings = _by_role(run.regressions), _by_role(run.findings)
     events = _by_role(event for event in run.out_of_memory if event.fatal)
-    forecasts = {forecast.process: forecast for forecast in reversed(run.account.forecasts)}
+    in_bytes = [one for one in run.account.forecasts if not is_count(one.pool)]
+    forecasts = {forecast.process: forecast for forecast in reversed(in_bytes)}
     for process in run.processes:
         if process.curve.pools and process.curve.step:
             role = process.role

@@ -72,6 +72,11 @@ def is_above_start(pool: str) -> bool:
     return pool_of(pool).unit in ("blocks", "pages")
 
 
+def is_count(pool: str) -> bool:
+    """Its figures are no bytes."""
+    return pool_of(pool).unit == "count"
+
+
 def is_host_pool(pool: str) -> bool:
     return pool_of(pool).memory == "host"
 
@@ -85,7 +90,7 @@ def is_virtual(device: str) -> bool:
 
 
 def is_estimate(pool: str, device: str) -> bool:
-    return is_virtual(device) and family_of(pool) == "reserved"
+    return is_virtual(device) and family_of(pool) in ("reserved", "other")
 
 
 def labelled(pool_or_device: str, device: str = "") -> str:

@@ -1,13 +1,14 @@
-// Tensor storage in shared memory, which LibTorch maps rather than allocates.
+// What the program maps: files in /dev/shm, which are in `shared`, and others, in `mapped`.
 //
-// In a Python program each mapping is counted in the `cpu` pool of one process: a loader's batch in
-// the process that it is handed to, and any other in the process that made it.
+// In a Python program, tensor storage in /dev/shm is also in `cpu`, and counts in one process: a
+// loader's batch in the process that it is handed to, and any other in the process that made it.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
-namespace peakgate::probe::shared_memory {
+namespace peakgate::probe::mappings {
 
 struct Mapping {
   void* address = nullptr;
@@ -25,5 +26,12 @@ void give_away_own();
 /// time; the list lasts until the next call.
 void begin_receiving();
 std::span<const Mapping> end_receiving();
+void count_received(Mapping mapping);
 
-}  // namespace peakgate::probe::shared_memory
+/// Those of storage that has been received and not yet counted.
+std::int64_t descriptors_in_flight();
+
+/// For the child of a fork.
+void abandon();
+
+}  // namespace peakgate::probe::mappings

@@ -1,4 +1,4 @@
-#include "probe/hooks/shared_memory.h"
+#include "probe/hooks/mappings.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,48 +10,73 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <optional>
 
+#include "probe/address_map.h"
 #include "probe/hooks/next_symbol.h"
+#include "probe/mapped_files.h"
 #include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/sync.h"
 
-namespace peakgate::probe::shared_memory {
+namespace peakgate::probe::mappings {
 namespace {
 
 constinit std::atomic<decltype(&mmap)> next_mmap = nullptr;
 constinit std::atomic<decltype(&munmap)> next_munmap = nullptr;
-constinit std::atomic<bool> has_seen_storage = false;
+constinit std::atomic<bool> has_seen_shared = false;
+constinit AddressMap in_flight;
 constinit std::atomic<std::int64_t> mapped_bytes = 0;
 constinit bool gives_away_own = false;
 constinit std::array<Mapping, 8192> received{};
 constinit std::size_t received_count = 0;
 [[gnu::tls_model("initial-exec")]] thread_local constinit bool is_receiving = false;
 
-/// The process that made the storage behind `file`, from LibTorch's name for it.
-std::optional<pid_t> maker_of(int file) {
-  constexpr const char* kPrefix = "/dev/shm/torch_";
+using Path = std::array<char, 96>;
+
+Path path_of(int file) {
   const KeepErrno keep_errno;
-  std::array<char, 64> link{};
-  std::array<char, 64> target{};
+  Path link{};
+  Path target{};
   std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", file);
-  if (readlink(link.data(), target.data(), target.size() - 1) < 0) return std::nullopt;
-  if (std::strncmp(target.data(), kPrefix, std::strlen(kPrefix)) != 0) return std::nullopt;
-  return static_cast<pid_t>(std::strtol(&target[std::strlen(kPrefix)], nullptr, 10));
+  return readlink(link.data(), target.data(), target.size() - 1) < 0 ? Path{} : target;
 }
 
-void note_mapping(Mapping mapping, int file) {
-  const std::optional<pid_t> maker = maker_of(file);
-  if (!maker) return;
-  has_seen_storage = true;
-  const bool is_own = *maker == getpid();
+bool starts_with(const Path& path, const char* start) {
+  return std::strncmp(path.data(), start, std::strlen(start)) == 0;
+}
+
+/// Each file takes whole pages.
+void count_shared(Mapping mapping) {
+  constexpr std::size_t kPage = 4096;
+  ledger::add(record::kShared, ledger::in_space(ledger::Space::kMapping, mapping.address),
+              (mapping.bytes + kPage - 1) / kPage * kPage);
+}
+
+void note_storage(Mapping mapping, const Path& path) {
+  // LibTorch's name for it has the process that made it.
+  const bool is_own = std::strtol(&path[std::strlen(record::kStoragePath)], nullptr, 10) == getpid();
   if (is_receiving) {
-    if (!is_own && received_count < received.size()) received[received_count++] = mapping;
+    if (is_own || received_count == received.size()) return;
+    received[received_count++] = mapping;
+    // With no name left, the file lives by its descriptor.
+    if (std::strstr(path.data(), " (deleted)") != nullptr)
+      in_flight.put(number_of(mapping.address), 1);
   } else if (is_own && !gives_away_own) {
-    ledger::add(record::kCpu, mapping.address, mapping.bytes);
+    count_received(mapping);
   }
+}
+
+void note_file(Mapping mapping, int file) {
+  const Path path = path_of(file);
+  if (!starts_with(path, "/dev/shm/")) {
+    if (!starts_with(path, "/dev/") && !starts_with(path, "/memfd:"))
+      mapped_files::add(mapping.address, mapping.bytes);
+    return;
+  }
+  has_seen_shared = true;
+  const bool is_storage = counters::header().follows_python && starts_with(path, record::kStoragePath);
+  is_storage ? note_storage(mapping, path) : count_shared(mapping);
 }
 
 /// A rough count, which only has to tell the program's mappings from what malloc keeps.
@@ -73,13 +98,20 @@ void* map(void* hint, std::size_t bytes, int protection, int flags, int file, of
   // A reservation is no memory; allocators that take the place of glibc's map in this way too.
   const bool is_reservation = protection == PROT_NONE || (flags & MAP_NORESERVE) != 0;
   if (address != MAP_FAILED && !is_reservation) count_mapped(static_cast<std::int64_t>(bytes));
-  const bool may_be_storage = (flags & MAP_SHARED) != 0 && file >= 0 && address != MAP_FAILED;
-  if (may_be_storage && counters::header().follows_python) note_mapping({address, bytes}, file);
+  if (address != MAP_FAILED && file >= 0 && (flags & MAP_ANONYMOUS) == 0 && !thread_is_in_probe)
+    note_file({address, bytes}, file);
   return address;
 }
 
 int unmap(void* address, std::size_t bytes) {
-  if (has_seen_storage.load(std::memory_order_relaxed)) ledger::remove(address);
+  if (!thread_is_in_probe) {
+    mapped_files::remove(address);
+    if (has_seen_shared.load(kRelaxed)) {
+      in_flight.take(number_of(address));
+      ledger::remove(address);
+      ledger::remove(ledger::in_space(ledger::Space::kMapping, address));
+    }
+  }
   count_mapped(-static_cast<std::int64_t>(bytes));
   const auto real = next_munmap.load(std::memory_order_relaxed);
   return real != nullptr ? real(address, bytes)
@@ -114,6 +146,19 @@ void find_real_functions() {
 
 void give_away_own() { gives_away_own = true; }
 
+void count_received(Mapping mapping) {
+  in_flight.take(number_of(mapping.address));
+  ledger::add(record::kCpu, mapping.address, mapping.bytes);
+  count_shared(mapping);
+}
+
+std::int64_t descriptors_in_flight() { return in_flight.size(); }
+
+void abandon() {
+  in_flight.abandon();
+  mapped_files::abandon();
+}
+
 void begin_receiving() {
   is_receiving = true;
   received_count = 0;
@@ -124,7 +169,7 @@ std::span<const Mapping> end_receiving() {
   return {received.data(), received_count};
 }
 
-}  // namespace peakgate::probe::shared_memory
+}  // namespace peakgate::probe::mappings
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 #pragma GCC visibility push(default)
@@ -132,17 +177,17 @@ extern "C" {
 
 void* mmap(void* hint, std::size_t bytes, int protection, int flags, int file,
            off_t offset) noexcept {
-  return peakgate::probe::shared_memory::map(hint, bytes, protection, flags, file, offset);
+  return peakgate::probe::mappings::map(hint, bytes, protection, flags, file, offset);
 }
 
 [[gnu::alias("mmap")]] decltype(mmap64) mmap64;
 
 int munmap(void* address, std::size_t bytes) noexcept {
-  return peakgate::probe::shared_memory::unmap(address, bytes);
+  return peakgate::probe::mappings::unmap(address, bytes);
 }
 
 int shm_open(const char* name, int flags, mode_t mode) {
-  return peakgate::probe::shared_memory::open_file(name, flags, mode);
+  return peakgate::probe::mappings::open_file(name, flags, mode);
 }
 }
 #pragma GCC visibility pop
