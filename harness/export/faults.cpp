@@ -90,7 +90,7 @@ std::vector<Finding> further_findings(const RunResult& run, Verb verb) {
   std::vector<Finding> findings = run.findings();
   const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::erase_if(findings, [&](const Finding& one) {
-    const bool is_news = is_growth(one.shape) && (has_gated_growth(one.pool) || !has_cause);
+    const bool is_news = is_growth(one.shape) && (has_gated_growth(one.pool) || (!has_cause && has_gated_levels(one.pool)));
     return compared.contains({one.process, one.pool, one.shape}) ||
            (verb != Verb::kRun && !is_news);
   });

@@ -166,11 +166,13 @@ std::string describe(const Forecast& forecast, const std::string& device) {
                                                    {"machine", " (the machine's)"},
  {"/dev/shm", " (/dev/shm)"}, {"ulimit -n", " (ulimit -n)"}};
   const auto source = sources.find(forecast.capacity.source);
+  const bool is_count = pool_of(forecast.pool).unit == Unit::kCount;
   const std::string capacity =
-      amount(forecast.pool, forecast.capacity.bytes) + (source == sources.end() ? "" : source->second);
+      amount(forecast.pool, forecast.capacity.bytes) + (is_count ? " " + forecast.pool : "") + (source == sources.end() ? "" : source->second);
   std::string memory = place_of(forecast.pool, forecast.process, device);
   if (forecast.pool == kRssPool) memory = "the host";
-  if (is_limited_pool(forecast.pool)) memory = "the pool " + memory;
+  if (forecast.pool == kSharedPool) memory = "shared memory";
+  if (is_count) memory = forecast.process == kMainRole ? "the process" : forecast.process;
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
                        capacity, count_of(forecast.steps, "step"), amount(forecast.pool, forecast.peak));

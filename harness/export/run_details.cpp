@@ -76,8 +76,9 @@ std::string regression_causes(const RunResult& run, const Style& style) {
     const bool has_new_advice = shown.insert(regression.cause.advice.key).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
                           with_tensor_growth.insert(regression.process).second;
-    if (!is_worst && !has_new_advice && !is_exact) continue;
-    const std::string cause = cause_lines(regression.cause, style);
+    if (!is_worst && !has_new_advice && !is_exact && !is_limited_pool(regression.pool)) continue;
+    std::string cause = cause_lines(regression.cause, style);
+    if (!is_worst && regression.pool == kSharedPool) cause.clear();  // Its lines are the tensors'.
     if (const auto finding = findings.find(key_of(regression)); finding != findings.end()) {
       text += line("found", describe(finding->second, run.device));
     } else if (!cause.empty()) {
@@ -90,13 +91,18 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   return text;
 }
 
-std::string account_lines(const RunResult& run, const Style& style) {
+/// Leaves out the lines and advice that the `causes` after it have.
+std::string account_lines(const RunResult& run, const std::string& causes, const Style& style) {
   const auto fatal = std::ranges::find_if(run.out_of_memory, &OutOfMemoryEvent::fatal);
   if (fatal == run.out_of_memory.end() || !fatal->account) return "";
   std::string text;
   for (const std::string& part : describe(*fatal->account))
     text += line(text.empty() ? "the card" : "", part);
-  return text + cause_lines(fatal->cause, style);
+  Attribution cause = fatal->cause;
+  const auto is_told = [&](const std::string& words) { return causes.find(words) != std::string::npos; };
+  std::erase_if(cause.sites, [&](const Site& site) { return is_told(describe(site.origin->place)); });
+  if (is_told(cause.advice.text)) cause.advice = {};
+  return text + cause_lines(cause, style);
 }
 
 std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
@@ -183,12 +189,12 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
   std::string text;
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason.text);
-  text += account_lines(run, style);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, run.device, style.palette);
   for (const Remark& warning : warnings_of(run)) text += line("warning", warning.text);
-  return text + regression_causes(run, style) + finding_lines(run, verb, style) + source_line(run) +
+  const std::string causes = regression_causes(run, style) + finding_lines(run, verb, style);
+  return text + account_lines(run, causes, style) + causes + source_line(run) +
          remark_lines(run) + next_step(run, verb, style.program);
 }
 

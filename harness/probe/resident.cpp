@@ -26,6 +26,7 @@ constinit bool may_share_pages = false;
 constinit bool counts_only_own_pages = false;
 constinit std::optional<Walk> last_walk;  // Kept only when counting own pages.
 constinit std::int64_t next_page_walk_ns = 0;
+constinit std::int64_t last_of_files = 0;
 constinit std::atomic<long> forgotten_peak = 0;
 
 std::int64_t faulted_bytes() {
@@ -77,7 +78,7 @@ bool restart_high_water_mark() {
 
 long forgotten_peak_kib() { return forgotten_peak; }
 
-void begin_new_process() { forgotten_peak = 0; }
+void begin_new_process() { forgotten_peak = last_of_files = 0; }
 
 bool may_have_risen() {
   static constinit std::int64_t before = 0;
@@ -100,15 +101,17 @@ void read() {
   update_shared_pages();
 
   const std::int64_t foreign = shared(counters::header().foreign_resident_bytes).load();
-  // The kernel keeps no mark for private pages; what came and went is taken to have been private.
-  const std::int64_t transient = high_water - resident;
-  const auto set = [&](record::Slot slot, std::int64_t bytes) {
+  const auto set = [&](record::Slot slot, std::int64_t bytes, std::int64_t transient) {
     counters::set_level(slot, std::max<std::int64_t>(0, bytes - foreign),
-                        bytes - foreign + transient);
+                        bytes - foreign + std::max<std::int64_t>(0, transient));
   };
-  set(record::kRss, resident);
-  set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes);
-  mapped_files::read(status.bytes("\nRssFile:"));
+  set(record::kRss, resident, high_water - resident);
+  // The kernel keeps no mark for private pages. What came and went is taken to have been private,
+  // but for the pages of files that were there at the last reading.
+  const std::int64_t of_files = status.bytes("\nRssFile:");
+  const std::int64_t unmapped = std::max<std::int64_t>(0, std::exchange(last_of_files, of_files) - of_files);
+  set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes, high_water - resident - unmapped);
+  mapped_files::read(of_files);
 }
 
 void leave_out(std::int64_t bytes) {

@@ -78,23 +78,36 @@ SILENCING = [
 
 
 @pytest.mark.parametrize(
-    ("way", "setting"),
-    [("own", setting) for setting in SILENCING]
-    + [(way, {}) for way in ("plugged", "plugged_late")],
+    ("way", "setting", "peak"),
+    [("own", setting, 1024) for setting in SILENCING]
+    + [(way, {}, 1024) for way in ("own", "wrapped", "plugged", "plugged_late")]
+    + [("idle", {}, None)],
 )
-def test_a_tensor_that_no_allocator_reports_is_unjudged(peakgate, cards, way, setting):
-    command = ["--name", "job", "--", program("cuda_allocators"), way]
-    verb = ["run"] if setting else ["update", "--repeat", 1]
-    reply = peakgate(*verb, *command, env={**cards, **setting})
-    assert (reply.code, reply.run["outcome"]) == (3, "completed"), reply
-    assert "does not report" in reply.run["reason"]
-
-
-@pytest.mark.parametrize(("way", "peak"), [("own", 1024), ("wrapped", 1024), ("idle", None)])
-def test_an_allocator_is_judged_by_what_it_does(peakgate, cards, way, peak):
-    reply = peakgate("run", "--", program("cuda_allocators"), way, env=cards)
+def test_each_allocators_tensor_counts_once(peakgate, cards, way, setting, peak):
+    reply = peakgate("run", "--", program("cuda_allocators"), way, env={**cards, **setting})
     assert reply.code == 0, reply
     assert reply.epochs[0]["pools"].get("cuda:0", {}).get("peak") == peak
+
+
+def test_a_tensor_that_cannot_be_followed_is_unjudged(peakgate, cards):
+    reply = peakgate("run", "--", program("cuda_allocators"), "unowned", env=cards)
+    assert (reply.code, reply.run["reason_key"]) == (3, "silent_allocator"), reply
+
+
+@pytest.mark.parametrize(("others", "is_known"), [(0, True), (1, False)])
+def test_the_context_is_given_only_if_it_is_surely_the_programs(peakgate, cards, others, is_known):
+    (peakgate.folder / "libnvidia-ml.so.1").symlink_to(program("libnvml_mock.so"))
+    # With other clients the file is absent, so that no id is the program's, as in a container.
+    noted = "absent" if others else "pid"
+    env = {"CLIENT_BYTES": str(502 * MIB), "OTHER_CLIENTS": str(others), "CLIENT_FILE": noted}
+    env["LD_LIBRARY_PATH"] = f"{peakgate.folder}:{cards['LD_LIBRARY_PATH']}"
+    # Only the program gets the stand-in, which would answer for the runner's NVML too.
+    preload = cards["LD_PRELOAD"].replace(" ", ":")
+    script = f'echo $$ >pid; LD_PRELOAD="$LD_PRELOAD:{preload}" exec "$0" slow'
+    env = {**cards, **env, "LD_PRELOAD": ""}
+    reply = peakgate("run", "--", "sh", "-c", script, program("cuda_allocators"), env=env)
+    assert reply.run["contexts"] == ({"cuda:0": 500 * MIB} if is_known else {}), reply
+    assert ("context   500 MiB more of cuda:0" in reply.out) == is_known
 
 
 @pytest.mark.parametrize("setting", SILENCING)
@@ -168,11 +181,8 @@ def test_the_forecast_for_a_gpu_is_near_its_real_failure(cuda_build, cards):
     assert forecast["runs_out"]["step"] == pytest.approx(failed, rel=0.05)
 
 
-def test_doctor_proves_each_gpu_or_names_the_remedy(peakgate, cards):
+def test_doctor_proves_each_gpu(peakgate, cards):
     reply = peakgate("doctor", env=cards)
     assert reply.code == 0, reply
     proven = [row for row in reply.out.splitlines() if "ok, exact" in row and "virtual" not in row]
     assert len(proven) == 7, "cpu, sim, heap, and two pools on two GPUs"
-    reply = peakgate("doctor", env={**cards, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})
-    assert reply.code == 3
-    assert "does not report; unset that" in reply.out

@@ -88,10 +88,9 @@ def test_a_call_with_no_stand_in_ends_the_run_by_name(peakgate):
     assert "went on" not in reply.out
 
 
-def test_a_tensor_with_the_cache_paused_is_unjudged(peakgate):
-    reply = call(peakgate, "train pause_cache")
-    assert (reply.code, reply.run["outcome"]) == (3, "completed"), reply
-    assert "does not report" in reply.run["reason"]
+def test_a_tensor_with_the_cache_paused_is_counted(peakgate):
+    reply = call(peakgate, "pause_cache")
+    assert (reply.code, reply.epochs[0]["pools"]["cuda:0"]["peak"]) == (0, 4000), reply
 
 
 def test_ranks_exchange_small_values_and_their_peaks_do_not_turn_on_timing(peakgate):

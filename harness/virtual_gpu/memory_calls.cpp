@@ -111,6 +111,11 @@ PEAKGATE_CALL cudaMemPoolSetAttribute(Pool* pool, int attribute) {
   return kSuccess;
 }
 
+/// A graph's own allocations are in the default pool's figures here.
+PEAKGATE_CALL cudaDeviceGetGraphMemAttribute(int /*device*/, int /*attribute*/, std::uint64_t* value) {
+  return answer(value, 0);
+}
+
 PEAKGATE_CALL cuMemGetAllocationGranularity(std::size_t* bytes) {
   return answer(bytes, memory::kPageBytes);
 }

@@ -27,8 +27,8 @@ void judge_process(const ProcessReport& process, const Profile& expected, const 
   for (Comparison& regression : levels.regressions) regression.shape = suspects.behind(regression);
   append(growth.regressions, levels.regressions);
   attribute(growth.regressions, process, expected);
-  // Each tensor that is kept takes some heap too.
-  if (!growth.new_growth.empty()) growth.warnings.clear();
+  // Each tensor or segment that is kept takes some heap too.
+  if (std::ranges::any_of(growth.regressions, is_growth, &Comparison::shape)) growth.warnings.clear();
   attribute(growth.warnings, process, expected);
   // A slope is only drift if no line has gained more than it did for the baseline.
   std::erase_if(growth.warnings, [](const Comparison& one) { return one.cause.sites.empty(); });

@@ -127,7 +127,7 @@ def train():
 
 def pause_cache():
     torch.cuda.memory.caching_allocator_enable(False)
-    on_card(8)
+    torch.empty(1000, device="cuda")
     torch.cuda.memory.caching_allocator_enable(True)
 
 
