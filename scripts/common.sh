@@ -33,6 +33,7 @@ remove_if_signed() {
 remove_earlier_output() {
   remove_if_signed '"verb":' "$1/result.json"
   [ -n "${2-}" ] || remove_if_signed 'peakgate recording' "$1/recording.json.gz"
+  remove_if_signed 'peakgate snapshot' "$1/snapshot.pickle"
   remove_if_signed 'content="peakgate report"' "$1/report.html"
   remove_if_signed ' name="peakgate" tests=' "$1/junit.xml"
   remove_if_signed '^## (\S+ )?peakgate: ' "$1/summary.md"

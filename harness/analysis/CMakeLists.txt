@@ -3,6 +3,7 @@ peakgate_library(analysis
   process_report.cpp result.cpp
   figures/cuda_numbering.cpp figures/leeway.cpp figures/own_memory.cpp figures/profile.cpp
   figures/summary.cpp figures/tree.cpp
+  peak/composition.cpp peak/kinds.cpp peak/peak_advice.cpp
   sites/finding_sites.cpp sites/site_growth.cpp sites/site_levels.cpp sites/stack_gains.cpp
   detect/accumulation.cpp detect/carry_over.cpp detect/climb.cpp detect/detect.cpp
   detect/epoch_leak.cpp detect/leak.cpp detect/noise_floor.cpp detect/plateau.cpp detect/spike.cpp

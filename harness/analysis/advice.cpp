@@ -125,9 +125,11 @@ void set_holders(Attribution& cause, const std::vector<Holder>& holders, Shape s
                  const std::string& phase) {
   if (holders.empty()) return;
   cause.holder.clear();
+  std::set<std::string> named;
   // The open step's own tensors are always among them.
   for (const Holder& holder : holders) {
     if (holder.bytes * 4 < holders.front().bytes) break;
+    if (!named.insert(holder.text).second) continue;
     cause.holder += (cause.holder.empty() ? "" : "; and ") + holder.text;
   }
   const Remark advice = advice_on_holder(holders.front(), shape, phase);

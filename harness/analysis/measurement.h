@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/peak/peak_step.h"
 #include "analysis/pools.h"
 #include "analysis/site.h"
 #include "analysis/virtual_gpu.h"
@@ -161,6 +162,7 @@ struct Trace {
   ByPool<std::vector<Reading>> pools;
   std::vector<Census> censuses;
   std::map<int, std::vector<Holder>> holders;  // By the number of a question of --explain.
+  ByPool<PeakStep> peak_steps;  // Only in a process that trains.
   ByPool<Bytes> capacities;     // Of the pools that have a limit of their own.
   ByPool<std::string> largest;  // The file, or the kind of descriptor, that has most of a pool.
   ByPool<Bytes> in_graphs;      // The most that graphs' pools have had of a reserved pool.

@@ -39,6 +39,7 @@ struct ProcessReport {
   bool is_rank = false;
   bool is_python = false;
   Garbage garbage;
+  ByPool<PeakStep> peak_steps;  // For the snapshot; a stored result has none.
   ByPool<Part> parts;
   ByPool<Bytes> in_graphs;  // As in Trace.
 

@@ -30,6 +30,12 @@ std::vector<Finding> RunResult::excused() const {
   return all;
 }
 
+const ByPool<Composition>& RunResult::expected_peaks_of(const ProcessReport& process) const {
+  static const ByPool<Composition> none;
+  const auto found = judgement.expected_peaks.find(process.role());
+  return found == judgement.expected_peaks.end() ? none : found->second;
+}
+
 bool RunResult::is_simulated() const {
   return peakgate::is_simulated(device) || is_virtual(device) ||
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains(kSimPool); });

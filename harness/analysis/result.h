@@ -61,6 +61,7 @@ struct RunResult {
   /// Every process's findings, in the order of sort_findings.
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] std::vector<Finding> excused() const;
+  [[nodiscard]] const ByPool<Composition>& expected_peaks_of(const ProcessReport& process) const;
   [[nodiscard]] bool is_simulated() const;
   [[nodiscard]] std::int64_t training_steps() const;
 

@@ -157,6 +157,14 @@ inline constexpr Sentence
                    "tensors: make those that are kept before those that pass"},
   kEmptyCache{"empty_cache", "another library asked, and cannot use PyTorch's cache: call "
               "torch.cuda.empty_cache() before it"},
+  kCheckpoint{"checkpoint", "checkpointing {} could save up to {}, at the cost of a second forward"},
+  kFusedOptimizer{"fused_optimizer", "the optimizer's step takes {} of temporaries, which fused=True "
+                  "could save"},
+  kChunkedLoss{"chunked_loss", "the cross-entropy takes {}; computing it over chunks of the batch "
+               "could save most of that"},
+  kEvaluationGraph{"no_grad", "this evaluation records a graph; torch.no_grad() could save up to {}"},
+  kKeyValueCache{"key_value_cache", "{} is the cache of keys and values, which grows with each token "
+                 "and each sequence; it is no leak"},
   kNoGrad{"no_grad", "evaluate under torch.no_grad(), so that no graph is built"},
   kLossItem{"loss_item", "keep .item() of a loss, or .detach() it, so that its graph is freed"},
   kDetach{"detach", ".detach() what is kept for a later step, so that its graph is freed"},

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "cli/options.h"
+#include "export/snapshot.h"
 #include "storage/recording_file.h"
 #include "storage/result_file.h"
 #include "support/error.h"
@@ -33,6 +34,7 @@ struct Signature {
 constexpr auto kOutputs = std::to_array<Signature>({
     {kResultName, R"("format":)", R"("verb":)"},
     {kRecordingName, kRecordingMark},
+    {kSnapshotName, kSnapshotMark},
     {kPageName, R"(content="peakgate report")"},
     {"junit.xml", "<testsuites", R"( name="peakgate" tests=)"},
     {"summary.md", "## ", " peakgate: "},

@@ -20,6 +20,9 @@
 #include "cli/virtual_run.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
+#include "analysis/roles.h"
+#include "export/peak_text.h"
+#include "export/snapshot.h"
 #include "export/terminal.h"
 #include "runner/host_capacity.h"
 #include "storage/result_file.h"
@@ -68,6 +71,8 @@ Measurement without_secrets(Measurement measurement) {
     for (auto& [question, holders] : trace.holders) {
       std::ranges::for_each(holders, mask, &Holder::text);
     }
+    for (auto& [pool, name] : trace.largest) mask(name);
+    for (auto& [pool, step] : trace.peak_steps) std::ranges::for_each(step.modules, mask);
   }
   return measurement;
 }
@@ -187,7 +192,7 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   // Streams, unlike fmt::print, do not throw if the reader of a pipe has gone.
   std::cout << '\n'
             << result_to_text(result_, {Palette::for_standard_output(),
-                                        installation::program_name(), options_.stacks})
+                                        installation::program_name(), options_.stacks, options_.explain})
             << std::flush;
   if (!output) {
     std::cout << "Kept:   " << (options_.out / kResultName).string() << ", which was read\n";
@@ -196,6 +201,7 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
   output->refuse_to_replace_others(!options_.no_report);  // The program may have written there.
   write_file_atomically(options_.out / kResultName, result_to_json(result_));
   keep_recording();
+  keep_snapshot();
   std::cout << "Result: " << (options_.out / kResultName).string() << '\n' << std::flush;
   if (!supervisor_.was_interrupted()) give_out_report();
   return result_.exit_code();
@@ -207,6 +213,23 @@ void Session::keep_recording() const {
   try {
     if (!recording_.write(options_.out / kRecordingName, result_.provenance))
       std::cerr << "peakgate: the recording would be too large, so none is kept\n";
+  } catch (const InputError& error) {
+    std::cerr << "peakgate: " << error.what() << '\n';
+  }
+}
+
+/// Of the first run that failed, or else of the first. A failure is only said, as above.
+void Session::keep_snapshot() const {
+  if (result_.runs.empty()) return;
+  const auto failed = std::ranges::find_if(result_.runs, [](const RunResult& run) {
+    return run.judgement.verdict == Verdict::kRegression && !run.canary;
+  });
+  const RunResult& run = failed != result_.runs.end() ? *failed : result_.runs.front();
+  const std::optional<ShownPeak> peak = main_peak_of(run);
+  const ProcessReport* process = peak ? ByRole(run.processes)[peak->process] : nullptr;
+  if (process == nullptr || process->peak_steps.empty()) return;
+  try {
+    write_file_atomically(options_.out / kSnapshotName, snapshot_of(process->peak_steps));
   } catch (const InputError& error) {
     std::cerr << "peakgate: " << error.what() << '\n';
   }

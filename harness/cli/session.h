@@ -51,6 +51,7 @@ class Session {
   /// Runs the program and records it, or takes the recording's next such run if there is one.
   std::optional<Measurement> obtain(const Job& job, const Program& program);
   void keep_recording() const;
+  void keep_snapshot() const;
 
   const Options& options_;
   std::optional<Replay> replay_;

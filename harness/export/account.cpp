@@ -11,6 +11,7 @@
 
 #include "analysis/roles.h"
 #include "export/faults.h"
+#include "export/peak_text.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
 #include "export/status.h"
@@ -78,19 +79,6 @@ std::string describe_rise(const Comparison& one) {
                      amount(one, one.measured), when, amount(one, one.allowed));
 }
 
-std::string headline_of(const Fault& fault) {
-  std::string memory =
-      labelled(fault.pool) + (is_tensor_pool(fault.pool) ? " tensor memory" : " memory");
-  if (pool_of(fault.pool).unit == Unit::kCount) memory = "the number of " + fault.pool;
-  if (fault.process != kMainRole)
-    memory += " of " + (fault.process == kTreeRole ? "all processes together" : fault.process);
-  if (fault.level) return memory + " grew by " + format_size(fault.size());
-  Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
-  if (fault.growth) rate = fault.growth->measured;
-  return rate == 0 ? memory + " ran out"
-                   : fmt::format("{} grows by {} a step", memory, amount(fault.pool, rate));
-}
-
 /// What is said of one run.
 class Account {
  public:
@@ -117,6 +105,7 @@ class Account {
             {"headline", headline()},
             {"gist", gist()},
             {"peaks", peaks()},
+            {"peak", peak()},
             {"main", main_facts()},
             {"faults", std::move(faults)},
             {"faults_in_main", is_about_a_fault_ ? 1 : 0},
@@ -139,9 +128,7 @@ class Account {
                          fatal->moment.epoch, fatal->moment.phase);
     }
     if (is_about_a_fault_ && !faults_.empty()) {
-      const bool is_estimate =
-          is_virtual(run_.device) && is_device_pool(faults_[0].pool) && !is_tensor_pool(faults_[0].pool);
-      return headline_of(faults_[0]) + (is_estimate ? " (an estimate)" : "");
+      return headline_of(faults_[0], run_.device);
     }
     if (status_ == Status::kUnjudged && !run_.judgement.reason.empty())
       return run_.judgement.reason.text;
@@ -162,12 +149,23 @@ class Account {
     return json;
   }
 
+  [[nodiscard]] Json peak() const {
+    const std::optional<ShownPeak> shown = main_peak_of(run_);
+    if (!shown) return {};
+    return {{"process", shown->process},
+            {"pool", shown->pool},
+            {"sentence", capitalized(describe(*shown, run_.device))},
+            {"rows", kind_rows(*shown)},
+            {"advice", advice_on(*shown, run_).text},
+            {"explains", is_explained_by_peak(run_)}};
+  }
+
   /// For a list of runs.
   [[nodiscard]] std::string gist() const {
     if (status_ < Status::kMeasured) return headline();
     std::string text;
     if (!faults_.empty() && status_ != Status::kCanaryCaught)
-      text = "warning: " + headline_of(faults_[0]);
+      text = "warning: " + headline_of(faults_[0], run_.device);
     const char* before = text.empty() ? "peaks: " : "; peaks: ";
     const Json all = peaks();
     for (const auto& [kind, size] : all.items())
@@ -194,7 +192,7 @@ class Account {
     return {{"process", fault.process},
             {"pool", fault.pool},
             {"label", fault.level || fault.growth ? "Also" : "Warning"},
-            {"headline", headline_of(fault)},
+            {"headline", headline_of(fault, run_.device)},
             {"level", fault.level ? comparison_to_json(*fault.level) : Json()},
             {"lacks_holder", fault.cause.holder.empty() && !fault.cause.sites.empty()},
             {"facts", facts_of(fault)}};
@@ -212,6 +210,8 @@ class Account {
     if (status_ == Status::kCanaryMissed)
       facts.push_back(
           fact("Advice", "check the tolerances, and record the baseline of fixed again"));
+    if (const std::optional<ShownPeak> shown = main_peak_of(run_); shown && is_explained_by_peak(run_))
+      facts.push_back(fact("Peak", describe(*shown, run_.device)));
     if (is_about_a_fault_ && !faults_.empty())
       std::ranges::move(facts_of(faults_[0]), std::back_inserter(facts));
     add_few(facts, "Differs", run_.environment_changes,
@@ -235,7 +235,7 @@ class Account {
         seen.push_back(*fault.finding);
       }
     }
-    add_few(facts, "Also", regressed, headline_of);
+    add_few(facts, "Also", regressed, [&](const Fault& one) { return headline_of(one, run_.device); });
     add_few(facts, "Warning", seen, [&](const Finding& one) { return describe(one, run_.device); });
     return facts;
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "export/peak_text.h"
 #include "export/phrases.h"
 #include "support/units.h"
 
@@ -77,6 +78,10 @@ std::string difference_to_text(const Difference& difference, const std::string& 
                                const Palette& palette) {
   if (difference.is_empty()) return "  no change\n";
   std::string text;
+  for (const auto& [process, pool, before, after] : difference.peaks) {
+    const ShownPeak peak{process, pool, &after, &before};
+    text += fmt::format("  {}\n{}\n", describe(peak, device), kind_table(peak, palette, "    "));
+  }
   for (const std::string& remark : difference.structure) text += "  " + remark + "\n";
   text += figure_table(difference.figures, device, palette);
   for (const Difference::Sites& group : difference.sites)

@@ -1,11 +1,15 @@
 #include "export/faults.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "analysis/roles.h"
+#include "export/peak_text.h"
+#include "export/phrases.h"
 #include "support/units.h"
 
 namespace peakgate {
@@ -73,6 +77,18 @@ std::vector<Fault> faults_of(const RunResult& run, Verb verb) {
     if (!fatal->cause.advice.empty()) cause.advice = fatal->cause.advice;
   }
   return faults;
+}
+
+std::string headline_of(const Fault& fault, const std::string& device) {
+  const std::string memory = in_words(fault.pool, fault.process, device);
+  const std::optional<Comparison>& failure = fault.level ? fault.level : fault.growth;
+  const std::string most = failure && !failure->kind.empty() ? ", most in " + what_grew(*failure) : "";
+  if (fault.level) return fmt::format("{} grew by {}{}", memory, format_size(fault.size()), most);
+  Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
+  if (fault.growth) rate = fault.growth->measured;
+  if (rate == 0) return memory + " ran out";
+  return fmt::format("{} {} by {} a step{}", memory, is_tensor_pool(fault.pool) ? "grow" : "grows",
+                     amount(fault.pool, rate), most);
 }
 
 std::optional<Fault> caution_of(const RunResult& run) {

@@ -48,4 +48,7 @@ struct Peaks {
 
 Peaks highest_peaks(const RunResult& run);
 
+/// "CPU tensors grew by 33.0 MiB, most in activations of layers.*.mlp".
+std::string headline_of(const Fault& fault, const std::string& device);
+
 }  // namespace peakgate

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/roles.h"
 #include "analysis/sentences.h"
 #include "support/text.h"
 #include "support/units.h"
@@ -127,6 +128,33 @@ std::string place_of(const std::string& pool, const std::string& process,
   return labelled(pool, device) + (process == kMainRole ? "" : " of " + process);
 }
 
+std::string in_words(const std::string& pool, const std::string& process, const std::string& device) {
+  static const std::map<std::string_view, std::string> names{
+      {kCudaFamily, "GPU tensors"},
+      {kSimFamily, "device tensors"},
+      {kCpuPool, "CPU tensors"},
+      {"pinned", "pinned tensors"},
+      {kHeapPool, "the heap"},
+      {kRssPool, "resident memory"},
+      {kPrivatePool, "private memory"},
+      {kReservedFamily, "reserved GPU memory"},
+      {kOtherFamily, "other libraries' GPU memory"},
+      {kSharedPool, "shared memory"},
+      {kMappedPool, "the memory of mapped files"},
+      {kDescriptorsPool, "the number of descriptors"}};
+  const auto name = names.find(pool_family(pool));
+  std::string text = name != names.end() ? name->second : pool + (is_tensor_pool(pool) ? " tensors" : " memory");
+  if (name != names.end() && is_device_pool(pool) && !device_of(pool).ends_with(":0"))
+    text += " on " + device_of(pool);
+  if (process != kMainRole) text += " of " + (process == kTreeRole ? "all processes together" : process);
+  return text + labelled(pool, device).substr(pool.size());
+}
+
+std::string capitalized(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
 std::string describe(const VirtualGpu& gpu) {
   const std::string room = format_size(gpu.card.memory - gpu.card.context);
   if (gpu.count == 1)
@@ -208,8 +236,10 @@ std::string describe(const Frame& frame) {
 
 std::string describe(const Site& site) {
   const Bytes before = site.baseline.value_or(0);
-  return fmt::format("{}: {}{}{}", describe(site.origin->place), site.is_estimate ? "about " : "",
-                     format_size(site.bytes), before > 0 ? ", up from " + format_size(before) : "");
+  const std::string size = format_size(site.bytes);
+  std::string change = before > 0 ? ", up from " + format_size(before) : "";
+  if (before > 0 && format_size(before) == size) change = ", up by " + format_size(site.bytes - before);
+  return fmt::format("{}: {}{}{}", describe(site.origin->place), site.is_estimate ? "about " : "", size, change);
 }
 
 std::string describe(const std::optional<Life>& life) {

@@ -47,6 +47,11 @@ std::string describe(const Finding& finding, const std::string& device);
 std::string describe(const Forecast& forecast, const std::string& device);
 
 /// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
+/// "CPU tensors of rank:1". The words for a tensor pool are plural, and the others singular.
+std::string in_words(const std::string& pool, const std::string& process, const std::string& device);
+
+std::string capitalized(std::string text);
+
 /// A line for each part, and one on fragmentation.
 std::vector<std::string> describe(const CardAccount& account);
 

@@ -6,6 +6,7 @@
 
 #include "export/phrases.h"
 #include "export/status.h"
+#include "storage/composition_json.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
@@ -51,6 +52,8 @@ Json regressions_to_json(const std::vector<Comparison>& regressions) {
   std::set<std::pair<std::string, std::string>> seen;
   return array_of(regressions, [&](const Comparison& regression) {
     Json json = comparison_to_json(regression);
+    json["kind"] = regression.kind;
+    json["module"] = regression.module;
     add_cause(json, regression.cause, seen.emplace(regression.process, regression.pool).second);
     return json;
   });
@@ -154,6 +157,8 @@ Json run_to_json(const RunResult& run, const Result& result) {
                 {"start", process.start},
                 {"epochs", epochs_to_json(process.epochs)},
                 {"epoch_peaks", std::move(epoch_peaks.at(process.role()))},
+                {"peaks", compositions_to_json(process.profile.peaks, /*in_full=*/true)},
+                {"baseline_peaks", compositions_to_json(run.expected_peaks_of(process), /*in_full=*/false)},
                 {"curve", curve_to_json(process.curve)},
                 {"gated", std::move(gated)}};
   };

@@ -9,6 +9,7 @@
 
 #include "export/difference_text.h"
 #include "export/faults.h"
+#include "export/peak_text.h"
 #include "export/phrases.h"
 #include "export/status.h"
 #include "support/text.h"
@@ -71,7 +72,7 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   std::set<std::string> shown{""};
   std::map<Key, Finding> findings;
   for (const Finding& finding : run.findings()) findings.emplace(key_of(finding), finding);
-  for (const Comparison& regression : run.judgement.regressions) {
+  for (const Comparison& regression : telling(run.judgement.regressions)) {
     const bool is_worst = processes.insert(regression.process).second;
     const bool has_new_advice = shown.insert(regression.cause.advice.key).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
@@ -83,8 +84,7 @@ std::string regression_causes(const RunResult& run, const Style& style) {
       text += line("found", describe(finding->second, run.device));
     } else if (!cause.empty()) {
       text += line("found",
-                   fmt::format("more in {} of {}, in {}", labelled(regression.pool, run.device),
-                               regression.process, regression.phase));
+                   fmt::format("a rise in {}, in {}", in_words(regression.pool, regression.process, run.device), regression.phase));
     }
     text += cause;
   }
@@ -103,6 +103,21 @@ std::string account_lines(const RunResult& run, const std::string& causes, const
   std::erase_if(cause.sites, [&](const Site& site) { return is_told(describe(site.origin->place)); });
   if (is_told(cause.advice.text)) cause.advice = {};
   return text + cause_lines(cause, style);
+}
+
+/// Beside a failure elsewhere it would distract, and a healthy scenario's is no news.
+std::string peak_lines(const RunResult& run, Verb verb, const Style& style) {
+  const std::optional<ShownPeak> peak = main_peak_of(run);
+  const std::vector<Comparison>& failures = run.judgement.regressions;
+  const bool explains = is_explained_by_peak(run);
+  const bool is_wanted = failures.empty() && (!run.command.empty() || verb == Verb::kRun);
+  if (!peak || !(explains || is_wanted)) return "";
+  const Remark advice = advice_on(*peak, run);
+  const bool has_advice = !advice.empty() && (explains || verb == Verb::kRun);
+  const bool is_same = peak->before != nullptr && peak->before->kinds == peak->now->kinds;
+  return line("peak", describe(*peak, run.device)) +
+         (is_same ? "" : kind_table(*peak, style.palette, std::string(12, ' '))) +
+         (has_advice ? line("advice", advice.text) : "");
 }
 
 std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
@@ -153,14 +168,14 @@ std::string remark_lines(const RunResult& run) {
   return text;
 }
 
-std::string next_step(const RunResult& run, Verb verb, const std::string& program) {
+std::string next_step(const RunResult& run, Verb verb, const Style& style) {
   if (verb != Verb::kCheck || !run.missing_ranks().empty()) return "";
   const ToRecord reason = reason_to_record(run, verb);
-  const std::string update = program + " " + shell_line(run.to_record);
+  const std::string update = style.program + " " + shell_line(run.to_record);
   if (!run.judgement.regressions.empty()) {
     const Comparison& worst = run.judgement.regressions.front();
     const bool may_explain =
-        (is_tensor_pool(worst.pool) || worst.pool == kHeapPool) && worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
+        !style.was_explained && (is_tensor_pool(worst.pool) || worst.pool == kHeapPool) && worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
     return line("next",
                 hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (reason == ToRecord::kIfMeant ? line("", "or, if the change is meant: " + update) : "");
@@ -188,14 +203,17 @@ std::string next_step(const RunResult& run, Verb verb, const std::string& progra
 std::string details_of(const RunResult& run, Verb verb, const Style& style) {
   if (run.canary && run.judgement.verdict == Verdict::kRegression) return "";
   std::string text;
+  if (run.outcome != Outcome::kOutOfMemory && !run.judgement.regressions.empty())
+    text += "  " + capitalized(headline_of(faults_of(run, verb).front(), run.device)) + ".\n";
   if (!run.judgement.reason.empty()) text += line("reason", run.judgement.reason.text);
+  text += peak_lines(run, verb, style);
   if (!run.judgement.regressions.empty()) text += regression_table(run, style.palette);
   if (run.accepted && !run.accepted->is_empty())
     text += difference_to_text(*run.accepted, run.device, style.palette);
   for (const Remark& warning : warnings_of(run)) text += line("warning", warning.text);
   const std::string causes = regression_causes(run, style) + finding_lines(run, verb, style);
   return text + account_lines(run, causes, style) + causes + source_line(run) +
-         remark_lines(run) + next_step(run, verb, style.program);
+         remark_lines(run) + next_step(run, verb, style);
 }
 
 }  // namespace peakgate

@@ -11,6 +11,7 @@ struct Style {
   Palette palette;
   std::string program;  // How the user calls peakgate, for the commands that are suggested.
   bool shows_stacks = false;
+  bool was_explained = false;
 };
 
 /// What grew in one run, by how much, and what to do next, as indented lines for the terminal.

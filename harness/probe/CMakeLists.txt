@@ -28,6 +28,7 @@ _peakgate_preloaded_library(peakgate_probe
   hooks/exec_hooks.cpp hooks/sanitizers.cpp hooks/usage_hooks.cpp
   ledger/ages.cpp ledger/block_table.cpp ledger/lanes.cpp ledger/ledger.cpp ledger/old_blocks.cpp
   ledger/peaks.cpp
+  peak/peak_steps.cpp peak/stages.cpp
   sites/site_sampling.cpp sites/sites.cpp sites/stacks.cpp
   python/audit_hook.cpp python/free_tuples.cpp python/interpreter_memory.cpp
   python/method_cache.cpp python/python_aside.cpp

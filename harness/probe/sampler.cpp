@@ -12,6 +12,7 @@
 #include "probe/ledger/counters.h"
 #include "probe/ledger/old_blocks.h"
 #include "probe/ledger/peaks.h"
+#include "probe/peak/peak_steps.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
 #include "probe/record_writer.h"
@@ -121,6 +122,7 @@ void begin_step() {
   }
   ages::begin_step();
   sites::end_step();
+  peak_steps::end_window();
   // Sites learn of a step's own peak as the height rises.
   for (const record::Slot slot : counted_slots()) {
     if (!peaks::is_shared(slot)) peaks::restart(slot);
@@ -167,6 +169,7 @@ void sample(std::int64_t later_steps) {
 }
 
 void end_step(bool with_sample) {
+  stages::end_step();
   if (with_sample) return sample_and(/*at_step_end=*/true, 0, begin_step);
   free_tuples::drop_sites_of_temporaries();
   const lanes::Pause pause;

@@ -17,6 +17,7 @@
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
+#include "probe/peak/peak_steps.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/python_attach.h"
 #include "probe/record_writer.h"
@@ -110,6 +111,7 @@ void finish(record::Exit exit, int status) {
   if (!session) return;
   sampler::sample();
   sampler::take_census();
+  peak_steps::log_all();
   counters::header().exit = exit;
   counters::header().exit_status = static_cast<std::uint8_t>(status);
 }

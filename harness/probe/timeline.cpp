@@ -9,6 +9,7 @@
 #include "probe/ledger/ages.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/lanes.h"
+#include "probe/peak/stages.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
 #include "probe/sites/site_sampling.h"
@@ -62,6 +63,7 @@ void Timeline::found_step(StepKind kind) {
   }
   imports::abandon();
   header.has_trained |= is_training;
+  stages::doubt_steps(is_beside_training && !header.has_trained);
   if (kind == StepKind::kPlainTraining && !header.has_own_marks) set_apart_unusual_work();
   finish_step();
   if (in_setup_ && is_training) change_context([] {});
@@ -180,6 +182,7 @@ void Timeline::begin_step() {
 void Timeline::end_step() {
   if (step_depth_ == 0) return;
   --step_depth_;
+  stages::doubt_steps(false);
   finish_step();
   check_step_limit(phase_depth_ == 0 || std::strcmp(phases_[0].data(), "train") == 0);
 }

@@ -25,7 +25,9 @@ enum class EntryKind : std::uint8_t {
   kStack,
   kCensus,
   kSite,
-  kImport
+  kImport,
+  kTensor,
+  kPeakStep
 };
 
 /// What a stretch of an unmarked program was for may only show later, as when an optimizer steps.
@@ -161,6 +163,39 @@ struct [[gnu::packed]] SiteEntry {
   std::int64_t now = 0;
 };
 
+enum class Stage : std::uint8_t { kOther, kForward, kBackward, kRecompute };
+
+/// What Python's hooks have found a tensor to be. attach/labels.py has the same numbers.
+enum class Label : std::uint8_t { kNone, kParameter, kBuffer, kGradient, kOptimizer, kInput };
+
+/// One tensor that lived at some time in the peak step that follows. analysis/peak/peak_step.h has
+/// the meanings.
+struct [[gnu::packed]] TensorEntry {
+  EntryKind kind = EntryKind::kTensor;
+  Stage stage = Stage::kOther;
+  Label label = Label::kNone;
+  bool is_early = false;
+  bool has_graph = false;
+  bool saw_forward = false;
+  bool saw_backward = false;
+  bool outlived_backward = false;
+  std::uint32_t stack = 0;
+  std::uint32_t forward_stack = 0;
+  std::uint64_t address = 0;
+  std::uint64_t module = 0;  // Its address, which a fact names.
+  std::int64_t bytes = 0;
+  std::int64_t born = 0;
+  std::int64_t died = 0;
+  std::int64_t steps = 0;
+};
+
+/// Closes the tensors before it, and replaces the pool's earlier peak step.
+struct [[gnu::packed]] PeakStepEntry {
+  EntryKind kind = EntryKind::kPeakStep;
+  Slot slot = 0;
+  bool has_backward = false;
+};
+
 /// Finds the early or the other blocks of a Python stack again in another run.
 constexpr std::uint64_t site_digest(std::uint64_t stack_digest, bool is_early) {
   return is_early ? ~stack_digest : stack_digest;
@@ -168,6 +203,6 @@ constexpr std::uint64_t site_digest(std::uint64_t stack_digest, bool is_early) {
 
 using Entry =
     std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry,
-                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry, ImportEntry>;
+                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry, ImportEntry, TensorEntry, PeakStepEntry>;
 
 }  // namespace peakgate::record

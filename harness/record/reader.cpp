@@ -90,6 +90,13 @@ bool is_sound(const SiteEntry& e) {
   return counts_blocks(e.slot) && are_flags(e.is_early, e.is_import, e.is_estimate, e.has_life) &&
          are_within(kMostBytes, +e.step_peak, +e.fullest_step, +e.last_step, +e.later_peak, +e.now);
 }
+bool is_sound(const TensorEntry& e) {
+  return e.stage <= Stage::kRecompute && e.label <= Label::kInput &&
+         are_flags(e.is_early, e.has_graph, e.saw_forward, e.saw_backward, e.outlived_backward) &&
+         is_count(e.bytes, std::int64_t{1} << 40) && is_count(e.born, kMostSteps) &&
+         is_count(e.died, kMostSteps) && is_count(e.steps, kMostSteps);
+}
+bool is_sound(const PeakStepEntry& e) { return e.slot < kHeap && are_flags(e.has_backward); }
 template <typename AnyOther>
 bool is_sound(const AnyOther& /*entry*/) {
   return true;

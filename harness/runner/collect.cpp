@@ -173,6 +173,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     Trace& trace = measurement.processes.emplace_back(
         record.to_trace(measurement.outcome == Outcome::kCompleted));
     trace.censuses = record.censuses(trace, origins);
+    if (record.role.duty == Duty::kTrainer) trace.peak_steps = record.peak_steps(origins);
     std::ranges::move(record.refusals(trace), std::back_inserter(measurement.out_of_memory));
     const Remark flaw = blind_spot_of(record);
     if (measurement.blind_spot.empty()) measurement.blind_spot = flaw;

@@ -59,6 +59,8 @@ void Facts::add(const std::string& key, const std::string& value) {
     has_late_optimizer = true;
   } else if (key == "no python sites") {
     has_python_sites = false;
+  } else if (std::uint64_t address = 0; key == "module" && numbers >> address) {
+    std::getline(numbers >> std::ws, modules[address]);
   } else if (key.starts_with(most_of)) {
     largest[key.substr(most_of.size())] = value;
   } else if (key.starts_with("holder")) {

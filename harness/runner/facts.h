@@ -37,6 +37,7 @@ struct Facts {
   bool has_python_sites = true;        // "no python sites".
   // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
   std::map<int, std::vector<Holder>> holders;
+  std::map<std::uint64_t, std::string> modules;  // "module": ADDRESS PATH.
   ByPool<std::string> largest;  // "most of POOL": a path, or a kind of descriptor.
   std::string failure;  // "failure": the first error in a hook.
 

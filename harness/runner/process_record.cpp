@@ -278,6 +278,12 @@ Trace ProcessRecord::to_trace(bool completed) const {
   return trace;
 }
 
+ByPool<PeakStep> ProcessRecord::peak_steps(Origins& origins) const {
+  ByPool<PeakStep> steps;
+  for (auto& [slot, step] : sites_.peak_steps(facts_.modules, origins)) steps[name_of(slot)] = std::move(step);
+  return steps;
+}
+
 std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const {
   // A program may retry without end; the first errors and the last say all there is to say.
   constexpr std::size_t kMostListed = 100;

@@ -53,6 +53,7 @@ class ProcessRecord {
   [[nodiscard]] std::vector<Census> censuses(const Trace& trace, Origins& origins) const {
     return sites_.censuses(trace, contexts_.front().stretch, header_.accelerator, origins);
   }
+  [[nodiscard]] ByPool<PeakStep> peak_steps(Origins& origins) const;
   [[nodiscard]] std::vector<OutOfMemoryEvent> refusals(const Trace& trace) const;
 
   Role role;

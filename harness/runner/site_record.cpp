@@ -50,6 +50,68 @@ bool SiteRecord::add(const record::SiteEntry& entry) {
   return true;
 }
 
+bool SiteRecord::add(const record::TensorEntry& entry) {
+  if (entry.stack - 1 >= stacks_.size() || entry.forward_stack > stacks_.size()) return false;
+  if (!stacks_[entry.stack - 1].frames.empty() && entry.bytes > 0) tensors_.push_back(entry);
+  return entry.died == 0 || entry.died > entry.born;
+}
+
+bool SiteRecord::add(const record::PeakStepEntry& entry) {
+  peak_steps_[entry.slot] = {entry.has_backward, std::exchange(tensors_, {})};
+  return true;
+}
+
+const std::shared_ptr<const Origin>& SiteRecord::origin_of(std::uint32_t stack, Origins& source) const {
+  origins_.resize(stacks_.size());
+  known_calls_.resize(frames_.size());
+  std::shared_ptr<const Origin>& origin = origins_[stack - 1];
+  if (origin) return origin;
+  std::vector<Origins::Call*> calls;
+  for (const std::uint32_t id : stacks_[stack - 1].frames) {
+    const record::FrameEntry& frame = frames_[id - 1];
+    Origins::Call*& call = known_calls_[id - 1];
+    if (call == nullptr) {
+      call = source.call_at(
+          {files_[frame.file - 1], frame.place, text_of(frame.function), frame.is_native});
+    }
+    calls.push_back(call);
+  }
+  return origin = source.origin_of(std::move(calls));
+}
+
+std::map<record::Slot, PeakStep> SiteRecord::peak_steps(
+    const std::map<std::uint64_t, std::string>& modules, Origins& source) const {
+  std::map<record::Slot, PeakStep> steps;
+  for (const auto& [slot, logged] : peak_steps_) {
+    PeakStep& step = steps[slot] = {.modules = {""}, .has_backward = logged.first};
+    std::map<std::uint64_t, std::size_t> numbers;
+    for (const record::TensorEntry& entry : logged.second) {
+      std::size_t& number = numbers[+entry.module];
+      if (const auto path = modules.find(+entry.module); number == 0 && path != modules.end()) {
+        number = step.modules.size();
+        step.modules.push_back(path->second);
+      }
+      const bool has_forward = entry.forward_stack != 0 && !stacks_[entry.forward_stack - 1].frames.empty();
+      step.tensors.push_back({.bytes = entry.bytes,
+                              .address = entry.address,
+                              .born = entry.born,
+                              .died = entry.died,
+                              .origin = origin_of(entry.stack, source),
+                              .forward = origin_of(has_forward ? entry.forward_stack : entry.stack, source),
+                              .module = number,
+                              .stage = static_cast<StepTensor::Stage>(entry.stage),
+                              .label = static_cast<StepTensor::Label>(entry.label),
+                              .is_early = entry.is_early,
+                              .has_graph = entry.has_graph,
+                              .saw_forward = entry.saw_forward,
+                              .saw_backward = entry.saw_backward,
+                              .outlived_backward = entry.outlived_backward,
+                              .steps = entry.steps});
+    }
+  }
+  return steps;
+}
+
 void SiteRecord::end_census(std::size_t sample) {
   counts_.push_back({.sample = sample, .sites = std::exchange(sites_, {})});
   drop_provisional_census();
@@ -72,32 +134,15 @@ std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first
       if (released - born > longest.second - longest.first) longest = {born, released};
     }
   }
-  std::vector<std::shared_ptr<const Origin>> origins(stacks_.size());
-  std::vector<Origins::Call*> calls(frames_.size());
-  const auto origin_of = [&](const Stack& stack) {
-    std::vector<Origins::Call*> own;
-    for (const std::uint32_t id : stack.frames) {
-      const record::FrameEntry& frame = frames_[id - 1];
-      Origins::Call*& call = calls[id - 1];
-      if (call == nullptr) {
-        call = source.call_at(
-            {files_[frame.file - 1], frame.place, text_of(frame.function), frame.is_native});
-      }
-      own.push_back(call);
-    }
-    return source.origin_of(std::move(own));
-  };
   std::vector<Census> censuses;
   for (const Count& count : counts_) {
     if (count.sample >= trace.intervals.size()) break;
     Census& census = censuses.emplace_back(Census{.interval = count.sample});
     for (const record::SiteEntry& site : count.sites) {
-      std::shared_ptr<const Origin>& origin = origins[site.stack - 1];
       const Stack& stack = stacks_[site.stack - 1];
-      if (!origin) origin = origin_of(stack);
       const auto life = lives.find({+site.stack, site.slot});
       census.pools[pool_name(site.slot, accelerator)].push_back(
-          {.origin = origin,
+          {.origin = origin_of(site.stack, source),
            .digest = record::site_digest(stack.digest, site.is_early),
            .is_early = site.is_early,
            .is_import = site.is_import,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "storage/composition_json.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "support/error.h"
@@ -57,8 +58,10 @@ std::vector<Profile> read_profiles(const JsonField& field) {
 
 Json profiles_to_json(const std::vector<Profile>& profiles) {
   Json json = Json::array();
-  for (const Profile& profile : profiles)
+  for (const Profile& profile : profiles) {
     json.push_back(profile_to_json(profile, /*with_places=*/false));
+    if (!profile.peaks.empty()) json.back()["peaks"] = compositions_to_json(profile.peaks, /*in_full=*/false);
+  }
   return json;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/roles.h"
+#include "storage/composition_json.h"
 #include "storage/site_json.h"
 
 namespace peakgate {
@@ -156,6 +157,7 @@ Profile read_profile(const JsonField& field) {
   if (profile.epochs.empty() && !may_lack_epochs)
     field["epochs"].refuse("is empty, so nothing could be judged");
   if (const auto sites = field.find("sites")) profile.sites = read_site_figures(*sites);
+  profile.peaks = field.or_empty("peaks", read_compositions);
   return profile;
 }
 

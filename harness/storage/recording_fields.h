@@ -22,7 +22,7 @@ inline constexpr int kFormat = 1;
 
 /// A recording may lack these keys, and their fields then stay empty.
 inline constexpr auto kOptionalKeys = std::to_array<std::string_view>(
-    {"capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable", "context"});
+    {"peak_steps", "capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable", "context"});
 
 template <typename T>
 inline constexpr auto kFields = nullptr;
@@ -40,7 +40,7 @@ void for_each_field(const auto& visit) {
 /// A long list of such objects is stored as an array for each field.
 template <typename T>
 inline constexpr bool kHasColumns =
-    std::is_same_v<T, Interval> || std::is_same_v<T, Reading> || std::is_same_v<T, SiteCount>;
+    std::is_same_v<T, Interval> || std::is_same_v<T, Reading> || std::is_same_v<T, SiteCount> || std::is_same_v<T, StepTensor>;
 
 /// An Origin, with its frames as numbers in the run's table of them.
 struct StoredOrigin {
@@ -53,6 +53,8 @@ struct StoredOrigin {
 template <> inline constexpr auto kWords<Duty> = std::array{"trainer", "worker", "helper"};
 template <> inline constexpr auto kWords<Interval::Place> = std::array{"inside", "between_epochs", "teardown"};
 template <> inline constexpr auto kWords<Outcome> = std::array{"completed", "out_of_memory", "timed_out", "failed"};
+template <> inline constexpr auto kWords<StepTensor::Stage> = std::array{"other", "forward", "backward", "recompute"};
+template <> inline constexpr auto kWords<StepTensor::Label> = std::array{"", "parameter", "buffer", "gradient", "optimizer", "input"};
 // clang-format on
 
 template <>
@@ -143,6 +145,14 @@ inline constexpr auto kFields<Census> =
     std::tuple{Field{"interval", &Census::interval}, Field{"pools", &Census::pools}};
 
 template <>
+inline constexpr auto kFields<StepTensor> = std::tuple{Field{"bytes", &StepTensor::bytes}, Field{"address", &StepTensor::address}, Field{"born", &StepTensor::born}, Field{"died", &StepTensor::died}, Field{"origin", &StepTensor::origin}, Field{"forward", &StepTensor::forward}, Field{"module", &StepTensor::module}, Field{"stage", &StepTensor::stage}, Field{"label", &StepTensor::label}, Field{"is_early", &StepTensor::is_early}, Field{"has_graph", &StepTensor::has_graph}, Field{"saw_forward", &StepTensor::saw_forward}, Field{"saw_backward", &StepTensor::saw_backward}, Field{"outlived_backward", &StepTensor::outlived_backward}, Field{"steps", &StepTensor::steps}};
+
+template <>
+inline constexpr auto kFields<PeakStep> =
+    std::tuple{Field{"tensors", &PeakStep::tensors}, Field{"modules", &PeakStep::modules},
+               Field{"has_backward", &PeakStep::has_backward}};
+
+template <>
 inline constexpr auto kFields<Garbage> =
     std::tuple{Field{"sure", &Garbage::sure}, Field{"possible", &Garbage::possible},
                Field{"is_collected", &Garbage::is_collected}};
@@ -162,7 +172,7 @@ inline constexpr auto kFields<Trace> =
                Field{"intervals", &Trace::intervals},
                Field{"pools", &Trace::pools},
                Field{"site_counts", &Trace::censuses},
-               Field{"holders", &Trace::holders}, Field{"capacities", &Trace::capacities}, Field{"largest", &Trace::largest}, Field{"in_graphs", &Trace::in_graphs}};
+               Field{"holders", &Trace::holders}, Field{"peak_steps", &Trace::peak_steps}, Field{"capacities", &Trace::capacities}, Field{"largest", &Trace::largest}, Field{"in_graphs", &Trace::in_graphs}};
 
 template <>
 inline constexpr auto kFields<Moment> = std::tuple{

@@ -8,6 +8,7 @@
 #include "analysis/sentences.h"
 #include "analysis/sites/site_growth.h"
 #include "storage/json_field.h"
+#include "storage/composition_json.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/recording_file.h"
@@ -76,6 +77,8 @@ Comparison read_comparison(const JsonField& field) {
   comparison.measure = named(field["measure"], Measure::kGrowth, Measure::kPeak);
   comparison.shape = read_shape(field["shape"]);
   comparison.is_whole = field.or_empty("whole", &JsonField::flag);
+  comparison.kind = field.or_empty("kind", &JsonField::text);
+  comparison.module = field.or_empty("module", &JsonField::text);
   if (field.find("sites")) comparison.cause = read_cause(field);
   return comparison;
 }
@@ -152,6 +155,7 @@ ProcessReport read_process(const JsonField& field) {
   if (const auto sources = field.find("sources")) {
     process.sources = {.epochs = (*sources)["epochs"].text(), .steps = (*sources)["steps"].text()};
   }
+  process.profile.peaks = field.or_empty("peaks", read_compositions);
   process.garbage.sure = process.profile.leeway_of(kHeapPool).garbage;
   for (const SiteFigure& figure : process.profile.sites) {
     if (figure.measure == Measure::kGrowth) continue;
@@ -250,6 +254,9 @@ RunResult read_run(const JsonField& field) {
   std::ranges::transform(processes, std::back_inserter(run.processes), read_process);
   for (ProcessReport& process : run.processes)
     process.is_python = run.environment.contains("python");
+  for (const JsonField& process : processes) {
+    run.judgement.expected_peaks[process["role"].text()] = process.or_empty("baseline_peaks", read_compositions);
+  }
   if (const auto contexts = field.find("contexts")) {
     for (const auto& [pool, bytes] : contexts->members()) run.contexts[pool] = bytes.count();
   }

@@ -32,6 +32,7 @@ Profile with_cuda_numbered_as(const Profile& profile, const std::set<std::string
   };
   Profile result = profile;
   rename_keys(result.leeway);
+  rename_keys(result.peaks);
   for (Growth& growth : result.growth) growth.pool = renamed(growth.pool);
   keep_steepest(result.growth);
   for (SiteFigure& site : result.sites) site.pool = renamed(site.pool);

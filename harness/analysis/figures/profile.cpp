@@ -68,6 +68,9 @@ void Profile::raise_to(const Profile& other) {
     for (const auto& [name, part] : kLeewayParts)
       leeway[pool].*part = std::max(leeway[pool].*part, parts.*part);
   }
+  for (const auto& [pool, peak] : other.peaks) {
+    if (!peaks.contains(pool) || peak.kinds.total() > peaks[pool].kinds.total()) peaks[pool] = peak;
+  }
   if (order != other.order) order = kAnyOrder;
   std::ranges::transform(mapped, other.mapped, mapped.begin(), std::ranges::max);
 }

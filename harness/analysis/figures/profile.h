@@ -9,6 +9,7 @@
 
 #include "analysis/figures/summary.h"
 #include "analysis/finding.h"
+#include "analysis/peak/composition.h"
 
 namespace peakgate {
 
@@ -67,6 +68,7 @@ struct Profile {
   std::string order;  // Where steps differ in size, a digest of their ups and downs, or kAnyOrder.
   Mapped mapped{};
   std::vector<SiteFigure> sites;  // Sorted. They rank a regression's, and are not gated.
+  ByPool<Composition> peaks;      // They explain a regression, and are not gated either.
 
   [[nodiscard]] std::set<std::string> pools() const;
   [[nodiscard]] Leeway leeway_of(const std::string& pool) const;

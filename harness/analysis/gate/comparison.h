@@ -20,6 +20,9 @@ struct Comparison {
   Bytes shift = 0;    // How much more is apart from this figure than from the baseline's.
   Bytes allowed = 0;  // The highest figure that passes.
   Attribution cause;
+  // What grew most in the pool's peak, if that is what rose.
+  std::string kind;
+  std::string module;
 
   void set(const Figure& before, const Figure& now, Bytes allowance) {
     baseline = before.real;

@@ -74,6 +74,9 @@ class ProfileDifference {
                              [](const Comparison& c) { return std::tie(c.phase, c.measure); });
     compare_growth(changes, pool);
     if (changes.empty()) return;
+    if (before_.peaks.contains(pool) && after_.peaks.contains(pool) &&
+        before_.peaks.at(pool).kinds.total() != after_.peaks.at(pool).kinds.total())
+      all_.peaks.push_back({after_.role, pool, before_.peaks.at(pool), after_.peaks.at(pool)});
     compare_sites(std::ranges::max(changes, {}, size_of_change));
     std::ranges::move(changes, std::back_inserter(all_.figures));
   }

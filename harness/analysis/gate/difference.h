@@ -15,6 +15,14 @@ struct Difference {
     std::vector<Site> sites;  // From the largest gain to the largest loss.
   };
 
+  struct Peak {
+    std::string process;
+    std::string pool;
+    Composition before;
+    Composition after;
+  };
+
+  std::vector<Peak> peaks;             // Those whose size has changed.
   std::vector<std::string> structure;  // What only one side has, in words.
   std::vector<Comparison> figures;     // The first side's is `baseline`. By pool, phase and epoch.
   std::vector<Sites> sites;

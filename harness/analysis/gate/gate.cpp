@@ -19,6 +19,19 @@ namespace {
 
 void append(auto& all, auto&& more) { std::ranges::move(more, std::back_inserter(all)); }
 
+void name_what_grew(Comparison& regression, const Profile& run, const Profile& expected) {
+  if (!run.peaks.contains(regression.pool) || !expected.peaks.contains(regression.pool)) return;
+  const Composition& now = run.peaks.at(regression.pool);
+  const Composition& before = expected.peaks.at(regression.pool);
+  // A rise in a phase that is below the peak is not in the peak's tensors.
+  const Bytes rise = now.kinds.total() - before.kinds.total();
+  const bool is_of_peak = now.moment.phase == regression.phase || rise * 2 >= regression.rise();
+  if (rise <= 0 || !is_of_peak) return;
+  const KindChange most = kinds_beside(now, &before).front();
+  regression.kind = name_of(most.kind);
+  regression.module = most.module;
+}
+
 void judge_process(const ProcessReport& process, const Profile& expected, const Terms& terms,
                    Judgement& judgement) {
   GrowthVerdicts growth = compare_growth(process, expected, terms);
@@ -27,6 +40,8 @@ void judge_process(const ProcessReport& process, const Profile& expected, const 
   for (Comparison& regression : levels.regressions) regression.shape = suspects.behind(regression);
   append(growth.regressions, levels.regressions);
   attribute(growth.regressions, process, expected);
+  for (Comparison& regression : growth.regressions) name_what_grew(regression, process.profile, expected);
+  judgement.expected_peaks[process.role()] = expected.peaks;
   // Each tensor or segment that is kept takes some heap too.
   if (std::ranges::any_of(growth.regressions, is_growth, &Comparison::shape)) growth.warnings.clear();
   attribute(growth.warnings, process, expected);

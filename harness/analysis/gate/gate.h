@@ -39,6 +39,7 @@ struct Judgement {
   std::vector<Comparison> garbage;       // New growth that seems only to await the collector.
   std::vector<Finding> excused;          // New growth that a rule of the gate has let pass.
   std::vector<Comparison> improvements;  // The largest in each pool.
+  std::map<std::string, ByPool<Composition>> expected_peaks;  // The baseline's, by role.
   std::vector<Comparison> epoch_peaks;   // Every one, passing or not.
 };
 

@@ -5,12 +5,16 @@
 #include "probe/autograd_threads.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/libtorch.h"
+#include "probe/peak/stages.h"
 #include "probe/sites/stacks.h"
 #include "probe/watch/watches.h"
 
 #define PEAKGATE_EXECUTE                                                                         \
   "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbb" \
   "bS7_"
+#define PEAKGATE_EVALUATE                                                                          \
+  "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_9GraphTaskEEPNS0_4NodeERNS0_" \
+  "11InputBufferERKS2_INS0_10ReadyQueueEE"
 #define PEAKGATE_THREAD_INIT \
   "_ZN5torch8autograd6Engine11thread_initEiRKSt10shared_ptrINS0_10ReadyQueueEEb"
 
@@ -26,10 +30,12 @@ struct ReturnedTensors {  // NOLINT(misc-use-internal-linkage): an exported func
 
 using Execute = ReturnedTensors(void* engine, void* roots, void* inputs, bool keep_graph,
                                 bool create_graph, bool accumulate, void* outputs);
+using Evaluate = void(void* engine, void* task, void* node, void* inputs, void* queue);
 using ThreadInit = void(void* engine, int device, void* queue, bool should_count);
 
 // NOLINTBEGIN(misc-use-internal-linkage)
 [[gnu::visibility("default")]] Execute execute __asm__(PEAKGATE_EXECUTE);
+[[gnu::visibility("default")]] Evaluate evaluate __asm__(PEAKGATE_EVALUATE);
 [[gnu::visibility("default")]] ThreadInit thread_init __asm__(PEAKGATE_THREAD_INIT);
 
 ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph, bool create_graph,
@@ -38,12 +44,21 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
   autograd_calls.fetch_add(1, kRelaxed);
   stacks::note_backward();
   watches::note_backward();
+  stages::begin_backward();
   const ReturnedTensors gradients =
       next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
+  stages::end_backward();
   // A device's thread shares the gradients that grad() returns, and could keep them into the
   // program's next peak. It holds no tensor after backward(), which need not pay for the wait.
   if (!accumulate && !stacks::is_on_autograd_thread()) autograd_threads::wait_until_idle();
   return gradients;
+}
+
+void evaluate(void* engine, void* task, void* node, void* inputs, void* queue) {
+  static constinit NextFunction<Evaluate> next(PEAKGATE_EVALUATE, libtorch::kCpuLibrary);
+  stages::begin_node(node);
+  next.get()(engine, task, node, inputs, queue);
+  stages::end_node();
 }
 
 void thread_init(void* engine, int device, void* queue, bool should_count) {

@@ -5,6 +5,7 @@
 
 #include "probe/ledger/counters.h"
 #include "probe/ledger/old_blocks.h"
+#include "probe/peak/peak_steps.h"
 #include "probe/sampler.h"
 
 namespace peakgate::probe::ledger {
@@ -27,6 +28,7 @@ void count(Lane& lane, Block block, int sign) {
 Block release(Lane& lane, const Tracked& tracked) {
   const auto& [block, share] = tracked;
   if (share) sites::remove(share.birth, static_cast<std::int64_t>(share.bytes));
+  if (share && block.slot < record::kHeap) peak_steps::remove(block);
   if (share && block.birth != ages::now) {
     const std::uint32_t stretch = counters::header().stretch;
     const std::uint32_t back = ages::stretches_since(block);
@@ -63,6 +65,7 @@ Block insert_new(Lane& lane, record::Slot slot, void* address, std::size_t bytes
     tracked.share =
         Block::of(key, slot, std::min<std::uint64_t>(share.bytes, Block::kMaxBytes), share.site);
     sites::add(share);
+    if (slot < record::kHeap) peak_steps::add(tracked.block, share.birth);
   }
   lane.nursery->put(place, tracked);
   if (slot < record::kPinned) detail::count_work(lane, static_cast<std::int64_t>(bytes));
@@ -213,6 +216,7 @@ void forget_sites() {
   }
   old_blocks::forget_shares();
   sites::forget_all();
+  peak_steps::abandon();
 }
 
 void forget_all() {

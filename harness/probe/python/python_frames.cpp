@@ -23,6 +23,8 @@ constinit PythonApi api;
 constinit const Layout* layout = nullptr;
 constinit Walk* walk_frames = nullptr;
 constinit Turnstile readers;  // Opening it publishes the three above.
+constinit int locals_offset = 0;
+constinit std::atomic<Address> followed_code = 0;
 
 Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
@@ -179,6 +181,13 @@ bool agrees_with_python(const Layout& at) {
   return count > 0 && (count == frames.size() || frame_object == api.none);
 }
 
+Address innermost_frame() {
+  Address holder = address_of(api.this_thread_state());
+  if (holder != 0 && layout->thread.cframe != kAbsent)
+    holder = TrustedMemory::read<Address>(holder, layout->thread.cframe);
+  return holder == 0 ? 0 : TrustedMemory::read<Address>(holder, layout->thread.current_frame);
+}
+
 const Layout* layout_of_release(const char* version) {
   if (std::strncmp(version, "3.", 2) != 0) return nullptr;
   const long minor_version = std::strtol(version + 2, nullptr, 10);
@@ -214,6 +223,34 @@ std::size_t capture(Thread thread, std::span<Frame> frames) {
   const Turnstile::Visit visit(readers);
   // The program may have kept stop() from being called.
   return visit && api.is_finalizing() == 0 ? walk_frames(thread, frames) : 0;
+}
+
+void follow_calls(const void* code, const void* first_local) {
+  constexpr int kLargestFrame = 512;
+  const Address frame = readers.is_open() ? innermost_frame() : 0;
+  for (int offset = 0; frame != 0 && offset < kLargestFrame; offset += sizeof(Address)) {
+    const Address word = DoubtedMemory::read<Address>(frame, offset) & ~Address{kReferenceTags};
+    if (word != address_of(first_local)) continue;
+    locals_offset = offset;
+    followed_code = address_of(code);
+    return;
+  }
+}
+
+Call innermost_followed_call() {
+  const Address code = followed_code.load();
+  if (code == 0) return {};
+  const Turnstile::Visit visit(readers);
+  if (!visit || api.is_finalizing() != 0) return {};
+  const auto object_at = [](Address frame, int offset) {
+    return TrustedMemory::read<Address>(frame, offset) & ~Address{kReferenceTags};
+  };
+  for (Address frame = innermost_frame(); frame != 0;
+       frame = TrustedMemory::read<Address>(frame, layout->frame.previous)) {
+    if (object_at(frame, layout->frame.code) == code)
+      return {pointer_to(frame), pointer_to(object_at(frame, locals_offset))};
+  }
+  return {};
 }
 
 void describe(const Frame& frame, Description& description) {

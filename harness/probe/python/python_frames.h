@@ -40,6 +40,18 @@ static_assert(sizeof(Frame) == 16);
 /// the graph's CPU nodes, Python hooks included.
 std::size_t capture(Thread thread, std::span<Frame> frames);
 
+/// From now on, innermost_followed_call() looks for frames of `code`. Call it with the GIL, from a
+/// Python function whose first local is `first_local`, which shows where a frame keeps that.
+void follow_calls(const void* code, const void* first_local);
+
+struct Call {
+  const void* frame = nullptr;
+  const void* first_local = nullptr;
+};
+
+/// On the calling thread's stack; empty if there is none.
+Call innermost_followed_call();
+
 /// Both texts are terminated, valid UTF-8; of one that is too long, the end is kept.
 struct Description {
   std::array<char, 512> file;  ///< As Python has it: it may be relative, or like "<string>".

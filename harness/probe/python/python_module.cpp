@@ -9,6 +9,7 @@
 #include "probe/lead.h"
 #include "probe/ledger/counters.h"
 #include "probe/libtorch.h"
+#include "probe/peak/peak_steps.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
 #include "probe/python/python_aside.h"
@@ -164,6 +165,31 @@ Object* with_ticket(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   return new_none();
 }
 
+Object* follow_modules(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  const Object* code = nullptr;
+  const Object* first_local = nullptr;
+  if (api.PyArg_ParseTuple(arguments, "OO", &code, &first_local) == 0) return nullptr;
+  python_frames::follow_calls(code, first_local);
+  return new_none();
+}
+
+Object* label_tensor(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  void* address = nullptr;
+  int label = 0;
+  std::uint64_t module = 0;
+  if (api.PyArg_ParseTuple(arguments, "kik", &address, &label, &module) == 0) return nullptr;
+  {
+    const InProbe in_probe;
+    peak_steps::label(address, static_cast<record::Label>(label), module);
+  }
+  return new_none();
+}
+
+Object* wants_labels(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  const InProbe in_probe;
+  return api.Py_BuildValue("i", static_cast<int>(peak_steps::wants_labels()));
+}
+
 /// Observed.__call__. In C, so that no frame of ours is in a traceback or takes a warning's blame.
 Object* call_observed(Object* /*self*/, Object* arguments, Object* keywords) {
   Object* observer = api.PyTuple_GetItem(arguments, 0);
@@ -230,6 +256,9 @@ constinit auto methods = std::to_array<Method>({
     {"count_received", count_received},
     {"hold_pinned", with_ticket<pinned::hold_under>},
     {"count_pinned", with_ticket<pinned::count_held>},
+    {"follow_modules", follow_modules},
+    {"label_tensor", label_tensor},
+    {"wants_labels", wants_labels},
     {"call_observed", call_observed},
     {"bind_observed", bind_observed},
     {"as_method", as_method},

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "probe/peak/stages.h"
 #include "probe/sites/stacks.h"
 #include "record/entries.h"
 
@@ -18,6 +19,7 @@ struct Share {
   Id site = 0;
   std::int64_t bytes = 0;
   bool is_estimate = false;
+  stages::Birth birth;  // Of a tensor.
 };
 
 /// For a block that is born now. Call it outside the probe. 0 if there is no stack or no more room.

@@ -11,6 +11,7 @@ from typing import Any, Callable
 from .backward import Backward
 from .explain import Explainer
 from .frameworks import Loop, watch_hugging_face, watch_lightning
+from .labels import Labels
 from .loaders import Loaders
 from .models import Models
 from .observe import Observer, guarded
@@ -30,7 +31,7 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
         probe.note("no python sites", "")
     observer = Observer(probe, package)
     signals = Signals(observer)
-    progress = Progress(probe)
+    progress = Progress(probe, Labels(observer, probe))
     passes = Passes(progress)
     loaders = Loaders(observer, progress, passes)
     replays = Replays(observer)

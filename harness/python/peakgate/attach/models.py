@@ -97,6 +97,7 @@ class Models:
         if self._progress.has_optimizer not in self._input_noted:
             self._input_noted.add(self._progress.has_optimizer)
             self._progress.probe.note("model input", describe_batch(inputs))
+            self._progress.labels.note_inputs(inputs)
 
     def _is_only_source(self) -> bool:
         if getattr(self._thread, "depth", 0) > 0:

@@ -10,6 +10,7 @@ from typing import Callable
 
 from .facts import note_facts, note_packages
 from .garbage import Garbage
+from .labels import Labels
 from .probe import LOAD_STEP, SIDE_STEP, Probe
 
 TRAIN = "train"
@@ -25,8 +26,9 @@ def in_main_thread() -> bool:
 
 
 class Progress:
-    def __init__(self, probe: Probe) -> None:
+    def __init__(self, probe: Probe, labels: Labels) -> None:
         self.probe = probe
+        self.labels = labels
         self._garbage = Garbage(probe)
         self.when_first_training: list[Callable[[], None]] = []
         self.after_training_step: list[Callable[[], None]] = []
@@ -96,6 +98,8 @@ class Progress:
         if is_training:
             for hook in self.after_training_step:
                 hook()
+        if kind != LOAD_STEP:
+            self.labels.search_if_due()
         self._garbage.before_step_ends()
         if self.probe.found_step(kind):
             self._stop()
@@ -108,11 +112,14 @@ class Progress:
             self._note_facts_once(None)
             for hook in self.after_training_step:
                 hook()
+            self.labels.search_if_due()
             self._garbage.before_step_ends()
         if self.probe.mark(mark, name):
             self._stop()
 
     def finish(self) -> None:
+        if not self.is_worker:
+            self.labels.search_if_due()
         self._garbage.finish()
         self.probe.begin_teardown()
         note_facts(self.probe)

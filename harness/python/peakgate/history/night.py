@@ -44,7 +44,7 @@ class Peak(Struct, frozen=True):
         _require_64_bits(self.peak, self.baseline, self.allowed)
 
 
-class Failure(Struct, frozen=True):
+class Failure(Struct, frozen=True, omit_defaults=True):
     """A run's first regression. `measure` is `out_of_memory` where that is what happened."""
 
     process: str
@@ -55,6 +55,8 @@ class Failure(Struct, frozen=True):
     baseline: int
     measured: int
     site: str
+    kind: str = ""  # What grew most in a tensor pool's peak.
+    module: str = ""
 
     def __post_init__(self) -> None:
         _require_64_bits(self.baseline, self.measured)

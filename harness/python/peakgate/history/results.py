@@ -90,7 +90,8 @@ def failure_of(run: result.Run) -> Failure | None:
     first = run.regressions[0]
     site = "".join(f"{site.file}:{site.line}" for site in first.sites[:1] if site.file)
     where = (first.process, first.pool, first.phase)
-    return Failure(*where, first.measure, first.shape, first.expected, first.measured, site)
+    figures = (first.expected, first.measured)
+    return Failure(*where, first.measure, first.shape, *figures, site, first.kind, first.module)
 
 
 def peaks_of(process: result.Process) -> Iterator[Peak]:

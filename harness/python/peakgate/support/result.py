@@ -30,6 +30,8 @@ class Comparison(Struct):
     shift: int
     allowed: int
     sites: List[Frame] = []
+    kind: str = ""
+    module: str = ""
 
     @property
     def expected(self) -> int:
@@ -114,6 +116,18 @@ class Gated(Struct):
     epochs: List[Phase]
 
 
+class ModuleShare(Struct):
+    name: str
+    kinds: Dict[str, int]
+
+
+class Composition(Struct):
+    bytes: int
+    modules: List[ModuleShare]
+    levels: List[int]
+    timeline: Dict[str, List[int]] = {}  # By kind, in the order of their stacking.
+
+
 class Process(Struct):
     role: str
     start: Dict[str, int]
@@ -121,6 +135,8 @@ class Process(Struct):
     epoch_peaks: Dict[str, List[EpochPeak]]
     curve: Curve
     gated: Gated
+    peaks: Dict[str, Composition]
+    baseline_peaks: Dict[str, Composition]
 
     def base(self, pool: str) -> int:
         """What to take off the pool's figures, so that they read as the gate judges them."""
@@ -176,6 +192,15 @@ class Fault(Struct):
     facts: List[Fact]
 
 
+class ShownPeak(Struct):
+    process: str
+    pool: str
+    sentence: str
+    rows: List[List[str]]  # Of the table of kinds.
+    advice: str
+    explains: bool  # It is what failed.
+
+
 class Account(Struct):
     status: Status
     rank: int  # Among all the runs that were read together; the worst has 0.
@@ -184,6 +209,7 @@ class Account(Struct):
     headline: str
     gist: str
     peaks: Dict[str, str]  # Under "device", "cpu" and "heap", where they were measured.
+    peak: Optional[ShownPeak]
     main: List[Fact]  # What explains the headline.
     faults: List[Fault]  # Worst first.
     faults_in_main: int

@@ -126,6 +126,7 @@ def train():
 
 
 def pause_cache():
+    torch.cuda.init()
     torch.cuda.memory.caching_allocator_enable(False)
     torch.empty(1000, device="cuda")
     torch.cuda.memory.caching_allocator_enable(True)

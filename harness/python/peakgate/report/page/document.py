@@ -12,6 +12,7 @@ from typing import Iterator
 
 from peakgate.plots.sheets import sheets_of, variant_order
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
+from peakgate.report.page.peak import view_of
 from peakgate.report.page.pictures import Draw, Gallery, draw_into
 from peakgate.support.files import write_atomically
 from peakgate.support.pages import render
@@ -50,6 +51,7 @@ def make_page(results: Results, draw: Draw) -> tuple[str, list[str]]:
         pools=meanings(labels),
         digest=_digest,
         labelled=labelled,
+        peak_view=view_of,
         by_label=_by_label,
         by_variant=partial(sorted, key=variant_order),
         split_at_code=_QUOTED_CODE.split,
