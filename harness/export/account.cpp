@@ -184,7 +184,10 @@ class Account {
     const auto& [sites, when, holder, advice] = fault.cause;
     for (const Site& site : sites | std::views::take(kMostSites)) facts.push_back(site_fact(site));
     if (!holder.empty()) facts.push_back(fact("Holder", holder, /*is_code=*/true));
-    facts.push_back(fact("Advice", advice.empty() ? hint_for(fault.shape) : advice.text));
+    const std::optional<ShownPeak> shown = main_peak_of(run_);
+    const bool is_of_peak = shown && shown->pool == fault.pool && is_explained_by_peak(run_);
+    const Remark best = advice.empty() && is_of_peak ? advice_on(*shown, run_) : advice;
+    facts.push_back(fact("Advice", best.empty() ? hint_for(fault.shape) : best.text));
     return facts;
   }
 
@@ -211,7 +214,7 @@ class Account {
       facts.push_back(
           fact("Advice", "check the tolerances, and record the baseline of fixed again"));
     if (const std::optional<ShownPeak> shown = main_peak_of(run_); shown && is_explained_by_peak(run_))
-      facts.push_back(fact("Peak", describe(*shown, run_.device)));
+      facts.push_back(fact("Peak", describe(*shown, run_.device) + "; " + leading_kind(*shown)));
     if (is_about_a_fault_ && !faults_.empty())
       std::ranges::move(facts_of(faults_[0]), std::back_inserter(facts));
     add_few(facts, "Differs", run_.environment_changes,

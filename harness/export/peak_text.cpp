@@ -20,12 +20,9 @@ ShownPeak peak_in(const RunResult& run, const ProcessReport& process, const std:
           expected.contains(pool) ? &expected.at(pool) : nullptr};
 }
 
-/// An installed package's file goes by its path inside the package.
+/// result.json has the folder.
 std::string short_place(const Frame& place) {
-  constexpr std::string_view kFolder = "-packages/";
-  const std::size_t folder = place.file.rfind(kFolder);
-  if (place.file.empty()) return "";
-  return describe(Frame{place.file.substr(folder == std::string::npos ? 0 : folder + kFolder.size()), place.line});
+  return describe(Frame{place.file.substr(place.file.rfind('/') + 1), place.file.empty() ? 0 : place.line});
 }
 
 }  // namespace
@@ -63,7 +60,7 @@ std::string describe(const ShownPeak& peak, const std::string& device) {
                                  format_size(now.kinds.total()));
   if (peak.before != nullptr) {
     const Bytes change = now.kinds.total() - peak.before->kinds.total();
-    text += change == 0 ? ", as before" : fmt::format(" ({} from {})", signed_size(change), format_size(peak.before->kinds.total()));
+    text += change == 0 ? ", as before" : fmt::format(", {} by {}", change > 0 ? "up" : "down", format_size(std::abs(change)));
   }
   if (now.stage.empty()) return text;  // It is a baseline's.
   const auto& [epoch, phase, step] = now.moment;
@@ -94,6 +91,14 @@ std::string kind_table(const ShownPeak& peak, const Palette& palette, const std:
     table.add({row[0], row[1], {row[2], colour}, row[3], row[4], row[5]});
   }
   return table.render(palette, indent);
+}
+
+std::string leading_kind(const ShownPeak& peak) {
+  const std::vector<std::vector<std::string>> rows = kind_rows(peak);
+  if (rows.empty()) return "";
+  const std::vector<std::string>& row = rows.front();
+  return fmt::format("{} {}{}{}", row[0], row[2].starts_with('+') ? "are up by " + row[2].substr(1) : "have " + row[1],
+                     row[3].empty() ? "" : ", most in " + row[3], row[5].empty() ? "" : ", at " + row[5]);
 }
 
 std::string what_grew(const Comparison& regression) {

@@ -183,6 +183,7 @@ struct [[gnu::packed]] TensorEntry {
   std::uint32_t forward_stack = 0;
   std::uint64_t address = 0;
   std::uint64_t module = 0;  // Its address, which a fact names.
+  std::uint64_t outer_module = 0;
   std::int64_t bytes = 0;
   std::int64_t born = 0;
   std::int64_t died = 0;

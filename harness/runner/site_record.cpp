@@ -86,8 +86,9 @@ std::map<record::Slot, PeakStep> SiteRecord::peak_steps(
     PeakStep& step = steps[slot] = {.modules = {""}, .has_backward = logged.first};
     std::map<std::uint64_t, std::size_t> numbers;
     for (const record::TensorEntry& entry : logged.second) {
-      std::size_t& number = numbers[+entry.module];
-      if (const auto path = modules.find(+entry.module); number == 0 && path != modules.end()) {
+      const std::uint64_t module = modules.contains(+entry.module) ? entry.module : entry.outer_module;
+      std::size_t& number = numbers[module];
+      if (const auto path = modules.find(module); number == 0 && path != modules.end()) {
         number = step.modules.size();
         step.modules.push_back(path->second);
       }

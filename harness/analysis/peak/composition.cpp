@@ -15,16 +15,11 @@ constexpr std::size_t kMostPoints = 400;
 constexpr std::size_t kMostLevels = 64;
 constexpr std::size_t kMostModules = 200;
 
-/// "layers.15.mlp" gives "layers.*.mlp". In a bare Sequential the numbers are all the names there are.
-std::string folded(const std::string& path) {
-  std::string result;
-  for (const auto range : std::views::split(path, '.')) {
-    const std::string part(range.begin(), range.end());
-    const bool is_number = !part.empty() && part.find_first_not_of("0123456789") == std::string::npos;
-    const bool repeats = is_number && (!result.empty() || part.size() < path.size());
-    result += (result.empty() ? "" : ".") + (repeats && !result.ends_with('*') ? "*" : part);
-  }
-  return result;
+/// "layers.#15.mlp" gives "layers.*.mlp".
+std::string folded(std::string path) {
+  for (std::size_t at = 0; (at = path.find(kRepeated, at)) != std::string::npos;)
+    path.replace(at, path.find('.', at) - at, "*");
+  return path;
 }
 
 /// The model's own line, even in an installed package, and not the user's one call of a framework.
@@ -51,6 +46,27 @@ std::vector<Point> thinned(const std::vector<Point>& points, std::size_t most, H
     thin.push_back(std::ranges::max(std::span(points).subspan(first, last - first), {}, height));
   }
   return thin;
+}
+
+bool is_within(const std::string& path, const std::string& branch) {
+  return path == branch || (!branch.empty() && path.starts_with(branch + "."));
+}
+
+/// Goes down the tree of modules for as long as one child has half of its parent's bytes.
+std::pair<std::string, Bytes> branch_with_most(const std::map<std::string, Bytes>& by_module) {
+  std::pair<std::string, Bytes> branch;
+  for (bool is_root = true;; is_root = false) {
+    const std::size_t start = is_root ? 0 : branch.first.size() + 1;
+    std::map<std::string, Bytes> children;
+    for (const auto& [path, bytes] : by_module) {
+      if (is_root || (path != branch.first && is_within(path, branch.first)))
+        children[path.substr(0, path.find('.', start))] += bytes;
+    }
+    if (children.empty()) return branch;
+    const auto& child = *std::ranges::max_element(children, {}, [](auto& it) { return it.second; });
+    if (!is_root && child.second * 2 < branch.second) return branch;
+    branch = child;
+  }
 }
 
 class Composer {
@@ -101,7 +117,9 @@ class Composer {
       all.stage = natures_[*last_born_].is_in_optimizer
                       ? "optimizer"
                       : kStages.at(static_cast<std::size_t>(tensor.stage));
+      if (all.stage == "forward" && tensor.module == 0 && !step_.has_backward) all.stage = "other";
       if (all.stage == "forward" || all.stage == "backward") all.module = step_.modules[tensor.module];
+      std::erase(all.module, kRepeated);
     }
     std::vector<LiveTensor> live;
     for (std::size_t i = 0; i < step_.tensors.size(); ++i) {
@@ -191,11 +209,17 @@ std::vector<KindChange> kinds_beside(const Composition& now, const Composition* 
     if (one.change != 0) {
       for (const ModuleShare& share : before->modules) by_module[share.name] -= share.kinds[i];
     }
-    if (by_module.empty()) continue;
-    std::tie(one.module, one.of_module) = *std::ranges::max_element(
-        by_module, {}, [&](const auto& entry) { return one.change < 0 ? -entry.second : entry.second; });
-    const auto share = std::ranges::find(now.modules, one.module, &ModuleShare::name);
-    if (share != now.modules.end()) one.place = share->places.at(i);
+    const Bytes sign = one.change < 0 ? -1 : 1;
+    for (Bytes& bytes : by_module | std::views::values) bytes *= sign;
+    std::tie(one.module, one.of_module) = branch_with_most(by_module);
+    one.of_module *= sign;
+    Bytes most = 0;
+    for (const ModuleShare& share : now.modules) {
+      if (is_within(share.name, one.module) && by_module[share.name] > most) {
+        most = by_module[share.name];
+        one.place = share.places.at(i);
+      }
+    }
   }
   std::ranges::stable_sort(changes, std::greater(),
                            [](const KindChange& one) { return std::pair(one.change, one.bytes); });

@@ -19,7 +19,7 @@ struct ByKind : std::array<Bytes, kKindNames.size()> {
 
 /// What a module holds itself, without those inside it.
 struct ModuleShare {
-  std::string name;  // With `*` for each number. Empty for what is in no module.
+  std::string name;  // With `*` for the number of a repeated layer. Empty for what is in no module.
   ByKind kinds{};
   /// For each kind, the model's line that made the most. Not kept in a baseline, nor compared.
   std::array<Frame, kKindNames.size()> places;
@@ -57,7 +57,7 @@ struct KindChange {
   Kind kind = Kind::kOther;
   Bytes bytes = 0;
   Bytes change = 0;
-  std::string module;  // The one that changed most in the same direction, or else the largest.
+  std::string module;  // With those inside it, it has most of the change, or else of the bytes.
   Bytes of_module = 0;  // Its change, or else its bytes.
   Frame place;
 };

@@ -39,6 +39,9 @@ struct StepTensor {
   std::int64_t steps = 0;          // So many ended.
 };
 
+/// In a module's path, it comes before the number of a layer that is one of many alike.
+inline constexpr char kRepeated = '#';
+
 struct PeakStep {
   std::vector<StepTensor> tensors;
   std::vector<std::string> modules;  // Paths. The first is empty, for no module.

@@ -164,6 +164,7 @@ void add(Block block, const stages::Birth& birth) {
                       .forward_stack = birth.forward_stack,
                       .address = ledger::address_of(block),
                       .module = birth.module,
+.outer_module = birth.outer_module,
                       .bytes = bytes,
                       .born = ++pool.clock},
             .at_birth = now,
@@ -200,7 +201,7 @@ void label(void* address, record::Label label, std::uint64_t module) {
     if (entry.label != record::Label::kNone && entry.label <= label) return;
     if (is_unexplained(entry)) state.unexplained -= entry.bytes;
     entry.label = label;
-    if (module != 0) entry.module = module;
+    if (module != 0) entry.module = entry.outer_module = module;
     state.unexplained_when_asked = std::min(state.unexplained_when_asked, state.unexplained);
     return;
   }

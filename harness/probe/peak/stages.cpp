@@ -18,6 +18,7 @@ using record::Stage;
 
 struct Maker {
   std::uint64_t module = 0;
+  std::uint64_t outer_module = 0;
   stacks::Id stack = 0;
 };
 
@@ -26,7 +27,7 @@ using Makers = std::array<Maker, 1 << 15>;
 
 struct Thread {
   std::uint64_t next_node = 0;
-  std::uint32_t forward_of = 0;  // The count of ends, plus 1, if a graph is being recorded.
+  std::uint32_t forward_of = 0;  // The count of ends, plus 1, in a forward pass.
   bool was_in_forward = false;
   int open_nodes = 0;
   Maker maker;                         // Of the outermost node that is running.
@@ -88,7 +89,8 @@ Birth of_new_tensor(stacks::Id stack) {
   const python_frames::Call call = python_frames::innermost_followed_call();
   Birth birth{.has_graph = all != nullptr && is_recording(),
               .stack = stack,
-              .module = number_of(call.first_local)};
+              .module = number_of(call.first_local),
+.outer_module = number_of(call.of_caller)};
   if (thread.open_nodes > 0 && open_backwards.load(kRelaxed) > 0) {
     // A checkpoint runs its modules again, with the graph on.
     const bool is_in_module = call.frame != nullptr && call.frame != thread.frame_at_node;
@@ -96,10 +98,14 @@ Birth of_new_tensor(stacks::Id stack) {
     if (all != nullptr) thread.next_node = peek_node_number();
     if (is_in_module) return birth;
     birth.module = thread.maker.module;
+    birth.outer_module = thread.maker.outer_module;
     birth.forward_stack = thread.maker.stack;
     return birth;
   }
-  if (all != nullptr && note_new_nodes(*all, {birth.module, stack})) thread.forward_of = ends();
+  // A module that runs with the graph on and makes no node may be a loader's transform.
+  const bool evaluates = call.frame != nullptr && !birth.has_graph;
+  if ((all != nullptr && note_new_nodes(*all, {birth.module, birth.outer_module, stack})) || evaluates)
+    thread.forward_of = ends();
   const bool is_in_forward = call.frame != nullptr || thread.forward_of == ends();
   if (is_in_forward && !thread.was_in_forward) shared(totals.forwards).fetch_add(1, kRelaxed);
   thread.was_in_forward = is_in_forward;

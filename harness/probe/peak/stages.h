@@ -2,7 +2,7 @@
 //
 // No hook goes on a module, since that would change what is compiled. The module is the `self` of
 // the innermost frame of Module.__call__. A forward pass begins with such a frame, or when autograd
-// numbers a new node, and lasts until backward ends. What a node allocates in backward belongs to
+// numbers a new node, and lasts until backward or the step ends. What a node allocates in backward belongs to
 // the module and the stack of the first tensor that was made after the node was.
 #pragma once
 
@@ -19,6 +19,7 @@ struct Birth {
   stacks::Id stack = 0;
   stacks::Id forward_stack = 0;
   std::uint64_t module = 0;
+  std::uint64_t outer_module = 0;
 };
 
 /// How often each has happened in the process. They wrap round.

@@ -245,12 +245,15 @@ Call innermost_followed_call() {
   const auto object_at = [](Address frame, int offset) {
     return TrustedMemory::read<Address>(frame, offset) & ~Address{kReferenceTags};
   };
+  Call call;
   for (Address frame = innermost_frame(); frame != 0;
        frame = TrustedMemory::read<Address>(frame, layout->frame.previous)) {
-    if (object_at(frame, layout->frame.code) == code)
-      return {pointer_to(frame), pointer_to(object_at(frame, locals_offset))};
+    if (object_at(frame, layout->frame.code) != code) continue;
+    const void* local = pointer_to(object_at(frame, locals_offset));
+    if (call.frame != nullptr) return {call.frame, call.first_local, local};
+    call = {pointer_to(frame), local};
   }
-  return {};
+  return call;
 }
 
 void describe(const Frame& frame, Description& description) {

@@ -47,6 +47,7 @@ void follow_calls(const void* code, const void* first_local);
 struct Call {
   const void* frame = nullptr;
   const void* first_local = nullptr;
+  const void* of_caller = nullptr;  // The same of the next such frame outwards.
 };
 
 /// On the calling thread's stack; empty if there is none.

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections import UserDict
+from collections import Counter, UserDict
 from functools import partial
 from typing import Any, Callable, Iterator
 
@@ -115,10 +115,11 @@ class Labels:
                 if address in named or address not in by_id:
                     continue
                 named.add(address)
-                name = path if path and rank == 0 else f"{root_name}.{path}".rstrip(".")
-                if root_name.startswith("GraphModule"):
-                    name = "(compiled)"
-                self._probe.note("module", plain(f"{address} {name}"))
+                stands_alone = rank == 0 and path[:1].isidentifier()
+                name = path if stands_alone else f"{root_name}.{path}".rstrip(".")
+                # One that only wraps a function is left to the module that calls it.
+                if len(tree) > 1 or table(by_id[address], "_parameters"):
+                    self._probe.note("module", plain(f"{address} {name}"))
                 self._label_own(by_id[address], owners)
         return owners
 
@@ -170,12 +171,21 @@ class Labels:
 
 
 def paths_under(module: object, path: str, seen: set[int]) -> Iterator[tuple[int, str]]:
-    """The id and the path of a module and of all in it. A wrapper adds nothing to a path."""
+    """The id and the path of a module and of all in it.
+
+    A wrapper adds nothing to a path, and a repeated layer's number has # before it.
+    """
     if id(module) in seen:
         return
     seen.add(id(module))
     yield id(module), path
-    for name, child in table(module, "_modules").items():
+    children = table(module, "_modules")
+    alike = Counter(id(type(child)) for child in children.values())
+    for name, child in children.items():
+        # The few plain layers of a Sequential are no repeats, even where two have one class.
+        count = alike[id(type(child))]
+        is_repeated = count == len(children) or (count > 1 and bool(table(child, "_modules")))
+        part = f"#{name}" if str(name).isdecimal() and is_repeated else name
         is_wrapper = name in WRAPPERS or (name == "module" and type(module).__name__ in PARALLEL)
         if child is not None:
-            yield from paths_under(child, path if is_wrapper else f"{path}.{name}".lstrip("."), seen)
+            yield from paths_under(child, path if is_wrapper else f"{path}.{part}".lstrip("."), seen)

@@ -98,7 +98,7 @@ class Progress:
         if is_training:
             for hook in self.after_training_step:
                 hook()
-        if kind != LOAD_STEP:
+        if kind != LOAD_STEP and (self.has_trained or not self.has_optimizer):
             self.labels.search_if_due()
         self._garbage.before_step_ends()
         if self.probe.found_step(kind):
