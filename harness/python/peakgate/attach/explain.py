@@ -10,8 +10,10 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from types import FrameType
 from typing import Any, Callable, NamedTuple
 
+from .observe import Observer
 from .probe import Blocks
 from .progress import Progress
 
@@ -45,66 +47,114 @@ class Explainer:
         self._probe = progress.probe
         self._package = package
         self._all = read_questions()
-        # Now, since an alarm may ring in the middle of the program's own imports.
-        self._holders = load("holders") if self._all else None
+        self._is_searching = False
+        if self._all:
+            # Now, since an alarm may ring in the middle of the program's own imports.
+            self._holders = load("holders")
+            self._holders.watch_atexit()
+            self._threads = self._holders.OtherThreads(
+                self._probe, Explainer._on_alarm.__code__, lambda: self._is_searching
+            )
+            observer = next(finder for finder in sys.meta_path if type(finder) is Observer)
+            observer.when_imported(
+                "torch.autograd",
+                # Both `backward` and `grad` call it with their outputs, just before the pass.
+                lambda module: observer.watch(module, "_make_grads", self._before_backward),
+            )
         self.restart()
 
     def restart(self) -> None:
         self._open = list(self._all)
-        self._wait_for_next()
+        if self._all:
+            self._threads.reset()
+            self._wait_for_next()
 
     def _wait_for_next(self) -> None:
+        """A peak takes two alarms: one for the sample before it, and then one for its level."""
+        self._is_near_peak = False
+        self._saved: dict[int, set[tuple[int, int, int]]] = {}  # By the id of backward's frame.
+        self._threads.stop_at(marks=bool(self._open), returns=False)
         if self._open:
             question = self._open[0]
-            self._probe.set_alarm(question.slot, question.samples, question.level, self._on_alarm)
+            self._probe.set_alarm(question.slot, question.samples, 0, self._on_alarm)
 
     def _on_alarm(self) -> None:
         if not self._open:
             return
-        question = self._open.pop(0)
+        question = self._open[0]
+        if question.level > 0 and not self._is_near_peak:
+            self._is_near_peak = True
+            self._threads.stop_at(marks=True, returns=True)
+            self._probe.set_alarm(question.slot, question.samples, question.level, self._on_alarm)
+            return
+        del self._open[0]
         if question.is_about_worker == self._progress.is_worker:
-            facts: list[str] = []
-            was_collecting = gc.isenabled()
-            gc.disable()
-            try:
-                self._probe.call_with_blocks(
-                    question.slot, lambda blocks: facts.extend(self._answer(question, blocks))
-                )
-            except Exception as error:
-                facts = [f"0 failed 0 0 {error!a}"]
-            if was_collecting:
-                gc.enable()
-            for fact in facts:
-                self._note(question, fact)
+            self._search(question)
         self._wait_for_next()
 
+    def _before_backward(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        """Python is read only after the pass, when what was saved for it is gone."""
+        if not (self._open and self._is_near_peak) or self._open[0].is_heap:
+            return
+        question, caller = self._open[0], id(self._programs_frame(sys._getframe()))
+
+        def remember(blocks: Blocks) -> None:
+            saved = self._holders.saved_storages(arguments[0])
+            self._saved[caller] = {b for b in blocks if b[0] in saved and b[2] in question.digests}
+
+        self._probe.call_with_blocks(question.slot, remember)
+
+    def _search(self, question: Question) -> None:
+        facts: list[str] = []
+        was_collecting = gc.isenabled()
+        gc.disable()
+        self._is_searching = True
+        try:
+            self._probe.call_with_blocks(
+                question.slot, lambda blocks: facts.extend(self._answer(question, blocks))
+            )
+        except Exception as error:
+            facts = [f"0 failed 0 0 {error!a}"]
+        self._is_searching = False
+        if was_collecting:
+            gc.enable()
+        for fact in facts:
+            self._note(question, fact)
+
     def _answer(self, question: Question, blocks: Blocks) -> list[str]:
-        assert self._holders is not None
+        frames = sys._current_frames()
         search = self._holders.find_holders(
             {address: size for address, size, digest in blocks if digest in question.digests},
             is_heap=bool(question.is_heap),
-            frames=list(sys._current_frames().values()),
+            frames=list(frames.values()),
             is_own=lambda file: file.startswith(self._package),
             seconds=SECONDS,
             memory=MEMORY,
         )
-        facts = []
-        for holder in search.holders[:MOST_HOLDERS]:
-            text = holder.text
-            has_no_name = holder.path.startswith("<") or holder.mechanism == "native"
-            if question.level > 0 and not question.is_heap and has_no_name:
-                function = self._interrupted_function()
-                text = f"probably the temporaries of {function}, which no variable holds"
-            counts = f"{holder.count} {holder.is_scalar:d}"
-            facts.append(f"{holder.bytes} {holder.mechanism} {counts} {text}")
+        holders = search.holders
+        if question.level > 0 and not question.is_heap:
+            frame = self._programs_frame(frames.get(self._threads.stopped) or sys._getframe())
+            freed = [size for _, size, _ in self._saved_under(frame).difference(blocks)]
+            holders = self._holders.at_peak(holders, frame.f_code.co_name, freed)
+        facts = [
+            f"{holder.bytes} {holder.mechanism} {holder.count} {holder.is_scalar:d} {holder.text}"
+            for holder in holders[:MOST_HOLDERS]
+        ]
         return facts if search.is_complete else [*facts, "0 incomplete 0 0"]
 
-    def _interrupted_function(self) -> str:
-        """At a peak, its latest result may have no name yet."""
-        frame = sys._getframe()
+    def _programs_frame(self, frame: FrameType) -> FrameType:
         while frame.f_back is not None and frame.f_code.co_filename.startswith(self._package):
             frame = frame.f_back
-        return frame.f_code.co_name
+        return frame
+
+    def _saved_under(self, frame: FrameType | None) -> set[tuple[int, int, int]]:
+        """What was saved for the calls of backward that the frame is in."""
+        saved = set()
+        while frame is not None:
+            if frame.f_globals is vars(sys.modules.get("torch.autograd", sys)):
+                saved |= self._saved.get(id(frame), set())
+            frame = frame.f_back
+        return saved
 
     def _note(self, question: Question, fact: str) -> None:
         """In pieces, since a fact is short and a path may be long."""

@@ -9,12 +9,16 @@ from types import FrameType
 
 from .budget import Budget
 from .contents import Contents
+from .exit_handlers import watch_atexit
+from .other_threads import OtherThreads
+from .peaks import at_peak
 from .result import Holder, Search
 from .roots import Roots
+from .saved import saved_storages
 from .search import Searcher
 from .tensors import Torch
 
-__all__ = ["Holder", "Search", "find_holders"]
+__all__ = ["Holder", "OtherThreads", "Search", "at_peak", "find_holders", "saved_storages", "watch_atexit"]
 
 
 def find_holders(

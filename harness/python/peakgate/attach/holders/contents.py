@@ -25,6 +25,7 @@ _MAKE_SHARED_HEADER = 16
 class Match(NamedTuple):
     address: int
     unseen_per_byte: int = 0
+    is_native: bool = False  # The object leads to it through native structures.
 
 
 class Reader(NamedTuple):

@@ -7,28 +7,28 @@ import sys
 
 from .classes import type_field
 
-_WORD = ctypes.sizeof(ctypes.c_size_t)
-_HEAD_WORDS = object.__basicsize__ // _WORD
+WORD = ctypes.sizeof(ctypes.c_size_t)
+_HEAD_WORDS = object.__basicsize__ // WORD
 _HAS_GC = 1 << 14
 _HAS_PREHEADER = (1 << 3 | 1 << 4) if sys.version_info >= (3, 11) else 0  # Managed weakref, dict.
 
 # The address space as an array. Only the words of a live object are ever read from it.
-_WORDS = (ctypes.c_size_t * (sys.maxsize // _WORD)).from_address(0)
+_WORDS = (ctypes.c_size_t * (sys.maxsize // WORD)).from_address(0)
 
 
 def header_bytes(cls: type) -> int:
     """How far into its block an instance starts."""
     flags = type_field(cls, "__flags__")
-    return 2 * _WORD * (bool(flags & _HAS_GC) + bool(flags & _HAS_PREHEADER))
+    return 2 * WORD * (bool(flags & _HAS_GC) + bool(flags & _HAS_PREHEADER))
 
 
 def body_words(cls: type) -> int:
     """The length of the fixed part of an instance, where it may point to buffers of its own."""
     if type_field(cls, "__itemsize__"):
         return 0
-    return int(type_field(cls, "__basicsize__")) // _WORD - _HEAD_WORDS
+    return int(type_field(cls, "__basicsize__")) // WORD - _HEAD_WORDS
 
 
 def body(obj: object, words: int) -> list[int]:
-    start = id(obj) // _WORD + _HEAD_WORDS
+    start = id(obj) // WORD + _HEAD_WORDS
     return _WORDS[start : start + words]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .places import Origin, Place
 from .result import Holder, Mechanism
 from .tally import Share
@@ -30,10 +32,27 @@ def native_holder(blocks: dict[int, int], *, is_profiler: bool) -> Holder:
     return Holder("", len(blocks), sum(blocks.values()), mechanism, False, False, text)
 
 
+def merge_alike(holders: Iterable[Holder]) -> list[Holder]:
+    """Largest first. Places that read the same, as a local in several frames does, become one."""
+    by_text: dict[str, Holder] = {}
+    for holder in sorted(holders, key=lambda holder: -holder.bytes):
+        first = by_text.setdefault(holder.text, holder)
+        if first is not holder:
+            by_text[holder.text] = first._replace(
+                count=first.count + holder.count,
+                bytes=first.bytes + holder.bytes,
+                is_scalar=first.is_scalar and holder.is_scalar,
+                requires_grad=first.requires_grad or holder.requires_grad,
+            )
+    return sorted(by_text.values(), key=lambda holder: -holder.bytes)
+
+
 def _explain(share: Share, path: str) -> tuple[Mechanism, str]:
     place = share.place
     if place.origin is Origin.CYCLE:
         return "cycle", f"an uncollected cycle through {path}"
+    if place.origin is Origin.GRAPH and place.lineage()[0].origin is Origin.UNNAMED and path[-1] == ">":
+        return "graph", "tensors saved for backward, by an autograd graph that is in no variable"
     notes = _notes(place, path)
     if place.origin is Origin.GRAPH:
         if share.count > 2 and path.endswith("[*]"):
@@ -47,6 +66,8 @@ def _explain(share: Share, path: str) -> tuple[Mechanism, str]:
         return "traceback", f"{text}, through an exception's traceback"
     if place.origin is Origin.GRAPH:
         return "graph", text
+    if share.native_type:
+        return "direct", f"{text}, through the native memory of {share.native_type} objects"
     if 2 * share.bytes_behind_views > share.bytes:
         return "view", f"{text}, through a view of a larger storage"
     return "direct", text

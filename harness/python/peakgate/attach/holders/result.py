@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-Mechanism = Literal["direct", "view", "graph", "cycle", "traceback", "profiler", "native"]
+Mechanism = Literal["direct", "view", "graph", "saved", "cycle", "traceback", "profiler", "native"]
 
 
 class Holder(NamedTuple):
-    path: str  # Empty for "native" and "profiler".
+    path: str  # Empty for "native", "profiler" and "saved".
     count: int  # type: ignore[assignment]  # Objects, graphs or cycles merged; else blocks.
     bytes: int
     mechanism: Mechanism

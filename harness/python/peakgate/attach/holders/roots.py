@@ -34,6 +34,14 @@ def frame_locals(frame: FrameType) -> list[tuple[str, Any]]:
     return list(variables.items()) if frame.f_code.co_flags & inspect.CO_OPTIMIZED else []
 
 
+def is_standard_library(filename: str) -> bool:
+    return filename.startswith(_STANDARD_LIBRARY) and not _is_installed(filename)
+
+
+def _is_installed(filename: str) -> bool:
+    return any(folder in filename for folder in _PACKAGE_FOLDERS)
+
+
 def _named(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in list(dict.items(namespace)) if type(name) is str]
 
@@ -91,9 +99,7 @@ class Roots:
         if filename and self._is_own(filename):
             return Origin.PEAKGATE
         is_library = (
-            not filename.startswith("/")
-            or filename.startswith(_STANDARD_LIBRARY)
-            or any(folder in filename for folder in _PACKAGE_FOLDERS)
+            not filename.startswith("/") or is_standard_library(filename) or _is_installed(filename)
         )
         return Origin.LIBRARY if is_library and module != "__main__" else Origin.USER
 

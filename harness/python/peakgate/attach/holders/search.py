@@ -12,15 +12,20 @@ from .classes import class_name, is_a
 from .containers import revisit_containers
 from .contents import Contents
 from .cycle_names import name_cycle
+from .exit_handlers import exit_handler_roots
 from .graphs import Graphs
+from .handles import share_of_handles
+from .native_memory import native_memory
+from .owners import Owners
 from .paths import Paths
-from .phrases import native_holder, python_holder
+from .phrases import merge_alike, native_holder, python_holder
 from .places import Origin, Place
+from .pointers import Pointers
 from .profiler import is_profiling_without_end
 from .result import Search
 from .roots import Roots
 from .steps import Steps
-from .tally import blame_opaque_graph, spread_unseen, tally
+from .tally import Share, blame_opaque_graph, spread_unseen, tally
 from .unreached import cycles, held_from_outside
 from .walk import Walk
 
@@ -35,6 +40,8 @@ class Searcher:
         self._paths = Paths(self._walk, self._steps)
         self._graphs = Graphs(self._walk, self._paths)
         self._cycle_counts: Counter[Place] = Counter()
+        self._users_objects = range(0)  # The positions of those that the user's variables lead to.
+        self._handles: Share | None = None
 
     def run(self, tracked: list[Any]) -> Search:
         """`tracked` is the collector's list of objects, and is used up."""
@@ -55,17 +62,23 @@ class Searcher:
         for scope in roots.scopes_as_objects:
             self._walk.fence_off(scope)
         stages: list[Callable[[], None]] = [
-            lambda: self._walk_from(roots.globals_of(Origin.USER), roots.locals_of(Origin.USER)),
+            self._walk_users_variables,
             lambda: self._walk_from(roots.locals_of(Origin.LIBRARY)),
             lambda: self._walk_from(roots.globals_of(Origin.LIBRARY)),
+            lambda: self._walk_from(exit_handler_roots()),
             self._graphs.follow,
             lambda: self._walk_unreached(tracked),
             self._graphs.follow,
+            self._look_into_native_memory,
         ]
         for stage in stages:
-            if len({hit.match.address for hit in self._walk.hits}) == len(self._contents.blocks):
+            if not self._walk.unheld_blocks():
                 return
             stage()
+
+    def _walk_users_variables(self) -> None:
+        self._walk_from(self._roots.globals_of(Origin.USER), self._roots.locals_of(Origin.USER))
+        self._users_objects = range(len(self._walk.objects))
 
     def _walk_from(self, *roots: Iterable[tuple[Any, Place]]) -> None:
         first = len(self._walk.objects)
@@ -91,6 +104,34 @@ class Searcher:
                 obj for obj in outside if not is_a(obj, torch.tensor_types + torch.storage_types)
             )
         )
+        self._walk_graphs_of(obj for obj in outside if is_a(obj, torch.tensor_types))
+
+    def _walk_graphs_of(self, tensors: Iterable[Any]) -> None:
+        """The result of an unfinished expression is in no variable, yet keeps all that was saved."""
+        graph = Place("<Tensor>", Origin.UNNAMED).graph()
+        heads = map(self._contents.graph_head, tensors)
+        self._walk_from((head[0], graph) for head in heads if head)
+
+    def _look_into_native_memory(self) -> None:
+        """Last, since a word that looks like a pointer is weaker evidence than a reference."""
+        walk, users = self._walk, self._users_objects
+        if not self._contents.is_heap or is_profiling_without_end(walk.objects):
+            return
+        owners = Owners(self._contents)
+        with native_memory() as memory:
+            pointers = Pointers(walk, owners, memory)
+            for positions in (users, range(users.stop, len(walk.objects))):
+                if self._is_much_unheld():
+                    pointers.follow(positions)
+        if self._is_much_unheld():
+            self._handles = share_of_handles(walk, self._paths, owners, users, walk.unheld_blocks())
+
+    def _is_much_unheld(self) -> bool:
+        """Whether more is left than the objects found so far could own unseen, and not a trifle."""
+        blocks = self._contents.blocks
+        matches = {hit.match.address: hit.match for hit in self._walk.hits}.values()
+        unseen = sum(blocks[match.address] * match.unseen_per_byte for match in matches)
+        return sum(self._walk.unheld_blocks().values()) > max(unseen, sum(blocks.values()) // 8)
 
     def _is_torchs(self, obj: object) -> bool:
         is_storage = is_a(obj, self._contents.torch.storage_types)
@@ -123,7 +164,9 @@ class Searcher:
         shares, rest = tally(self._walk, self._paths.places)
         is_heap = self._contents.is_heap
         holders = []
-        if rest and is_complete:
+        if self._handles is not None:
+            shares.append(self._handles)
+        elif rest and is_complete:
             if is_heap:
                 is_explained = spread_unseen(shares, sum(rest.values()))
             else:
@@ -138,4 +181,4 @@ class Searcher:
             elif share.place.origin is Origin.CYCLE:
                 share.count = self._cycle_counts[share.place] or 1
             holders.append(python_holder(share, self._contents.torch))
-        return Search(sorted(holders, key=lambda holder: -holder.bytes), is_complete)
+        return Search(merge_alike(holders), is_complete)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from .classes import is_a
+from .classes import class_name, is_a
 from .places import Origin, Place
 from .walk import Hit, Walk
 
@@ -22,6 +22,7 @@ class Share:
     unseen_bytes_bound: int = 0  # For heap blocks that its objects own but Python cannot locate.
     tensors: list[Any] = field(default_factory=list)
     is_guess: bool = False
+    native_type: str = ""  # Of its objects, if they hold the memory in native code.
 
 
 def tally(walk: Walk, places: dict[int, Place]) -> tuple[list[Share], dict[int, int]]:
@@ -52,6 +53,8 @@ def tally(walk: Walk, places: dict[int, Place]) -> tuple[list[Share], dict[int, 
                 share.bytes += size
                 share.unseen_bytes_bound += size * hits[0].match.unseen_per_byte
                 share.bytes_behind_views += size if _is_mostly_unused(walk, hits) else 0
+                if hits[0].match.is_native:
+                    share.native_type = class_name(type(walk.objects[hits[0].position]))
                 objects.update({id(obj := walk.objects[hit.position]): obj for hit in hits})
         if objects:
             share.count = len(objects)
@@ -108,6 +111,8 @@ def _merge_into_items(shares: list[Share]) -> list[Share]:
             if is_item and place in by_place:
                 item = by_place[place]
                 item.count = max(item.count, share.count)
+                if share.bytes > item.bytes:
+                    item.native_type = share.native_type
                 item.bytes += share.bytes
                 item.bytes_behind_views += share.bytes_behind_views
                 item.unseen_bytes_bound += share.unseen_bytes_bound

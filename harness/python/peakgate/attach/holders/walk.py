@@ -29,6 +29,10 @@ class Marks:
     def __contains__(self, obj: object) -> bool:
         return bool(self.pages[id(obj) >> 16][id(obj) >> 4 & 0xFFF])
 
+    def has_address(self, address: int) -> bool:
+        page = self.pages.get(address >> 16)
+        return page is not None and bool(page[address >> 4 & 0xFFF])
+
     def add(self, obj: object) -> None:
         self.pages[id(obj) >> 16][id(obj) >> 4 & 0xFFF] = 1
 
@@ -76,6 +80,10 @@ class Walk:
             if len(self.objects) <= end:
                 self._visit_level(marks)
         self._next = len(self.objects)
+
+    def unheld_blocks(self) -> dict[int, int]:
+        held = {hit.match.address for hit in self.hits}
+        return {start: size for start, size in self.contents.blocks.items() if start not in held}
 
     def trail(self, position: int) -> Iterator[int]:
         """The position and those of its ancestors."""
