@@ -10,6 +10,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from functools import partial
 from types import FrameType
 from typing import Any, Callable, NamedTuple
 
@@ -31,6 +32,10 @@ class Question(NamedTuple):
     samples: int
     level: int
     digests: frozenset[int]
+
+    @property
+    def is_tensor_peak(self) -> bool:
+        return self.level > 0 and not self.is_heap
 
 
 def read_questions() -> list[Question]:
@@ -67,12 +72,13 @@ class Explainer:
         self._open = list(self._all)
         if self._all:
             self._threads.reset()
+            self._passes = 0
+            self._saved = self._holders.SavedForBackward()
             self._wait_for_next()
 
     def _wait_for_next(self) -> None:
         """A peak takes two alarms: one for the sample before it, and then one for its level."""
         self._is_near_peak = False
-        self._saved: dict[int, set[tuple[int, int, int]]] = {}  # By the id of backward's frame.
         self._threads.stop_at(marks=bool(self._open), returns=False)
         if self._open:
             question = self._open[0]
@@ -82,27 +88,26 @@ class Explainer:
         if not self._open:
             return
         question = self._open[0]
-        if question.level > 0 and not self._is_near_peak:
+        is_for_us = question.is_about_worker == self._progress.is_worker
+        if is_for_us and question.level > 0 and not self._is_near_peak:
             self._is_near_peak = True
             self._threads.stop_at(marks=True, returns=True)
             self._probe.set_alarm(question.slot, question.samples, question.level, self._on_alarm)
             return
         del self._open[0]
-        if question.is_about_worker == self._progress.is_worker:
+        if is_for_us:
             self._search(question)
         self._wait_for_next()
 
     def _before_backward(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
-        """Python is read only after the pass, when what was saved for it is gone."""
-        if not (self._open and self._is_near_peak) or self._open[0].is_heap:
-            return
-        question, caller = self._open[0], id(self._programs_frame(sys._getframe()))
+        """Python is read only after the pass, when what was saved for it is gone.
 
-        def remember(blocks: Blocks) -> None:
-            saved = self._holders.saved_storages(arguments[0])
-            self._saved[caller] = {b for b in blocks if b[0] in saved and b[2] in question.digests}
-
-        self._probe.call_with_blocks(question.slot, remember)
+        Far from the peak ever fewer passes are looked at, since each look walks the whole graph.
+        """
+        self._passes += 1
+        if self._is_near_peak or self._passes & (self._passes - 1) == 0:
+            for slot in {question.slot for question in self._open if question.is_tensor_peak}:
+                self._probe.call_with_blocks(slot, partial(self._saved.note, arguments[0]))
 
     def _search(self, question: Question) -> None:
         facts: list[str] = []
@@ -132,29 +137,21 @@ class Explainer:
             memory=MEMORY,
         )
         holders = search.holders
-        if question.level > 0 and not question.is_heap:
-            frame = self._programs_frame(frames.get(self._threads.stopped) or sys._getframe())
-            freed = [size for _, size, _ in self._saved_under(frame).difference(blocks)]
-            holders = self._holders.at_peak(holders, frame.f_code.co_name, freed)
+        if question.is_tensor_peak:
+            function = self._running_function(frames.get(self._threads.stopped) or sys._getframe())
+            freed = self._saved.freed_bytes(question.digests, blocks)
+            holders = self._holders.at_peak(holders, function, freed)
         facts = [
             f"{holder.bytes} {holder.mechanism} {holder.count} {holder.is_scalar:d} {holder.text}"
             for holder in holders[:MOST_HOLDERS]
         ]
         return facts if search.is_complete else [*facts, "0 incomplete 0 0"]
 
-    def _programs_frame(self, frame: FrameType) -> FrameType:
+    def _running_function(self, frame: FrameType) -> str:
+        """At a peak, its latest result may have no name yet."""
         while frame.f_back is not None and frame.f_code.co_filename.startswith(self._package):
             frame = frame.f_back
-        return frame
-
-    def _saved_under(self, frame: FrameType | None) -> set[tuple[int, int, int]]:
-        """What was saved for the calls of backward that the frame is in."""
-        saved = set()
-        while frame is not None:
-            if frame.f_globals is vars(sys.modules.get("torch.autograd", sys)):
-                saved |= self._saved.get(id(frame), set())
-            frame = frame.f_back
-        return saved
+        return frame.f_code.co_name
 
     def _note(self, question: Question, fact: str) -> None:
         """In pieces, since a fact is short and a path may be long."""

@@ -14,11 +14,11 @@ from .other_threads import OtherThreads
 from .peaks import at_peak
 from .result import Holder, Search
 from .roots import Roots
-from .saved import saved_storages
+from .saved import SavedForBackward
 from .search import Searcher
 from .tensors import Torch
 
-__all__ = ["Holder", "OtherThreads", "Search", "at_peak", "find_holders", "saved_storages", "watch_atexit"]
+__all__ = ["Holder", "OtherThreads", "SavedForBackward", "Search", "at_peak", "find_holders", "watch_atexit"]
 
 
 def find_holders(

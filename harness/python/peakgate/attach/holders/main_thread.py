@@ -14,6 +14,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import CodeType, FrameType
 
+from ..progress import in_main_thread
+
 _SIGNAL = signal.SIGURG  # Ignored by default, so a late one does no harm.
 _SECONDS_BETWEEN_SIGNALS = 0.01  # One that comes just before a wait does not end it.
 _PATIENCE_SECONDS = 5.0
@@ -27,7 +29,7 @@ class MainThread:
         self._turn = threading.Lock()
         self._unanswered = threading.Lock()  # Held from a request until its answer.
         self._handler = self._on_signal
-        if is_main_thread() and signal.getsignal(_SIGNAL) is signal.SIG_DFL:
+        if in_main_thread() and signal.getsignal(_SIGNAL) is signal.SIG_DFL:
             signal.signal(_SIGNAL, self._handler)
 
     def reset(self) -> None:
@@ -36,7 +38,7 @@ class MainThread:
 
     def catch_up(self) -> None:
         """A main thread that stays in native code is waited for once, and not at each call."""
-        if is_main_thread() or signal.getsignal(_SIGNAL) is not self._handler:
+        if in_main_thread() or signal.getsignal(_SIGNAL) is not self._handler:
             return
         with self._turn:
             if not self._unanswered.acquire(blocking=False):
@@ -46,10 +48,13 @@ class MainThread:
                 if not self._is_searching():
                     signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
                 if self._unanswered.acquire(timeout=_SECONDS_BETWEEN_SIGNALS):
-                    self._unanswered.release()
-                    return
+                    with suppress(RuntimeError):  # A second answer has come too.
+                        self._unanswered.release()
+                    break
                 if self._is_searching():
                     deadline = time.monotonic() + _PATIENCE_SECONDS
+            while self._is_searching():  # The answer was to an earlier signal.
+                time.sleep(_SECONDS_BETWEEN_SIGNALS)
 
     def _on_signal(self, _number: int, _frame: FrameType | None) -> None:
         """The interpreter makes the pending calls as this begins, unless it is within one."""
@@ -59,7 +64,3 @@ class MainThread:
         if frame is None:
             with suppress(RuntimeError):  # An earlier signal was answered already.
                 self._unanswered.release()
-
-
-def is_main_thread() -> bool:
-    return threading.get_ident() == threading.main_thread().ident

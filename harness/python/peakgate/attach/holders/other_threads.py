@@ -11,7 +11,8 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from .main_thread import MainThread, is_main_thread
+from ..progress import in_main_thread
+from .main_thread import MainThread
 
 _SAMPLING_FUNCTIONS = ("mark", "found_step", "found_phase")  # Of the probe.
 _MOST_RETURNS = 200_000  # For one peak. Each stop takes two switches of thread.
@@ -44,7 +45,7 @@ class OtherThreads:
     def _stopping_after(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
             result = function(*arguments)
-            if self._stops_at_marks and not is_main_thread():
+            if self._stops_at_marks and not in_main_thread():
                 is_profiled = sys.getprofile() is self._profiler
                 if is_profiled:
                     sys.setprofile(None)  # Or the stop's own calls would stop too.

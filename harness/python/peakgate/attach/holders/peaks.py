@@ -8,15 +8,15 @@ from .phrases import merge_alike
 from .result import Holder
 
 
-def at_peak(holders: Sequence[Holder], function: str, saved: Sequence[int]) -> list[Holder]:
-    """`saved` has the sizes of the saved tensors that backward has freed since the peak."""
+def at_peak(holders: Sequence[Holder], function: str, freed: int) -> list[Holder]:
+    """`freed` is the bytes of the saved tensors that backward has freed since the peak."""
     temporaries = f"probably the temporaries of {function}, which no variable holds"
     found = [
         holder._replace(text=temporaries) if _is_temporary(holder) else holder for holder in holders
     ]
-    if saved:
+    if freed:
         text = "tensors saved for backward, until the backward pass freed them"
-        found.append(Holder("", len(saved), sum(saved), "saved", False, False, text))
+        found.append(Holder("", 1, freed, "saved", False, False, text))
     return merge_alike(found)
 
 

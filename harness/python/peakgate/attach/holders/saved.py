@@ -1,15 +1,39 @@
-"""Lists what a graph has saved, before the backward pass that will free it."""
+"""Remembers what graphs had saved, before the backward passes that freed it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable
 
+from ..probe import Blocks
 from .classes import class_name, is_a
 from .nodes import Nodes
 from .tensors import Torch
 
 
-def saved_storages(outputs: Iterable[object]) -> set[int]:
+class SavedForBackward:
+    def __init__(self) -> None:
+        self._most: Counter[int] = Counter()  # Bytes, by the digest of the stack that made them.
+
+    def note(self, outputs: Iterable[object], blocks: Blocks) -> None:
+        """For the outputs of a backward pass that is about to run."""
+        saved = _saved_storages(outputs)
+        self._most |= _by_stack(block for block in blocks if block[0] in saved)
+
+    def freed_bytes(self, digests: Container[int], blocks: Blocks) -> int:
+        """How much more these stacks have had saved than they hold now."""
+        freed = self._most - _by_stack(blocks)
+        return sum(size for digest, size in freed.items() if digest in digests)
+
+
+def _by_stack(blocks: Iterable[tuple[int, int, int]]) -> Counter[int]:
+    sizes: Counter[int] = Counter()
+    for _, size, digest in blocks:
+        sizes[digest] += size
+    return sizes
+
+
+def _saved_storages(outputs: Iterable[object]) -> set[int]:
     """The addresses of the storages that the graphs of these tensors keep for backward."""
     torch, nodes = Torch(), Nodes()
     addresses = set()
