@@ -68,6 +68,37 @@ def test_a_workspace_from_the_leaks_own_stack_is_not_its_holder(peakgate, pool):
     assert (leak["pool"], leak["shape"], leak["holder"]) == (pool, "leak", "kept[*]")
 
 
+@pytest.mark.parametrize(
+    ("kind", "holder"),
+    [
+        ("native", "streams[*], through the native memory of Compress objects"),
+        ("lost", "native code: no Python object holds it"),
+        ("atexit", "atexit.<handler flush>.args[0]"),
+        ("thread", "history[*] (history is a local of loop)"),
+    ],
+)
+def test_a_leaks_holder_is_named_in_each_python(peakgate, kind, holder):
+    for python in ALL_PYTHONS:
+        reply = peakgate("run", "--explain", "--", python, PROGRAMS / "holders.py", kind)
+        assert reply.run["findings"][0]["holder"] == holder, python
+
+
+@pytest.mark.parametrize("ending", ["close", "exit"])
+def test_a_worker_answers_although_its_last_batches_are_never_taken(peakgate, ending):
+    findings = measure(peakgate, f"endless_worker {ending}", "--explain").run["findings"]
+    leak = next(f for f in findings if (f["process"], f["pool"]) == ("worker:0", "heap"))
+    assert "seen[*]" in leak["holder"]
+
+
+def test_a_peak_within_backward_or_on_another_thread_has_its_holder(peakgate):
+    record(peakgate, "peaks")
+    deep = check(peakgate, "peaks deep", "--explain").run["regressions"][0]
+    assert deep["holder"] == "tensors saved for backward, until the backward pass freed them"
+    assert not deep["advice"]
+    spike = check(peakgate, "peaks spike", "--explain").run["regressions"][0]
+    assert spike["holder"] == "pieces[*] (pieces is a local of gather)"
+
+
 def test_buffers_from_set_up_that_later_steps_replace_are_no_site(peakgate):
     for python in ALL_PYTHONS:
         pile = peakgate("run", "--", python, PROGRAMS / "buffers.py").run["findings"][0]

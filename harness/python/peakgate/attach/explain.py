@@ -11,12 +11,11 @@ import gc
 import os
 import sys
 from functools import partial
-from types import FrameType
 from typing import Any, Callable, NamedTuple
 
 from .observe import Observer
 from .probe import Blocks
-from .progress import Progress
+from .progress import INFERENCE, VALIDATION, Progress
 
 SECONDS = 30.0
 MEMORY = 1 << 30
@@ -37,6 +36,11 @@ class Question(NamedTuple):
     def is_tensor_peak(self) -> bool:
         return self.level > 0 and not self.is_heap
 
+    @property
+    def near_samples(self) -> int:
+        """A worker may be ended before its last samples."""
+        return (self.samples + 1) // 2 if self.is_about_worker and not self.level else self.samples
+
 
 def read_questions() -> list[Question]:
     questions = []
@@ -52,15 +56,19 @@ class Explainer:
         self._probe = progress.probe
         self._package = package
         self._all = read_questions()
-        self._is_searching = False
-        if self._all:
-            # Now, since an alarm may ring in the middle of the program's own imports.
-            self._holders = load("holders")
-            self._holders.watch_atexit()
-            self._threads = self._holders.OtherThreads(
-                self._probe, Explainer._on_alarm.__code__, lambda: self._is_searching
-            )
-            observer = next(finder for finder in sys.meta_path if type(finder) is Observer)
+        if not self._all:
+            return
+        # Now, since an alarm may ring in the middle of the program's own imports.
+        self._holders = holders = load("holders")
+        holders.watch_atexit()
+        self._threads = holders.OtherThreads(
+            self._probe, Explainer._on_alarm.__code__, lambda: self._is_searching
+        )
+        observer = next(finder for finder in sys.meta_path if type(finder) is Observer)
+        self._last_call = holders.LastCall(self._answer_early)
+        if any(question.is_about_worker for question in self._all):
+            self._last_call.watch(observer, SECONDS * (len(self._all) + 1))
+        if any(question.is_tensor_peak for question in self._all):
             observer.when_imported(
                 "torch.autograd",
                 # Both `backward` and `grad` call it with their outputs, just before the pass.
@@ -69,35 +77,48 @@ class Explainer:
         self.restart()
 
     def restart(self) -> None:
+        if not self._all:
+            return
         self._open = list(self._all)
-        if self._all:
-            self._threads.reset()
-            self._passes = 0
-            self._saved = self._holders.SavedForBackward()
-            self._wait_for_next()
+        self._is_searching = False
+        self._passes = 0
+        self._saved = self._holders.SavedForBackward()
+        self._threads.reset()
+        self._last_call.reset()
+        self._wait_for_next()
 
     def _wait_for_next(self) -> None:
-        """A peak takes two alarms: one for the sample before it, and then one for its level."""
-        self._is_near_peak = False
+        self._is_near = False
         self._threads.stop_at(marks=bool(self._open), returns=False)
         if self._open:
             question = self._open[0]
-            self._probe.set_alarm(question.slot, question.samples, 0, self._on_alarm)
+            self._probe.set_alarm(question.slot, question.near_samples, 0, self._on_alarm)
 
     def _on_alarm(self) -> None:
-        if not self._open:
+        """Each question takes two alarms: one as its moment comes near, and one at that moment."""
+        if not self._open or self._is_searching:
             return
         question = self._open[0]
         is_for_us = question.is_about_worker == self._progress.is_worker
-        if is_for_us and question.level > 0 and not self._is_near_peak:
-            self._is_near_peak = True
-            self._threads.stop_at(marks=True, returns=True)
-            self._probe.set_alarm(question.slot, question.samples, question.level, self._on_alarm)
+        if self._is_near or not is_for_us:
+            del self._open[0]
+            if is_for_us:
+                self._search(question)
+            self._wait_for_next()
             return
-        del self._open[0]
-        if is_for_us:
-            self._search(question)
-        self._wait_for_next()
+        self._is_near = True
+        self._threads.stop_at(marks=True, returns=question.level > 0)
+        if self._progress.is_worker:
+            self._last_call.expect()
+        self._probe.set_alarm(question.slot, question.samples, question.level, self._on_alarm)
+
+    def _answer_early(self) -> None:
+        """In a worker that ends. What has grown until now is still held, but a peak is not."""
+        reached = self._open[0].samples if self._open and self._is_near else 0
+        while self._open:
+            question = self._open.pop(0)
+            if question.is_about_worker and not question.level and question.near_samples <= reached:
+                self._search(question)
 
     def _before_backward(self, arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
         """Python is read only after the pass, when what was saved for it is gone.
@@ -105,7 +126,7 @@ class Explainer:
         Far from the peak ever fewer passes are looked at, since each look walks the whole graph.
         """
         self._passes += 1
-        if self._is_near_peak or self._passes & (self._passes - 1) == 0:
+        if self._is_near or self._passes & (self._passes - 1) == 0:
             for slot in {question.slot for question in self._open if question.is_tensor_peak}:
                 self._probe.call_with_blocks(slot, partial(self._saved.note, arguments[0]))
 
@@ -113,18 +134,19 @@ class Explainer:
         facts: list[str] = []
         was_collecting = gc.isenabled()
         gc.disable()
-        self._is_searching = True
-        try:
-            self._probe.call_with_blocks(
-                question.slot, lambda blocks: facts.extend(self._answer(question, blocks))
-            )
-        except Exception as error:
-            facts = [f"0 failed 0 0 {error!a}"]
-        self._is_searching = False
+        with self._last_call.put_off():
+            self._is_searching = True
+            try:
+                self._probe.call_with_blocks(
+                    question.slot, lambda blocks: facts.extend(self._answer(question, blocks))
+                )
+            except Exception as error:
+                facts = [f"0 failed 0 0 {error!a}"]
+            for fact in facts:
+                self._note(question, fact)
+            self._is_searching = False
         if was_collecting:
             gc.enable()
-        for fact in facts:
-            self._note(question, fact)
 
     def _answer(self, question: Question, blocks: Blocks) -> list[str]:
         frames = sys._current_frames()
@@ -138,20 +160,17 @@ class Explainer:
         )
         holders = search.holders
         if question.is_tensor_peak:
-            function = self._running_function(frames.get(self._threads.stopped) or sys._getframe())
-            freed = self._saved.freed_bytes(question.digests, blocks)
-            holders = self._holders.at_peak(holders, function, freed)
+            holders = self._holders.at_peak(
+                holders,
+                frames.get(self._threads.stopped) or sys._getframe(),
+                self._saved.freed_bytes(question.digests, blocks),
+                is_evaluation=self._progress.phase in (VALIDATION, INFERENCE, "test"),
+            )
         facts = [
             f"{holder.bytes} {holder.mechanism} {holder.count} {holder.is_scalar:d} {holder.text}"
             for holder in holders[:MOST_HOLDERS]
         ]
         return facts if search.is_complete else [*facts, "0 incomplete 0 0"]
-
-    def _running_function(self, frame: FrameType) -> str:
-        """At a peak, its latest result may have no name yet."""
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(self._package):
-            frame = frame.f_back
-        return frame.f_code.co_name
 
     def _note(self, question: Question, fact: str) -> None:
         """In pieces, since a fact is short and a path may be long."""

@@ -10,6 +10,7 @@ from types import FrameType
 from .budget import Budget
 from .contents import Contents
 from .exit_handlers import watch_atexit
+from .last_call import LastCall
 from .other_threads import OtherThreads
 from .peaks import at_peak
 from .result import Holder, Search
@@ -18,7 +19,16 @@ from .saved import SavedForBackward
 from .search import Searcher
 from .tensors import Torch
 
-__all__ = ["Holder", "OtherThreads", "SavedForBackward", "Search", "at_peak", "find_holders", "watch_atexit"]
+__all__ = [
+    "Holder",
+    "LastCall",
+    "OtherThreads",
+    "SavedForBackward",
+    "Search",
+    "at_peak",
+    "find_holders",
+    "watch_atexit",
+]
 
 
 def find_holders(

@@ -59,4 +59,6 @@ def _name_of(function: object) -> str:
         function = function.__func__
     if type(function) is FunctionType:
         return function.__qualname__.rpartition("<locals>.")[2]
-    return function.__name__ if type(function) is BuiltinFunctionType else class_name(type(function))
+    return (
+        function.__name__ if type(function) is BuiltinFunctionType else class_name(type(function))
+    )

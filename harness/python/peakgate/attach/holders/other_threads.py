@@ -13,10 +13,10 @@ from typing import Any
 
 from ..progress import in_main_thread
 from .main_thread import MainThread
+from .own_frames import is_hooks
 
 _SAMPLING_FUNCTIONS = ("mark", "found_step", "found_phase")  # Of the probe.
 _MOST_RETURNS = 200_000  # For one peak. Each stop takes two switches of thread.
-_HOOKS = __file__.rpartition("/holders/")[0]
 
 
 class OtherThreads:
@@ -59,7 +59,7 @@ class OtherThreads:
     def _on_event(self, frame: FrameType, event: str, _argument: object) -> None:
         if self._returns_left <= 0:
             sys.setprofile(None)
-        elif event.endswith("return") and not frame.f_code.co_filename.startswith(_HOOKS):
+        elif event.endswith("return") and not is_hooks(frame):
             self._returns_left -= 1
             self._stop()
 

@@ -51,7 +51,11 @@ def _explain(share: Share, path: str) -> tuple[Mechanism, str]:
     place = share.place
     if place.origin is Origin.CYCLE:
         return "cycle", f"an uncollected cycle through {path}"
-    if place.origin is Origin.GRAPH and place.lineage()[0].origin is Origin.UNNAMED and path[-1] == ">":
+    if (
+        place.origin is Origin.GRAPH
+        and place.lineage()[0].origin is Origin.UNNAMED
+        and path[-1] == ">"
+    ):
         return "graph", "tensors saved for backward, by an autograd graph that is in no variable"
     notes = _notes(place, path)
     if place.origin is Origin.GRAPH:

@@ -107,7 +107,7 @@ class Searcher:
         self._walk_graphs_of(obj for obj in outside if is_a(obj, torch.tensor_types))
 
     def _walk_graphs_of(self, tensors: Iterable[Any]) -> None:
-        """The result of an unfinished expression is in no variable, yet keeps all that was saved."""
+        """The result of an unfinished expression is in no variable, yet has a graph."""
         graph = Place("<Tensor>", Origin.UNNAMED).graph()
         heads = map(self._contents.graph_head, tensors)
         self._walk_from((head[0], graph) for head in heads if head)
