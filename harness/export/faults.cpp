@@ -82,7 +82,7 @@ std::vector<Fault> faults_of(const RunResult& run, Verb verb) {
 std::string headline_of(const Fault& fault, const std::string& device) {
   const std::string memory = in_words(fault.pool, fault.process, device);
   const std::optional<Comparison>& failure = fault.level ? fault.level : fault.growth;
-  const std::string most = failure && !failure->kind.empty() ? ", most in " + what_grew(*failure) : "";
+  const std::string most = failure && !failure->kind.empty() && failure->kind != name_of(Kind::kOther) ? ", most in " + what_grew(*failure) : "";
   if (fault.level) return fmt::format("{} grew by {}{}", memory, format_size(fault.size()), most);
   Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
   if (fault.growth) rate = fault.growth->measured;

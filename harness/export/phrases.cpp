@@ -236,10 +236,9 @@ std::string describe(const Frame& frame) {
 
 std::string describe(const Site& site) {
   const Bytes before = site.baseline.value_or(0);
-  const std::string size = format_size(site.bytes);
-  std::string change = before > 0 ? ", up from " + format_size(before) : "";
-  if (before > 0 && format_size(before) == size) change = ", up by " + format_size(site.bytes - before);
-  return fmt::format("{}: {}{}{}", describe(site.origin->place), site.is_estimate ? "about " : "", size, change);
+  std::string size = format_size(site.bytes);
+  if (before > 0) size = fmt::format("{} more, {} in all", format_size(site.bytes - before), size);
+  return fmt::format("{}: {}{}", describe(site.origin->place), site.is_estimate ? "about " : "", size);
 }
 
 std::string describe(const std::optional<Life>& life) {

@@ -160,8 +160,11 @@ std::string remark_lines(const RunResult& run) {
     text += line("note", caught);
   for (const auto& [pool, reason] : run.unmeasured)
     text += line("absent", fmt::format("pool {}: {}", pool, reason));
-  for (const Comparison& better : run.judgement.improvements)
-    text += line("better", describe_gain(better, run.device));
+  for (const Comparison& better : run.judgement.improvements) {
+    // Where a failure has moved the pages, that is no gain.
+    if (run.judgement.regressions.empty() || !is_resident_pool(better.pool))
+      text += line("better", describe_gain(better, run.device));
+  }
   for (const EnvironmentChange& change : run.environment_changes)
     text += line("differs", describe(change, "for the baseline"));
   for (const Remark& note : notes_of(run)) text += line("note", note.text);

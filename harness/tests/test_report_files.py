@@ -118,7 +118,7 @@ def test_an_annotation_is_on_the_allocating_line_in_the_repository(tmp_path, fil
         report("--no-pages", "--annotations", tmp_path)
     )
     assert (level, (properties.get("file"), properties.get("line"))) == ("error", place)
-    assert message.startswith("cuda:0 tensor memory grew by 80.0 MiB\n")
+    assert message.startswith("GPU tensors grew by 80.0 MiB\n")
 
 
 def test_annotations_stop_where_github_would_and_say_so(tmp_path):
@@ -164,7 +164,7 @@ def test_a_byte_order_mark_and_a_later_releases_key_make_no_difference(tmp_path)
     file = write_result(tmp_path, leaking(**{"new key": [None]})) / "result.json"
     file.write_text("\ufeff" + file.read_text(), "utf-8")
     assert report("--no-pages", tmp_path).returncode == 0
-    assert "tensor memory grew by 80.0 MiB" in summary(tmp_path)
+    assert "tensors grew by 80.0 MiB" in summary(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from driver import need
 from made_up import HOSTILE, HOSTILE_SHOWN, MIB, leaking, passing, unjudged, write_result
 from peakgate.report.page.document import write_page
 from peakgate.support.result_file import read_results
+from python_driver import command, record
 
 pytestmark = pytest.mark.usefixtures("built_program")
 
@@ -66,14 +67,14 @@ def shown(browser, selector):
     ("name", "verdict", "headline"),
     [
         ("pass", "✓Pass", None),
-        ("regression", "✗Regression", "cuda:0 tensor memory grew by 80.0 MiB"),
+        ("regression", "✗Regression", "GPU tensors grew by 80.0 MiB"),
         ("out_of_memory", "✗Regression", "ran out of cuda:0 memory in epoch 3, train"),
         ("unjudged", "?Unjudged", "the program exited with status 1"),
         ("canary_missed", "?Unjudged", "the known bug passed its gate"),
-        ("measured", "•Measured", "cuda:0 tensor memory grows by 1.00 MiB a step"),
-        ("hostile", "✗Regression", f"cuda:0 tensor memory of {HOSTILE_SHOWN} grew by 80.0 MiB"),
-        ("ranks", "✗Regression", "cuda:0 tensor memory of rank:7 grew by 80.0 MiB"),
-        ("hundred", "✗Regression", "cuda:0 tensor memory grew by 80.0 MiB"),
+        ("measured", "•Measured", "GPU tensors grow by 1.00 MiB a step"),
+        ("hostile", "✗Regression", f"GPU tensors of {HOSTILE_SHOWN} grew by 80.0 MiB"),
+        ("ranks", "✗Regression", "GPU tensors of rank:7 grew by 80.0 MiB"),
+        ("hundred", "✗Regression", "GPU tensors grew by 80.0 MiB"),
     ],
     ids=PAGES,
 )
@@ -107,6 +108,28 @@ def test_a_phones_first_screen_says_where_to_look(browser, page, scripts):
     ):
         assert fact in text
     assert shown(browser, "#lead img, #lead button") == [True, scripts, scripts]
+
+
+def test_a_failure_in_a_peak_opens_on_its_timeline_and_can_show_the_change(browser, peakgate):
+    record(peakgate, "kinds checkpoint")
+    peakgate("check", "--name", "job", "--no-rerun", "--", *command("kinds"), report=True)
+    page = peakgate.out / "report.html"
+    for width, height in (PHONE, DESK):
+        browser.open(page, width, height, scripts=False)
+        assert browser.evaluate("document.documentElement.scrollWidth") <= width
+        assert (browser.requests, browser.complaints) == ([page.as_uri()], [])
+    assert browser.each("#lead .timeline", "e.getBoundingClientRect().bottom <= innerHeight")[0]
+    colours = browser.each("#lead .timeline polygon", "getComputedStyle(e).fill")
+    assert len(set(colours)) == len(colours) >= 6
+    assert shown(browser, "#lead .timeline .baseline") == [True]
+    assert texts(browser, "#lead .kinds td")[:3] == ["activations", "62.0 MiB", "+48.0 MiB"]
+    widths = browser.each("#lead .flame .frame", "e.getBoundingClientRect().width")
+    assert widths[0] == max(widths) > 1000
+
+    visible = "getComputedStyle(e).display === 'none' ? '' : e.textContent"
+    assert browser.each("#lead .flame tspan", visible)[:2] == ["113 MiB", ""]
+    browser.click("#lead .flame input")
+    assert browser.each("#lead .flame tspan", visible)[:2] == ["", "+48.0 MiB"]
 
 
 def test_the_stack_opens_and_the_command_is_copied(browser, page):

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from driver import BUILD, IS_OPTIMISED, MIB, ROOT, SCENARIOS, Driver, growth, peaks
+from driver import BUILD, IS_OPTIMISED, MIB, ROOT, SCENARIOS, Driver, growth, peaks, program
 
 KIB = 1024
 TENSORS = {"cpu": "cpu", "sim": "sim:0"}
@@ -167,6 +167,19 @@ def test_tensor_figures_are_the_same_with_other_kernels(peakgate, runs, capabili
     assert len(reply.result["runs"]) == len(SCENARIOS)
     for run in reply.result["runs"]:
         assert tensor_curves(run) == tensor_curves(runs[run["name"], "fixed", run["device"]])
+
+
+def test_a_libtorch_programs_peak_has_its_kinds(peakgate):
+    reply = peakgate("run", "--", program("unmarked"), "wide")
+    peak = reply.run["processes"][0]["peaks"]["cpu"]
+    weights = 2 * 512 * 512 * 4
+    kinds = peak["kinds"]
+    assert (kinds["parameters"], kinds["gradients"], kinds["optimizer"]) == (
+        weights,
+        weights,
+        2 * weights,
+    )
+    assert (peak["stage"], kinds["other"], kinds["inputs"]) == ("optimizer", 0, 8 * 512 * 4)
 
 
 def test_recording_again_leaves_the_committed_baselines_as_they_are(peakgate):

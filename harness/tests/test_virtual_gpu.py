@@ -79,13 +79,14 @@ def test_a_kept_loss_fails_and_every_output_says_virtual(gated):
     assert forecast["capacity"] == card["memory"] - card["context"] < card["memory"]
 
 
-@pytest.mark.parametrize("bug", ["graphs", "fragments"])
-def test_growth_in_reserved_memory_alone_fails_and_is_shown_as_an_estimate(gated, bug):
+@pytest.mark.parametrize(("bug", "key"), [("graphs", "graph_pools"), ("fragments", "allocator_cache")])
+def test_growth_in_reserved_memory_alone_leads_with_its_line_as_an_estimate(gated, bug, key):
     reply = gate(gated, "check", bug)
     pools = {regression["pool"] for regression in reply.run["regressions"]}
     first = reply.run["regressions"][0]
     assert (reply.code, first["pool"], "cuda:0" in pools) == (1, "cuda:0/reserved", False), reply
-    assert "it is the allocator's cache" in first["advice"]
+    assert first["advice_key"] == key
+    assert place(first["sites"][0]) == (JOB.name, line_of(JOB, f"# {bug.upper()}"))
     assert "cuda:0/reserved (virtual, an estimate)" in reply.out
 
 

@@ -52,7 +52,7 @@ bool is_within(const std::string& path, const std::string& branch) {
   return path == branch || (!branch.empty() && path.starts_with(branch + "."));
 }
 
-/// Goes down the tree of modules for as long as one child has half of its parent's bytes.
+/// Goes down the tree of modules for as long as one child has most of its parent's bytes.
 std::pair<std::string, Bytes> branch_with_most(const std::map<std::string, Bytes>& by_module) {
   std::pair<std::string, Bytes> branch;
   for (bool is_root = true;; is_root = false) {
@@ -64,7 +64,7 @@ std::pair<std::string, Bytes> branch_with_most(const std::map<std::string, Bytes
     }
     if (children.empty()) return branch;
     const auto& child = *std::ranges::max_element(children, {}, [](auto& it) { return it.second; });
-    if (!is_root && child.second * 2 < branch.second) return branch;
+    if (!is_root && child.second * 2 <= branch.second) return branch;
     branch = child;
   }
 }

@@ -1,4 +1,4 @@
-"""Makes the recordings that analysis/rules_test.cpp reads: `record.py [NAME...]`.
+"""Makes the recordings that the tests of rules and of failures read: `record.py [NAME...]`.
 
 It needs harness/tests on PYTHONPATH, and a build.
 """
@@ -27,6 +27,12 @@ PYTHON_RUNS = {
     "small_objects": "loops small_objects",
     "unfreezing": "loops unfreezing",
     "kept_outputs": "loops by_hand leak",
+    "layers": "kinds",
+    "layers_checkpointed": "kinds checkpoint",
+    "layers_large": "kinds large",
+    "closed": "host_pools",
+    "kept_batches": "host_pools batches",
+    "mapped_pages": "host_pools pages",
 }
 COMMANDS = {name: [TOY, "epochs=3", "steps=12", *line.split()] for name, line in TOY_RUNS.items()}
 COMMANDS |= {name: command(line) for name, line in PYTHON_RUNS.items()}

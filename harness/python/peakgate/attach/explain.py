@@ -51,7 +51,7 @@ def read_questions() -> list[Question]:
 
 
 class Explainer:
-    def __init__(self, progress: Progress, package: str, load: Callable[[str], Any]) -> None:
+    def __init__(self, observer: Observer, progress: Progress, package: str, load: Callable[[str], Any]) -> None:
         self._progress = progress
         self._probe = progress.probe
         self._package = package
@@ -64,7 +64,6 @@ class Explainer:
         self._threads = holders.OtherThreads(
             self._probe, Explainer._on_alarm.__code__, lambda: self._is_searching
         )
-        observer = next(finder for finder in sys.meta_path if type(finder) is Observer)
         self._last_call = holders.LastCall(self._answer_early)
         if any(question.is_about_worker for question in self._all):
             self._last_call.watch(observer, SECONDS * (len(self._all) + 1))

@@ -36,7 +36,7 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     loaders = Loaders(observer, progress, passes)
     replays = Replays(observer)
     models = Models(observer, progress, passes, replays)
-    explainer = Explainer(progress, package, load)
+    explainer = Explainer(observer, progress, package, load)
     lightning = Loop(progress, "Lightning")
     optimizers_turns = Turns(probe, of_models=False)
 

@@ -9,7 +9,9 @@ from __future__ import annotations
 import gc
 import sys
 from collections import Counter, UserDict
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, Callable, Iterator
 
 from .facts import plain
@@ -80,7 +82,8 @@ class Labels:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            with self._torch._C.DisableTorchFunction():
+            # Labels only explain, so a failure here must not cost the run its verdict.
+            with suppress(Exception), self._torch._C.DisableTorchFunction():
                 self._probe.call_aside(lambda _: None, work)
         finally:
             if was_collecting:
@@ -91,6 +94,7 @@ class Labels:
         optimizer_types = family_of("torch.optim.optimizer", "Optimizer")
         wanted = module_types | optimizer_types | family_of("torch.utils.data.dataset", "Dataset")
         wanted |= family_of("torch.utils.data.dataloader", "DataLoader")
+        wanted |= family_of("torch.utils.data.dataloader", "_BaseDataLoaderIter")
         found = [one for one in gc.get_objects() if id(type(one)) in wanted]
         owners = self._name_modules([one for one in found if id(type(one)) in module_types])
         for one in found:
@@ -144,7 +148,8 @@ class Labels:
         kind = type(value)
         parts: Any = ()
         if self._torch.Tensor in kind.__mro__:
-            if "__torch_dispatch__" not in vars(kind) or kind is self._torch.Tensor:
+            subclasses = kind.__mro__[: kind.__mro__.index(self._torch.Tensor)]
+            if not any("__torch_dispatch__" in vars(one) for one in subclasses):
                 self._label_storage(value, label, module)
             parts = [*fields(value).values(), self._local_part(value)]
         elif issubclass(kind, dict):
@@ -153,7 +158,7 @@ class Labels:
             parts = value
         elif UserDict in kind.__mro__:
             parts = table(value, "data").values()
-        for _, part in zip(range(MOST_ITEMS if depth <= DEEPEST else 0), parts):
+        for part in list(islice(parts, MOST_ITEMS if depth <= DEEPEST else 0)):
             self._label(part, label, module, depth + 1)
 
     def _local_part(self, tensor: object) -> object:

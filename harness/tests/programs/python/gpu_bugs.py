@@ -19,7 +19,7 @@ def replay_a_graph() -> None:
     if BUG == "graphs" or not graphs:
         graphs.append(torch.cuda.CUDAGraph())
         with torch.cuda.graph(graphs[-1]):
-            torch.zeros(3 * MIB, device="cuda").add(1)
+            torch.zeros(3 * MIB, device="cuda").add(1)  # GRAPHS
     graphs[-1].replay()
 
 
@@ -34,7 +34,7 @@ def predict_aside(inputs: torch.Tensor) -> None:
 def use_scratch(done: int) -> None:
     """Each larger block needs a new segment. No block is larger than the healthy job's."""
     left = EPOCHS * STEPS - done if BUG == "fragments" else 0
-    torch.empty((100 - 2 * left) * MIB, dtype=torch.uint8, device="cuda")
+    torch.empty((100 - 2 * left) * MIB, dtype=torch.uint8, device="cuda")  # FRAGMENTS
 
 
 for epoch in range(EPOCHS):
