@@ -44,7 +44,8 @@ Remark advice_on_part(const ProcessReport& process, const std::string& pool, con
   const Part mapped = part_of(process, kMappedPool);
   if ((pool == kMappedPool || is_of_files) && mapped.peak * 2 >= growth && !mapped.largest.empty())
     return say::kMappedFile(mapped.largest);
-  if (is_of_files && part_of(process, kSharedPool).peak * 2 >= growth && in(most, kCpuPool) * 2 < growth)
+  if (is_of_files && part_of(process, kSharedPool).peak * 2 >= growth &&
+      in(most, kCpuPool) * 2 < growth)
     return say::kSharedPages();
   const std::string kind = part_of(process, kDescriptorsPool).largest;
   if (pool != kDescriptorsPool || kind.empty()) return {};
@@ -63,7 +64,8 @@ Remark advice_on_symptom(const ProcessReport& process, const std::string& pool, 
   if (pool_family(pool) == kReservedFamily && growth > live * 4)
     return in(process.in_graphs, pool) * 2 > growth ? say::kGraphPools() : say::kAllocatorCache();
   if (!is_resident_pool(pool) || growth < live * 4) return {};
-  const bool is_forked = pool == kPrivatePool && process.role().find("worker:") != std::string::npos;
+  const bool is_forked =
+      pool == kPrivatePool && process.role().find("worker:") != std::string::npos;
   return is_forked ? say::kForkedPages() : say::kFragments();
 }
 
@@ -114,7 +116,8 @@ Remark advice_on_holder(const Holder& holder, Shape shape, const std::string& ph
 void advise(RunResult& run) {
   const ByRole processes(run.processes);
   for (ProcessReport& process : run.processes) {
-    advise_on(process.shapes.findings, processes, [](const Finding& finding) { return finding.bytes; });
+    advise_on(process.shapes.findings, processes,
+              [](const Finding& finding) { return finding.bytes; });
   }
   advise_on(run.judgement.regressions, processes, [](const Comparison& regression) {
     return regression.measure == Measure::kGrowth ? 0 : regression.rise();

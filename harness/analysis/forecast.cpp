@@ -21,7 +21,9 @@ struct Trend {
 };
 
 Bytes highest(const Trace& trace, const std::string& pool) {
-  return trace.pools.contains(pool) ? std::ranges::max(trace.pools.at(pool), {}, &Reading::peak).peak : 0;
+  return trace.pools.contains(pool)
+             ? std::ranges::max(trace.pools.at(pool), {}, &Reading::peak).peak
+             : 0;
 }
 
 /// What a pool that follows others adds to their `slope`. What can be taken back adds nothing: the
@@ -187,8 +189,7 @@ class Forecaster {
       if (trace_.epoch_of(i) != trend_.epoch || interval.place != Interval::Place::kInside)
         continue;
       has_begun |= interval.phase == line_.phase;
-      auto extra =
-          static_cast<double>(peaks_[i] + others_ - measured_top);
+      auto extra = static_cast<double>(peaks_[i] + others_ - measured_top);
       // An extra of about the pile's size is taken to be a copy of it, as torch.stack makes.
       if (extra >= pile / 2 && extra <= pile * 1.5) {
         extra *= static_cast<double>(length) / static_cast<double>(measured_length_);
@@ -218,8 +219,10 @@ std::vector<Forecast> forecast(const Trace& trace, const std::vector<Finding>& f
     std::optional<Capacity> capacity = is_host ? inputs.host : std::nullopt;
     if (inputs.devices.contains(trend.pool)) capacity = inputs.devices.at(trend.pool);
     if (trace.capacities.contains(trend.pool))
-      capacity = {trace.capacities.at(trend.pool), trend.pool == kSharedPool ? "/dev/shm" : "ulimit -n"};
-    if (!capacity || capacity->bytes <= 0 || !trace.pools.contains(trend.pool) || trend.slope <= 0) continue;
+      capacity = {trace.capacities.at(trend.pool),
+                  trend.pool == kSharedPool ? "/dev/shm" : "ulimit -n"};
+    if (!capacity || capacity->bytes <= 0 || !trace.pools.contains(trend.pool) || trend.slope <= 0)
+      continue;
     Forecaster forecaster(trace, trend, *capacity, inputs.epoch_steps, is_host ? others : 0);
     forecasts.push_back(trend.shape == Shape::kLeak ? forecaster.of_leak()
                                                     : forecaster.of_accumulation());

@@ -38,7 +38,8 @@ struct Forecast {
   /// That this machine is large enough for any likely job goes without saying.
   [[nodiscard]] bool is_worth_showing() const {
     constexpr std::int64_t kLongJobSteps = 10'000'000;
-    return (is_device_pool(pool) || capacity.source == "option" || capacity.source == "limit") || (runs_out && steps <= kLongJobSteps);
+    return (is_device_pool(pool) || capacity.source == "option" || capacity.source == "limit") ||
+           (runs_out && steps <= kLongJobSteps);
   }
 };
 

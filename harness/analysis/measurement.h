@@ -162,8 +162,8 @@ struct Trace {
   ByPool<std::vector<Reading>> pools;
   std::vector<Census> censuses;
   std::map<int, std::vector<Holder>> holders;  // By the number of a question of --explain.
-  ByPool<PeakStep> peak_steps;  // Only in a process that trains.
-  ByPool<Bytes> capacities;     // Of the pools that have a limit of their own.
+  ByPool<PeakStep> peak_steps;                 // Only in a process that trains.
+  ByPool<Bytes> capacities;                    // Of the pools that have a limit of their own.
   ByPool<std::string> largest;  // The file, or the kind of descriptor, that has most of a pool.
   ByPool<Bytes> in_graphs;      // The most that graphs' pools have had of a reserved pool.
 

@@ -47,7 +47,7 @@ struct Pool {
   Bytes rounding = 1;        // Of a baseline's figures.
   Tolerance tolerance;
   std::vector<std::string> symptom_of;  // The pools whose memory lies in it.
-  bool may_be_absent = false;  // A process that has none of it lacks the pool.
+  bool may_be_absent = false;           // A process that has none of it lacks the pool.
 };
 
 // The pools that have a part of their own in some rule.
@@ -97,7 +97,9 @@ inline bool is_limited_pool(std::string_view pool) {
   return pool_of(pool).unit == Unit::kMappings || pool_of(pool).unit == Unit::kCount;
 }
 
-inline bool has_gated_levels(std::string_view pool) { return pool_of(pool).unit <= Unit::kSegments; }
+inline bool has_gated_levels(std::string_view pool) {
+  return pool_of(pool).unit <= Unit::kSegments;
+}
 inline bool has_gated_growth(std::string_view pool) {
   return is_cause_pool(pool) || is_limited_pool(pool);
 }

@@ -108,7 +108,7 @@ ProcessReport analyse(const Trace& measured) {
                                    .whole = summarize_whole(trace),
                                    .order = order_of_steps(trace),
                                    .mapped = trace.mapped,
-.peaks = compositions_of(measured)},
+                                   .peaks = compositions_of(measured)},
                        .shapes = find_shapes(trace),
                        .curve = thinned(curve_of(measured)),
                        .site_levels = site_levels(trace),
@@ -116,9 +116,9 @@ ProcessReport analyse(const Trace& measured) {
                        .is_rank = trace.role.rank.has_value(),
                        .is_python = trace.is_python,
                        .garbage = trace.garbage,
- .peak_steps = trace.peak_steps,
-.parts = parts_of(trace),
- .in_graphs = trace.in_graphs};
+                       .peak_steps = trace.peak_steps,
+                       .parts = parts_of(trace),
+                       .in_graphs = trace.in_graphs};
   drop_idle_pools(report);
   report.site_levels.push_back(import_sites(measured));
   report.profile.growth = accepted_growth(report.shapes);

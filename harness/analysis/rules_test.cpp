@@ -67,7 +67,8 @@ Traces lives_that_leak(int count) {
 /// A worker that keeps a descriptor for each of 24 batches.
 Traces worker_that_opens(int prefetch) {
   Traces lives = made({});
-  lives.push_back(Loop{.pool = "descriptors", .epochs = 1, .steps = 24, .train_step = keeps(1)}.trace());
+  lives.push_back(
+      Loop{.pool = "descriptors", .epochs = 1, .steps = 24, .train_step = keeps(1)}.trace());
   lives.back().role = {.name = "worker:0", .duty = Duty::kWorker, .prefetch = prefetch};
   return lives;
 }

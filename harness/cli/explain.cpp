@@ -76,7 +76,8 @@ void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<Re
         {.bytes = 1, .text = "native code: temporaries that one call freed before it returned"}};
   }
   const Remark gone = say::kHolderGone(topic.pool, topic.process);
-  if (holders.empty() && std::ranges::count(notes, gone.text, &Remark::text) == 0) notes.push_back(gone);
+  if (holders.empty() && std::ranges::count(notes, gone.text, &Remark::text) == 0)
+    notes.push_back(gone);
   for (const Holder& holder : holders) {
     if (holder.mechanism == "failed")
       notes.push_back(say::kSearchFailed(topic.pool, topic.process, holder.text));

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "analysis/gate/collected_run.h"
+#include "analysis/roles.h"
 #include "analysis/sentences.h"
 #include "cli/devices.h"
 #include "cli/explain.h"
@@ -18,10 +19,9 @@
 #include "cli/provenance.h"
 #include "cli/python_tools.h"
 #include "cli/virtual_run.h"
+#include "export/peak_text.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
-#include "analysis/roles.h"
-#include "export/peak_text.h"
 #include "export/snapshot.h"
 #include "export/terminal.h"
 #include "runner/host_capacity.h"
@@ -126,7 +126,8 @@ ForecastInputs forecast_inputs(const Options& options, const Limits& limits,
   devices[kSimPool] = {};
   for (const auto& [pool, gpu] : devices) {
     const Bytes room =
-        gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context : gpu.context.value_or(0));
+        gpu.memory - (measurement.virtual_run ? measurement.virtual_run->gpu.card.context
+                                              : gpu.context.value_or(0));
     const bool is_limit_idle = room > 0 && limits.device > room;
     const Capacity capacity = first_of(
         options.device_capacity, is_limit_idle ? std::nullopt : limits.device, {room, "device"});
@@ -191,8 +192,9 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
 
   // Streams, unlike fmt::print, do not throw if the reader of a pipe has gone.
   std::cout << '\n'
-            << result_to_text(result_, {Palette::for_standard_output(),
-                                        installation::program_name(), options_.stacks, options_.explain})
+            << result_to_text(result_,
+                              {Palette::for_standard_output(), installation::program_name(),
+                               options_.stacks, options_.explain})
             << std::flush;
   if (!output) {
     std::cout << "Kept:   " << (options_.out / kResultName).string() << ", which was read\n";

@@ -208,12 +208,14 @@ class Account {
     if (!reason.empty() && reason != headline()) facts.push_back(fact("Reason", reason));
     for (const OutOfMemoryEvent& event : run_.out_of_memory) {
       if (event.account)
-        facts.push_back(fact("The card", fmt::format("{}", fmt::join(describe(*event.account), "; "))));
+        facts.push_back(
+            fact("The card", fmt::format("{}", fmt::join(describe(*event.account), "; "))));
     }
     if (status_ == Status::kCanaryMissed)
       facts.push_back(
           fact("Advice", "check the tolerances, and record the baseline of fixed again"));
-    if (const std::optional<ShownPeak> shown = main_peak_of(run_); shown && is_explained_by_peak(run_))
+    if (const std::optional<ShownPeak> shown = main_peak_of(run_);
+        shown && is_explained_by_peak(run_))
       facts.push_back(fact("Peak", describe(*shown, run_.device) + "; " + leading_kind(*shown)));
     if (is_about_a_fault_ && !faults_.empty())
       std::ranges::move(facts_of(faults_[0]), std::back_inserter(facts));
@@ -238,7 +240,8 @@ class Account {
         seen.push_back(*fault.finding);
       }
     }
-    add_few(facts, "Also", regressed, [&](const Fault& one) { return headline_of(one, run_.device); });
+    add_few(facts, "Also", regressed,
+            [&](const Fault& one) { return headline_of(one, run_.device); });
     add_few(facts, "Warning", seen, [&](const Finding& one) { return describe(one, run_.device); });
     return facts;
   }

@@ -82,7 +82,10 @@ std::vector<Fault> faults_of(const RunResult& run, Verb verb) {
 std::string headline_of(const Fault& fault, const std::string& device) {
   const std::string memory = in_words(fault.pool, fault.process, device);
   const std::optional<Comparison>& failure = fault.level ? fault.level : fault.growth;
-  const std::string most = failure && !failure->kind.empty() && failure->kind != name_of(Kind::kOther) ? ", most in " + what_grew(*failure) : "";
+  const std::string most =
+      failure && !failure->kind.empty() && failure->kind != name_of(Kind::kOther)
+          ? ", most in " + what_grew(*failure)
+          : "";
   if (fault.level) return fmt::format("{} grew by {}{}", memory, format_size(fault.size()), most);
   Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
   if (fault.growth) rate = fault.growth->measured;
@@ -106,7 +109,8 @@ std::vector<Finding> further_findings(const RunResult& run, Verb verb) {
   std::vector<Finding> findings = run.findings();
   const bool has_cause = !findings.empty() && is_cause_pool(findings.front().pool);
   std::erase_if(findings, [&](const Finding& one) {
-    const bool is_news = is_growth(one.shape) && (has_gated_growth(one.pool) || (!has_cause && has_gated_levels(one.pool)));
+    const bool is_news = is_growth(one.shape) &&
+                         (has_gated_growth(one.pool) || (!has_cause && has_gated_levels(one.pool)));
     return compared.contains({one.process, one.pool, one.shape}) ||
            (verb != Verb::kRun && !is_news);
   });

@@ -22,7 +22,8 @@ ShownPeak peak_in(const RunResult& run, const ProcessReport& process, const std:
 
 /// result.json has the folder.
 std::string short_place(const Frame& place) {
-  return describe(Frame{place.file.substr(place.file.rfind('/') + 1), place.file.empty() ? 0 : place.line});
+  return describe(
+      Frame{place.file.substr(place.file.rfind('/') + 1), place.file.empty() ? 0 : place.line});
 }
 
 }  // namespace
@@ -31,7 +32,8 @@ std::optional<ShownPeak> main_peak_of(const RunResult& run) {
   const ByRole processes(run.processes);
   for (const Comparison& regression : run.judgement.regressions) {
     const ProcessReport* process = processes[regression.process];
-    if (!regression.kind.empty() && process != nullptr && process->profile.peaks.contains(regression.pool))
+    if (!regression.kind.empty() && process != nullptr &&
+        process->profile.peaks.contains(regression.pool))
       return peak_in(run, *process, regression.pool);
   }
   if (run.processes.empty() || run.processes.front().profile.peaks.empty()) return std::nullopt;
@@ -44,12 +46,14 @@ std::optional<ShownPeak> main_peak_of(const RunResult& run) {
 
 bool is_explained_by_peak(const RunResult& run) {
   return run.outcome == Outcome::kOutOfMemory ||
-         std::ranges::any_of(run.judgement.regressions, [](auto& one) { return !one.kind.empty(); });
+         std::ranges::any_of(run.judgement.regressions,
+                             [](auto& one) { return !one.kind.empty(); });
 }
 
 Remark advice_on(const ShownPeak& peak, const RunResult& run) {
   const bool has_growth = std::ranges::any_of(run.findings(), [&](const Finding& one) {
-    return one.pool == peak.pool && is_growth(one.shape) && peak.now->advice.key != say::kKeyValueCache.key;
+    return one.pool == peak.pool && is_growth(one.shape) &&
+           peak.now->advice.key != say::kKeyValueCache.key;
   });
   return has_growth ? Remark{} : peak.now->advice;
 }
@@ -60,13 +64,16 @@ std::string describe(const ShownPeak& peak, const std::string& device) {
                                  format_size(now.kinds.total()));
   if (peak.before != nullptr) {
     const Bytes change = now.kinds.total() - peak.before->kinds.total();
-    text += change == 0 ? ", as before" : fmt::format(", {} by {}", change > 0 ? "up" : "down", format_size(std::abs(change)));
+    text += change == 0 ? ", as before"
+                        : fmt::format(", {} by {}", change > 0 ? "up" : "down",
+                                      format_size(std::abs(change)));
   }
   if (now.stage.empty()) return text;  // It is a baseline's.
   const auto& [epoch, phase, step] = now.moment;
   // With no marks, set-up lasts until an optimizer has first stepped.
   const char* early = now.stage == "other" ? ", in set-up" : ", in the first step";
-  text += phase == kSetupPhase ? early : fmt::format(", in epoch {}, {} step {}", epoch, phase, step);
+  text +=
+      phase == kSetupPhase ? early : fmt::format(", in epoch {}, {} step {}", epoch, phase, step);
   if (now.stage == "optimizer") return text + ", in the optimizer";
   if (now.stage == "other") return text;
   return text + ", in " + now.stage + (now.module.empty() ? "" : " of " + now.module);
@@ -75,7 +82,8 @@ std::string describe(const ShownPeak& peak, const std::string& device) {
 std::vector<std::vector<std::string>> kind_rows(const ShownPeak& peak) {
   std::vector<std::vector<std::string>> rows;
   for (const KindChange& one : kinds_beside(*peak.now, peak.before)) {
-    const std::string part = one.change != 0 ? signed_size(one.of_module) : format_size(one.of_module);
+    const std::string part =
+        one.change != 0 ? signed_size(one.of_module) : format_size(one.of_module);
     // Where parameters and their state were made is no help.
     const bool has_line = one.kind >= Kind::kOther || one.change > 0;
     rows.push_back({name_of(one.kind), format_size(one.bytes), signed_size(one.change), one.module,
@@ -97,8 +105,10 @@ std::string leading_kind(const ShownPeak& peak) {
   const std::vector<std::vector<std::string>> rows = kind_rows(peak);
   if (rows.empty()) return "";
   const std::vector<std::string>& row = rows.front();
-  return fmt::format("{} {}{}{}", row[0], row[2].starts_with('+') ? "are up by " + row[2].substr(1) : "have " + row[1],
-                     row[3].empty() ? "" : ", most in " + row[3], row[5].empty() ? "" : ", at " + row[5]);
+  return fmt::format("{} {}{}{}", row[0],
+                     row[2].starts_with('+') ? "are up by " + row[2].substr(1) : "have " + row[1],
+                     row[3].empty() ? "" : ", most in " + row[3],
+                     row[5].empty() ? "" : ", at " + row[5]);
 }
 
 std::string what_grew(const Comparison& regression) {

@@ -26,7 +26,8 @@ bool is_explained_by_peak(const RunResult& run);
 /// None beside growth, which has advice of its own.
 Remark advice_on(const ShownPeak& peak, const RunResult& run);
 
-/// "GPU tensors peak at 21.0 GiB, up by 3.20 GiB, in epoch 0, train step 2, in backward of layers.3.mlp".
+/// "GPU tensors peak at 21.0 GiB, up by 3.20 GiB, in epoch 0, train step 2, in backward of
+/// layers.3.mlp".
 std::string describe(const ShownPeak& peak, const std::string& device);
 
 /// For each kind: its name, size, change, module, that module's part, and line. Any may be empty.
@@ -34,7 +35,8 @@ std::vector<std::vector<std::string>> kind_rows(const ShownPeak& peak);
 
 std::string kind_table(const ShownPeak& peak, const Palette& palette, const std::string& indent);
 
-/// "activations are up by 3.20 GiB, most in layers.*.mlp, at model.py:12", for the first of those rows.
+/// "activations are up by 3.20 GiB, most in layers.*.mlp, at model.py:12", for the first of those
+/// rows.
 std::string leading_kind(const ShownPeak& peak);
 
 /// "activations of layers.*.mlp"; empty if the regression names no kind.

@@ -23,7 +23,9 @@ std::string total_of(const Finding& finding) {
 }
 
 std::string details_of(const Finding& finding) {
-  const std::string rate = pool_of(finding.pool).unit == Unit::kCount ? fmt::format("{:g}", Growth::of(finding).blocks_per_step) : format_size(Growth::of(finding).bytes_per_step);
+  const std::string rate = pool_of(finding.pool).unit == Unit::kCount
+                               ? fmt::format("{:g}", Growth::of(finding).blocks_per_step)
+                               : format_size(Growth::of(finding).bytes_per_step);
   switch (finding.shape) {
     case Shape::kLeak:
       return fmt::format("{} a step, from {}; {} by the end", rate, finding.phase,
@@ -128,7 +130,8 @@ std::string place_of(const std::string& pool, const std::string& process,
   return labelled(pool, device) + (process == kMainRole ? "" : " of " + process);
 }
 
-std::string in_words(const std::string& pool, const std::string& process, const std::string& device) {
+std::string in_words(const std::string& pool, const std::string& process,
+                     const std::string& device) {
   static const std::map<std::string_view, std::string> names{
       {kCudaFamily, "GPU tensors"},
       {kSimFamily, "device tensors"},
@@ -143,10 +146,12 @@ std::string in_words(const std::string& pool, const std::string& process, const 
       {kMappedPool, "the memory of mapped files"},
       {kDescriptorsPool, "the number of descriptors"}};
   const auto name = names.find(pool_family(pool));
-  std::string text = name != names.end() ? name->second : pool + (is_tensor_pool(pool) ? " tensors" : " memory");
+  std::string text =
+      name != names.end() ? name->second : pool + (is_tensor_pool(pool) ? " tensors" : " memory");
   if (name != names.end() && is_device_pool(pool) && !device_of(pool).ends_with(":0"))
     text += " on " + device_of(pool);
-  if (process != kMainRole) text += " of " + (process == kTreeRole ? "all processes together" : process);
+  if (process != kMainRole)
+    text += " of " + (process == kTreeRole ? "all processes together" : process);
   return text + labelled(pool, device).substr(pool.size());
 }
 
@@ -192,18 +197,21 @@ std::string describe(const Forecast& forecast, const std::string& device) {
                                                    {"limit", " (the limit)"},
                                                    {"device", " (the GPU's)"},
                                                    {"machine", " (the machine's)"},
- {"/dev/shm", " (/dev/shm)"}, {"ulimit -n", " (ulimit -n)"}};
+                                                   {"/dev/shm", " (/dev/shm)"},
+                                                   {"ulimit -n", " (ulimit -n)"}};
   const auto source = sources.find(forecast.capacity.source);
   const bool is_count = pool_of(forecast.pool).unit == Unit::kCount;
-  const std::string capacity =
-      amount(forecast.pool, forecast.capacity.bytes) + (is_count ? " " + forecast.pool : "") + (source == sources.end() ? "" : source->second);
+  const std::string capacity = amount(forecast.pool, forecast.capacity.bytes) +
+                               (is_count ? " " + forecast.pool : "") +
+                               (source == sources.end() ? "" : source->second);
   std::string memory = place_of(forecast.pool, forecast.process, device);
   if (forecast.pool == kRssPool) memory = "the host";
   if (forecast.pool == kSharedPool) memory = "shared memory";
   if (is_count) memory = forecast.process == kMainRole ? "the process" : forecast.process;
   if (!forecast.runs_out) {
     return fmt::format("{} never runs out of {}: the epoch ends first, after {} and at {}", memory,
-                       capacity, count_of(forecast.steps, "step"), amount(forecast.pool, forecast.peak));
+                       capacity, count_of(forecast.steps, "step"),
+                       amount(forecast.pool, forecast.peak));
   }
   const auto& [epoch, phase, step] = *forecast.runs_out;
   return fmt::format("{} runs out of {} in epoch {}, {} step {}{}", memory, capacity, epoch, phase,
@@ -224,7 +232,8 @@ std::vector<std::string> describe(const CardAccount& account) {
   add(account.other, "taken by other libraries");
   add(account.elsewhere, "in the context, or in other processes");
   add(account.free, "free");
-  parts.emplace_back(account.is_fragmented ? "fragmentation was the cause" : "fragmentation was not the cause");
+  parts.emplace_back(account.is_fragmented ? "fragmentation was the cause"
+                                           : "fragmentation was not the cause");
   return parts;
 }
 
@@ -238,7 +247,8 @@ std::string describe(const Site& site) {
   const Bytes before = site.baseline.value_or(0);
   std::string size = format_size(site.bytes);
   if (before > 0) size = fmt::format("{} more, {} in all", format_size(site.bytes - before), size);
-  return fmt::format("{}: {}{}", describe(site.origin->place), site.is_estimate ? "about " : "", size);
+  return fmt::format("{}: {}{}", describe(site.origin->place), site.is_estimate ? "about " : "",
+                     size);
 }
 
 std::string describe(const std::optional<Life>& life) {

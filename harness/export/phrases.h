@@ -48,7 +48,8 @@ std::string describe(const Forecast& forecast, const std::string& device);
 
 /// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
 /// "CPU tensors of rank:1". The words for a tensor pool are plural, and the others singular.
-std::string in_words(const std::string& pool, const std::string& process, const std::string& device);
+std::string in_words(const std::string& pool, const std::string& process,
+                     const std::string& device);
 
 std::string capitalized(std::string text);
 

@@ -95,15 +95,15 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
     if (is_cause_pool(pool)) live[pool]["blocks"] = held.blocks;
   }
   Json json{{"pool", event.pool},
-          {"process", event.process},
-          {"epoch", event.moment.epoch},
-          {"phase", event.moment.phase},
-          {"step", event.moment.step},
-          {"fatal", event.fatal},
-          {"requested", optional_to_json(event.requested)},
-          {"limit", optional_to_json(event.limit)},
-          {"tree_resident", optional_to_json(event.tree_resident)},
-          {"live", live}};
+            {"process", event.process},
+            {"epoch", event.moment.epoch},
+            {"phase", event.moment.phase},
+            {"step", event.moment.step},
+            {"fatal", event.fatal},
+            {"requested", optional_to_json(event.requested)},
+            {"limit", optional_to_json(event.limit)},
+            {"tree_resident", optional_to_json(event.tree_resident)},
+            {"live", live}};
   if (const std::optional<CardAccount>& account = event.account) {
     json["account"] = {{"tensors", account->tensors},
                        {"cached", account->cached},
@@ -152,15 +152,16 @@ Json run_to_json(const RunResult& run, const Result& result) {
       keep_telling_sites(growth.cause.sites);
       return finding_to_json(growth, /*with_stacks=*/false);
     });
-    return Json{{"role", process.role()},
-                {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
-                {"start", process.start},
-                {"epochs", epochs_to_json(process.epochs)},
-                {"epoch_peaks", std::move(epoch_peaks.at(process.role()))},
-                {"peaks", compositions_to_json(process.profile.peaks, /*in_full=*/true)},
-                {"baseline_peaks", compositions_to_json(run.expected_peaks_of(process), /*in_full=*/false)},
-                {"curve", curve_to_json(process.curve)},
-                {"gated", std::move(gated)}};
+    return Json{
+        {"role", process.role()},
+        {"sources", {{"epochs", process.sources.epochs}, {"steps", process.sources.steps}}},
+        {"start", process.start},
+        {"epochs", epochs_to_json(process.epochs)},
+        {"epoch_peaks", std::move(epoch_peaks.at(process.role()))},
+        {"peaks", compositions_to_json(process.profile.peaks, /*in_full=*/true)},
+        {"baseline_peaks", compositions_to_json(run.expected_peaks_of(process), /*in_full=*/false)},
+        {"curve", curve_to_json(process.curve)},
+        {"gated", std::move(gated)}};
   };
   const auto change_to_json = [](const EnvironmentChange& change) {
     return Json{{"key", change.key}, {"baseline", change.baseline}, {"measured", change.measured}};
@@ -193,7 +194,7 @@ Json run_to_json(const RunResult& run, const Result& result) {
           {"training_steps", run.training_steps()},
           {"environment_changes", array_of(run.environment_changes, change_to_json)},
           {"unmeasured", run.unmeasured},
-{"contexts", run.contexts},
+          {"contexts", run.contexts},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
           {"forecasts", array_of(run.forecasts, forecast_to_json)},
           {"findings", array_of(run.findings(),

@@ -83,8 +83,9 @@ std::string regression_causes(const RunResult& run, const Style& style) {
     if (const auto finding = findings.find(key_of(regression)); finding != findings.end()) {
       text += line("found", describe(finding->second, run.device));
     } else if (!cause.empty()) {
-      text += line("found",
-                   fmt::format("a rise in {}, in {}", in_words(regression.pool, regression.process, run.device), regression.phase));
+      text += line("found", fmt::format("a rise in {}, in {}",
+                                        in_words(regression.pool, regression.process, run.device),
+                                        regression.phase));
     }
     text += cause;
   }
@@ -99,8 +100,11 @@ std::string account_lines(const RunResult& run, const std::string& causes, const
   for (const std::string& part : describe(*fatal->account))
     text += line(text.empty() ? "the card" : "", part);
   Attribution cause = fatal->cause;
-  const auto is_told = [&](const std::string& words) { return causes.find(words) != std::string::npos; };
-  std::erase_if(cause.sites, [&](const Site& site) { return is_told(describe(site.origin->place)); });
+  const auto is_told = [&](const std::string& words) {
+    return causes.find(words) != std::string::npos;
+  };
+  std::erase_if(cause.sites,
+                [&](const Site& site) { return is_told(describe(site.origin->place)); });
   if (is_told(cause.advice.text)) cause.advice = {};
   return text + cause_lines(cause, style);
 }
@@ -155,7 +159,8 @@ std::string remark_lines(const RunResult& run) {
   if (run.virtual_run && !run.command.empty())
     text += line("virtual", describe(run.virtual_run->gpu) + "; no GPU was used");
   for (const auto& [pool, bytes] : run.contexts)
-    text += line("context", fmt::format("{} more of {}, with its modules", format_size(bytes), pool));
+    text +=
+        line("context", fmt::format("{} more of {}, with its modules", format_size(bytes), pool));
   if (const std::string caught = caught_errors_of(run); !caught.empty())
     text += line("note", caught);
   for (const auto& [pool, reason] : run.unmeasured)
@@ -178,7 +183,8 @@ std::string next_step(const RunResult& run, Verb verb, const Style& style) {
   if (!run.judgement.regressions.empty()) {
     const Comparison& worst = run.judgement.regressions.front();
     const bool may_explain =
-        !style.was_explained && (is_tensor_pool(worst.pool) || worst.pool == kHeapPool) && worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
+        !style.was_explained && (is_tensor_pool(worst.pool) || worst.pool == kHeapPool) &&
+        worst.cause.when && !worst.cause.sites.empty() && worst.cause.holder.empty();
     return line("next",
                 hint_for(worst.shape) + (may_explain ? "; --explain names the holder" : "")) +
            (reason == ToRecord::kIfMeant ? line("", "or, if the change is meant: " + update) : "");
@@ -215,8 +221,8 @@ std::string details_of(const RunResult& run, Verb verb, const Style& style) {
     text += difference_to_text(*run.accepted, run.device, style.palette);
   for (const Remark& warning : warnings_of(run)) text += line("warning", warning.text);
   const std::string causes = regression_causes(run, style) + finding_lines(run, verb, style);
-  return text + account_lines(run, causes, style) + causes + source_line(run) +
-         remark_lines(run) + next_step(run, verb, style);
+  return text + account_lines(run, causes, style) + causes + source_line(run) + remark_lines(run) +
+         next_step(run, verb, style);
 }
 
 }  // namespace peakgate

@@ -121,12 +121,14 @@ std::string snapshot_of(const ByPool<PeakStep>& steps) {
   const auto for_each_pool = [&](auto write) {
     return [&, write] {
       out.list([&] {
-        for (std::size_t i = 0; i < pools.size(); ++i) write(static_cast<std::int64_t>(i), pools[i]);
+        for (std::size_t i = 0; i < pools.size(); ++i)
+          write(static_cast<std::int64_t>(i), pools[i]);
       });
     };
   };
   out.dict("kind", kSnapshotMark, "pools", for_each_pool([&](auto, auto& pool) { out.put(pool); }),
-           "segments", for_each_pool([&](auto i, auto& pool) { put_segments(out, i, steps.at(pool)); }),
+           "segments",
+           for_each_pool([&](auto i, auto& pool) { put_segments(out, i, steps.at(pool)); }),
            "device_traces", for_each_pool([&](auto, auto& pool) {
              out.list([&] { put_events(out, pool, steps.at(pool)); });
            }));

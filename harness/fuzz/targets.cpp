@@ -108,7 +108,8 @@ void read_record(std::string_view input) {
 
   const Ending ending{.kind = static_cast<Ending::Kind>(log_bytes % 4)};
   const Capacity capacity{.bytes = 1 << 30, .source = "option"};
-  const Measurement measurement = collect(scratch(), ending, {}, scratch(), Lookout(scratch(), false, false));
+  const Measurement measurement =
+      collect(scratch(), ending, {}, scratch(), Lookout(scratch(), false, false));
   hold_against(describe_run(measurement, {.host = capacity, .devices = {{"sim:0", capacity}}}),
                sound_baseline());
 }

@@ -27,7 +27,8 @@ void for_each_name(int folder, Visit visit) {
   constexpr std::size_t kNamePlace = 19;
   alignas(8) static constinit std::array<char, 4096> entries{};
   lseek(folder, 0, SEEK_SET);
-  for (long size = 0; (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+  for (long size = 0;
+       (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
     std::uint16_t length = 0;
     for (long at = 0; at < size; at += length) {
       std::memcpy(&length, &entries[at + kLengthPlace], sizeof length);
@@ -58,7 +59,8 @@ void name_majority(int folder) {
     lead += kind == leader ? 1 : -1;
   });
   lead = 0;
-  for_each_name(folder, [&](const char* name) { lead += kind_of(folder, name) == leader ? 1 : -1; });
+  for_each_name(folder,
+                [&](const char* name) { lead += kind_of(folder, name) == leader ? 1 : -1; });
   if (lead > 0) record_writer::append_fact("most of descriptors", leader.data());
 }
 
@@ -76,7 +78,8 @@ void read() {
   close(folder);
   counters::set_level(record::kDescriptors, std::max<std::int64_t>(count, 0), 0);
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0)
-    counters::header().descriptor_limit = static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
+    counters::header().descriptor_limit =
+        static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
 }  // namespace peakgate::probe::descriptors

@@ -47,7 +47,9 @@ void note_first_tensor(const void* function) {
 }
 
 void note_gpu(int index) {
-  if (counters::header().accelerator != record::Accelerator::kCuda || !is_first_call(asked_for_gpu[index])) return;
+  if (counters::header().accelerator != record::Accelerator::kCuda ||
+      !is_first_call(asked_for_gpu[index]))
+    return;
   const KeepErrno keep_errno;
   const InProbe in_probe;
   if (void* driver = find_loaded_library(record::kCudaDriver)) {

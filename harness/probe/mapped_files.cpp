@@ -99,7 +99,8 @@ void remove(const void* address) {
 void read(std::int64_t of_all_files) {
   if (mapped_bytes <= 0) last = {.of_libraries = of_all_files, .most_named = last.most_named};
   const auto level = [&] {
-    return std::max<std::int64_t>(0, std::min(of_all_files - last.of_libraries, mapped_bytes.load()));
+    return std::max<std::int64_t>(0,
+                                  std::min(of_all_files - last.of_libraries, mapped_bytes.load()));
   };
   const bool is_known = counters::header().active().contains(record::kMapped);
   if (level() >= last.own + std::max(kLeastRise, last.own / 4) &&

@@ -109,8 +109,10 @@ void read() {
   // The kernel keeps no mark for private pages. What came and went is taken to have been private,
   // but for the pages of files that were there at the last reading.
   const std::int64_t of_files = status.bytes("\nRssFile:");
-  const std::int64_t unmapped = std::max<std::int64_t>(0, std::exchange(last_of_files, of_files) - of_files);
-  set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes, high_water - resident - unmapped);
+  const std::int64_t unmapped =
+      std::max<std::int64_t>(0, std::exchange(last_of_files, of_files) - of_files);
+  set(record::kPrivate, anonymous - counters::header().shared_anonymous_bytes,
+      high_water - resident - unmapped);
   mapped_files::read(of_files);
 }
 

@@ -238,7 +238,8 @@ void restart_epoch_peaks() { peaks_in_epoch = {}; }
 int epoch_peaks(peakgate_pool_peak_v1* peaks, int capacity) {
   int count = 0;
   for (const record::Slot slot : counters::header().active()) {
-    if (count >= capacity || record::is_sidelight(slot) || (slot == record::kHeap && !counters::header().heap_is_hooked))
+    if (count >= capacity || record::is_sidelight(slot) ||
+        (slot == record::kHeap && !counters::header().heap_is_hooked))
       continue;
     peakgate_pool_peak_v1& entry = peaks[count++];
     record::write_pool_name(slot, counters::header().accelerator, entry.pool, sizeof entry.pool);

@@ -202,8 +202,8 @@ constexpr std::uint64_t site_digest(std::uint64_t stack_digest, bool is_early) {
   return is_early ? ~stack_digest : stack_digest;
 }
 
-using Entry =
-    std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry, FactEntry,
-                 FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry, SiteEntry, ImportEntry, TensorEntry, PeakStepEntry>;
+using Entry = std::variant<ContextEntry, ReadingEntry, SampleEntry, HeldEntry, OutOfMemoryEntry,
+                           FactEntry, FileEntry, FrameEntry, CallEntry, StackEntry, CensusEntry,
+                           SiteEntry, ImportEntry, TensorEntry, PeakStepEntry>;
 
 }  // namespace peakgate::record

@@ -99,8 +99,8 @@ struct Header {
   Accelerator accelerator = Accelerator::kCuda;
   std::int64_t descriptor_limit = 0;
   std::array<std::int64_t, kMaxCudaDevices> most_in_graphs{};  // Of each device's reserved bytes.
-  Name program{};                     // For Python, its script or module.
-  Name function{};                    // What a child of Python's multiprocessing runs.
+  Name program{};                                              // For Python, its script or module.
+  Name function{};  // What a child of Python's multiprocessing runs.
   std::array<char, 1024> libc10_path{};
   std::array<std::array<char, 64>, 5> shared_files{};  // OpenMP's, and the newest storages.
   std::array<GpuInfo, kMaxCudaDevices> gpus{};

@@ -52,7 +52,8 @@ bool is_sound(const Header& h) {
                    h.steps_are_marked, h.has_trained, h.reached_step_limit, h.can_unwind,
                    h.has_python, h.follows_python, h.cuda_does_not_report, h.sees_driver) &&
          h.accelerator <= Accelerator::kXpu && is_count(h.descriptor_limit, kMostBytes) &&
-         std::ranges::all_of(h.most_in_graphs, [](auto most) { return is_count(most, kMostBytes); }) &&
+         std::ranges::all_of(h.most_in_graphs,
+                             [](auto most) { return is_count(most, kMostBytes); }) &&
          h.exit <= Exit::kImmediate && is_count(h.steps, kMostSteps) &&
          is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.in_run, kMostWork / 2) &&
          is_count(h.started_ns, kMostWork) &&
@@ -83,7 +84,7 @@ bool is_sound(const HeldEntry& e) {
 }
 bool is_sound(const OutOfMemoryEntry& e) {
   return counts_blocks(e.slot) && is_count(e.steps, kMostSteps) && e.requested >= 0 &&
- are_within(kMostBytes, +e.free, +e.idle_in_graphs) && are_flags(e.is_expandable);
+         are_within(kMostBytes, +e.free, +e.idle_in_graphs) && are_flags(e.is_expandable);
 }
 bool is_sound(const FrameEntry& e) { return are_flags(e.is_native); }
 bool is_sound(const SiteEntry& e) {

@@ -102,7 +102,8 @@ bool lacks_cuda(const record::Header& header) {
          !fs::exists(library.replace_filename("libc10_cuda.so"), absent);
 }
 
-void describe_environment(Measurement& measurement, const ProcessRecord& record, const GpuContexts& contexts) {
+void describe_environment(Measurement& measurement, const ProcessRecord& record,
+                          const GpuContexts& contexts) {
   const record::Header& header = record.header();
   measurement.environment.insert(record.facts().versions.begin(), record.facts().versions.end());
   if (!measurement.environment.contains("torch") && !measurement.environment.contains("libtorch")) {
@@ -129,7 +130,8 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record,
         .memory = header.gpus[i].memory,
         .context = contexts.of(header.pid, i)};
     if (is_cuda && !header.sees_driver) {
-      measurement.unmeasured[kOtherFamily] = "no call for memory passed the probe's hooks on the driver";
+      measurement.unmeasured[kOtherFamily] =
+          "no call for memory passed the probe's hooks on the driver";
     }
   }
 }

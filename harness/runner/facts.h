@@ -11,7 +11,8 @@
 
 namespace peakgate {
 
-/// What the probe and its Python hooks have said of one process. The comments give each fact's key and value.
+/// What the probe and its Python hooks have said of one process. The comments give each fact's key
+/// and value.
 struct Facts {
   struct Worker {
     pid_t pid = 0;
@@ -38,8 +39,8 @@ struct Facts {
   // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
   std::map<int, std::vector<Holder>> holders;
   std::map<std::uint64_t, std::string> modules;  // "module": ADDRESS PATH.
-  ByPool<std::string> largest;  // "most of POOL": a path, or a kind of descriptor.
-  std::string failure;  // "failure": the first error in a hook.
+  ByPool<std::string> largest;                   // "most of POOL": a path, or a kind of descriptor.
+  std::string failure;                           // "failure": the first error in a hook.
 
   void add(const std::string& key, const std::string& value);
 

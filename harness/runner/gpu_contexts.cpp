@@ -32,7 +32,8 @@ void* library() {
 
 bool has_machines_ids() {
   std::error_code unknown;
-  return fs::read_symlink("/proc/self/ns/pid", unknown) == "pid:[4026531836]";  // The kernel's first.
+  return fs::read_symlink("/proc/self/ns/pid", unknown) ==
+         "pid:[4026531836]";  // The kernel's first.
 }
 
 std::optional<std::int64_t> drivers_figure(const record::GpuInfo& gpu, pid_t pid) {
@@ -44,13 +45,15 @@ std::optional<std::int64_t> drivers_figure(const record::GpuInfo& gpu, pid_t pid
   const auto part = [&](std::size_t first, std::size_t count) {
     return fmt::format("{:02x}", fmt::join(std::span(gpu.uuid).subspan(first, count), ""));
   };
-  const std::string uuid =
-      fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
+  const std::string uuid = fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2),
+                                       part(8, 2), part(10, 6));
   void* device = nullptr;
   std::array<Client, 64> all{};
   auto count = static_cast<unsigned>(all.size());
-  if (!has_started || call_driver(library(), "nvmlDeviceGetHandleByUUID", uuid.c_str(), &device) != 0 ||
-      call_driver(library(), "nvmlDeviceGetComputeRunningProcesses_v3", device, &count, all.data()) != 0)
+  if (!has_started ||
+      call_driver(library(), "nvmlDeviceGetHandleByUUID", uuid.c_str(), &device) != 0 ||
+      call_driver(library(), "nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
+                  all.data()) != 0)
     return std::nullopt;
   for (const Client& client : std::span(all).first(std::min<std::size_t>(count, all.size()))) {
     const bool is_ours = has_machines_ids() ? std::cmp_equal(client.pid, pid) : count == 1;

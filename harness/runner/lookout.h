@@ -28,7 +28,9 @@ using Sightings = std::map<pid_t, Sighting>;
 class Lookout {
  public:
   Lookout(std::filesystem::path records, bool has_step_limit, bool has_real_gpus)
-      : records_(std::move(records)), has_step_limit_(has_step_limit), has_real_gpus_(has_real_gpus) {}
+      : records_(std::move(records)),
+        has_step_limit_(has_step_limit),
+        has_real_gpus_(has_real_gpus) {}
 
   /// Cheap enough to call at any rate. True once every trainer has ended at the step limit and a
   /// Python launcher only waits, as Lightning's does, for a result that they will never send.

@@ -134,12 +134,12 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                         virtual_folder);
   }
   launch.uncounted = [&](const auto& pids) { return foreign_resident_bytes(folder.path(), pids); };
-  Lookout lookout(folder.path(), program.limits.steps.has_value(), /*has_real_gpus=*/!program.virtual_gpu);
+  Lookout lookout(folder.path(), program.limits.steps.has_value(),
+                  /*has_real_gpus=*/!program.virtual_gpu);
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();
   const Ending ending = supervisor.run(launch);
-  Measurement measurement =
-      collect(folder.path(), ending, program.limits, program.folder, lookout);
+  Measurement measurement = collect(folder.path(), ending, program.limits, program.folder, lookout);
   account_for_unentered(measurement, lookout.unentered());
   if (program.virtual_gpu)
     read_virtual_report(measurement, *program.virtual_gpu, virtual_folder, program.folder);

@@ -73,7 +73,8 @@ void ProcessRecord::add(const record::ReadingEntry& entry) {
   Held& imported = imported_[entry.slot];
   // All that is there before the program begins was loaded with it, or handed down by a fork.
   const bool is_loading =
-      samples_.empty() && (entry.slot == record::kHeap || entry.slot == record::kRss || entry.slot == record::kPrivate);
+      samples_.empty() &&
+      (entry.slot == record::kHeap || entry.slot == record::kRss || entry.slot == record::kPrivate);
   if (is_loading) imported = {entry.end, entry.blocks};
   const Bytes own_peak =
       is_loading ? 0
@@ -128,11 +129,12 @@ void ProcessRecord::add(const record::OutOfMemoryEntry& entry) {
 void ProcessRecord::close_from_header() {
   for (const record::Slot slot : header_.active()) {
     const record::Pool& pool = header_.pools[slot];
-    add(record::ReadingEntry{.slot = slot,
-                             .peak = std::max(pool.peak, pool.live.bytes),
-                             .end = pool.live.bytes,
-                             .blocks = slot == record::kDescriptors ? pool.live.bytes : pool.live.blocks,
-                             .fresh = record::held(pool, header_.stretch, 0).bytes});
+    add(record::ReadingEntry{
+        .slot = slot,
+        .peak = std::max(pool.peak, pool.live.bytes),
+        .end = pool.live.bytes,
+        .blocks = slot == record::kDescriptors ? pool.live.bytes : pool.live.blocks,
+        .fresh = record::held(pool, header_.stretch, 0).bytes});
     for (std::uint8_t age = 1; age < record::kCohorts && record::counts_blocks(slot); ++age) {
       const auto [bytes, blocks] = record::held(pool, header_.stretch, age);
       if (blocks == 0) continue;
@@ -272,7 +274,7 @@ Trace ProcessRecord::to_trace(bool completed) const {
     for (const record::HeldEntry& entry : entries) {
       if (entry.age > index) continue;  // Born before a fork.
       trace.stretches[index].held[name_of(entry.slot)][index - entry.age] = {entry.bytes,
-                                                                               entry.blocks};
+                                                                             entry.blocks};
     }
   }
   return trace;
@@ -280,7 +282,8 @@ Trace ProcessRecord::to_trace(bool completed) const {
 
 ByPool<PeakStep> ProcessRecord::peak_steps(Origins& origins) const {
   ByPool<PeakStep> steps;
-  for (auto& [slot, step] : sites_.peak_steps(facts_.modules, origins)) steps[name_of(slot)] = std::move(step);
+  for (auto& [slot, step] : sites_.peak_steps(facts_.modules, origins))
+    steps[name_of(slot)] = std::move(step);
   return steps;
 }
 
@@ -291,14 +294,16 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
   for (const Refusal& error : refusals_) {
     const bool is_last = &error == &refusals_.back();
     if (events.size() + 1 >= kMostListed && !is_last) continue;
-    events.push_back({.pool = name_of(error.entry.slot),
-                      .process = trace.role.name,
-                      .moment = moment_of(trace, error.sample),
-                      .fatal = is_cut_ && is_last,
-                      .requested = static_cast<std::uint64_t>(error.entry.requested),
-                      .live = live_after(trace, error.sample),
- .free = error.entry.free < 0 ? std::nullopt : std::optional(+error.entry.free),
- .idle_in_graphs = error.entry.idle_in_graphs, .is_expandable = error.entry.is_expandable});
+    events.push_back(
+        {.pool = name_of(error.entry.slot),
+         .process = trace.role.name,
+         .moment = moment_of(trace, error.sample),
+         .fatal = is_cut_ && is_last,
+         .requested = static_cast<std::uint64_t>(error.entry.requested),
+         .live = live_after(trace, error.sample),
+         .free = error.entry.free < 0 ? std::nullopt : std::optional(+error.entry.free),
+         .idle_in_graphs = error.entry.idle_in_graphs,
+         .is_expandable = error.entry.is_expandable});
   }
   return events;
 }

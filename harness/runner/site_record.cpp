@@ -61,7 +61,8 @@ bool SiteRecord::add(const record::PeakStepEntry& entry) {
   return true;
 }
 
-const std::shared_ptr<const Origin>& SiteRecord::origin_of(std::uint32_t stack, Origins& source) const {
+const std::shared_ptr<const Origin>& SiteRecord::origin_of(std::uint32_t stack,
+                                                           Origins& source) const {
   origins_.resize(stacks_.size());
   known_calls_.resize(frames_.size());
   std::shared_ptr<const Origin>& origin = origins_[stack - 1];
@@ -86,28 +87,31 @@ std::map<record::Slot, PeakStep> SiteRecord::peak_steps(
     PeakStep& step = steps[slot] = {.modules = {""}, .has_backward = logged.first};
     std::map<std::uint64_t, std::size_t> numbers;
     for (const record::TensorEntry& entry : logged.second) {
-      const std::uint64_t module = modules.contains(+entry.module) ? entry.module : entry.outer_module;
+      const std::uint64_t module =
+          modules.contains(+entry.module) ? entry.module : entry.outer_module;
       std::size_t& number = numbers[module];
       if (const auto path = modules.find(module); number == 0 && path != modules.end()) {
         number = step.modules.size();
         step.modules.push_back(path->second);
       }
-      const bool has_forward = entry.forward_stack != 0 && !stacks_[entry.forward_stack - 1].frames.empty();
-      step.tensors.push_back({.bytes = entry.bytes,
-                              .address = entry.address,
-                              .born = entry.born,
-                              .died = entry.died,
-                              .origin = origin_of(entry.stack, source),
-                              .forward = origin_of(has_forward ? entry.forward_stack : entry.stack, source),
-                              .module = number,
-                              .stage = static_cast<StepTensor::Stage>(entry.stage),
-                              .label = static_cast<StepTensor::Label>(entry.label),
-                              .is_early = entry.is_early,
-                              .has_graph = entry.has_graph,
-                              .saw_forward = entry.saw_forward,
-                              .saw_backward = entry.saw_backward,
-                              .outlived_backward = entry.outlived_backward,
-                              .steps = entry.steps});
+      const bool has_forward =
+          entry.forward_stack != 0 && !stacks_[entry.forward_stack - 1].frames.empty();
+      step.tensors.push_back(
+          {.bytes = entry.bytes,
+           .address = entry.address,
+           .born = entry.born,
+           .died = entry.died,
+           .origin = origin_of(entry.stack, source),
+           .forward = origin_of(has_forward ? entry.forward_stack : entry.stack, source),
+           .module = number,
+           .stage = static_cast<StepTensor::Stage>(entry.stage),
+           .label = static_cast<StepTensor::Label>(entry.label),
+           .is_early = entry.is_early,
+           .has_graph = entry.has_graph,
+           .saw_forward = entry.saw_forward,
+           .saw_backward = entry.saw_backward,
+           .outlived_backward = entry.outlived_backward,
+           .steps = entry.steps});
     }
   }
   return steps;
@@ -123,8 +127,8 @@ void SiteRecord::confirm_provisional_census(std::size_t sample) {
   counts_.push_back({.sample = sample, .sites = std::exchange(provisional_, {})});
 }
 
-std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch, record::Accelerator accelerator,
-                                         Origins& source) const {
+std::vector<Census> SiteRecord::censuses(const Trace& trace, std::uint32_t first_stretch,
+                                         record::Accelerator accelerator, Origins& source) const {
   std::map<std::pair<std::uint32_t, record::Slot>, Span> lives;  // The longest.
   for (const Count& count : counts_) {
     for (const record::SiteEntry& site : count.sites) {

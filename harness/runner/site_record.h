@@ -10,7 +10,8 @@
 
 namespace peakgate {
 
-/// The stacks, censuses and peak steps in one process's log. Each `add` returns false for a damaged entry.
+/// The stacks, censuses and peak steps in one process's log. Each `add` returns false for a damaged
+/// entry.
 class SiteRecord {
  public:
   bool add(const record::FileEntry& entry);
@@ -28,7 +29,8 @@ class SiteRecord {
   void confirm_provisional_census(std::size_t sample);
 
   /// `first_stretch` is the probe's number for the trace's first.
-  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch, record::Accelerator accelerator,
+  [[nodiscard]] std::vector<Census> censuses(const Trace& trace, std::uint32_t first_stretch,
+                                             record::Accelerator accelerator,
                                              Origins& source) const;
 
   /// `modules` has the paths, by address.

@@ -60,7 +60,8 @@ Json profiles_to_json(const std::vector<Profile>& profiles) {
   Json json = Json::array();
   for (const Profile& profile : profiles) {
     json.push_back(profile_to_json(profile, /*with_places=*/false));
-    if (!profile.peaks.empty()) json.back()["peaks"] = compositions_to_json(profile.peaks, /*in_full=*/false);
+    if (!profile.peaks.empty())
+      json.back()["peaks"] = compositions_to_json(profile.peaks, /*in_full=*/false);
   }
   return json;
 }

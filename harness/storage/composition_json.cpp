@@ -27,7 +27,8 @@ std::vector<JsonField> few_items(const JsonField& field) {
 
 ByKind read_kinds(const JsonField& field) {
   ByKind kinds{};
-  for (std::size_t i = 0; i < kinds.size(); ++i) kinds[i] = field.or_empty(kKindNames.at(i), read_size);
+  for (std::size_t i = 0; i < kinds.size(); ++i)
+    kinds[i] = field.or_empty(kKindNames.at(i), read_size);
   return kinds;
 }
 
@@ -37,7 +38,8 @@ Json module_to_json(const ModuleShare& share, bool in_full) {
             {"kinds", kinds_to_json(share.kinds, /*with_zeros=*/false)}};
   for (std::size_t i = 0; in_full && i < share.places.size(); ++i) {
     const Frame& place = share.places.at(i);
-    if (!place.file.empty()) json["lines"][kKindNames.at(i)] = {{"file", place.file}, {"line", place.line}};
+    if (!place.file.empty())
+      json["lines"][kKindNames.at(i)] = {{"file", place.file}, {"line", place.line}};
   }
   return json;
 }
@@ -53,13 +55,12 @@ ModuleShare read_module(const JsonField& field) {
 }
 
 Json composition_to_json(const Composition& peak, bool in_full) {
-  Json json{{"bytes", peak.kinds.total()},
-            {"kinds", kinds_to_json(peak.kinds, /*with_zeros=*/in_full)},
-            {"modules", Json::array()},
-            {"has_backward", peak.has_backward},
-            {"recomputes", peak.recomputes},
-            {"levels", peak.levels}};
-  for (const ModuleShare& share : peak.modules) json["modules"].push_back(module_to_json(share, in_full));
+  Json json{
+      {"bytes", peak.kinds.total()},   {"kinds", kinds_to_json(peak.kinds, /*with_zeros=*/in_full)},
+      {"modules", Json::array()},      {"has_backward", peak.has_backward},
+      {"recomputes", peak.recomputes}, {"levels", peak.levels}};
+  for (const ModuleShare& share : peak.modules)
+    json["modules"].push_back(module_to_json(share, in_full));
   if (!in_full) return json;
   Json timeline = Json::object();
   for (std::size_t i = 0; i < kKindNames.size(); ++i) {
@@ -81,7 +82,8 @@ Composition read_composition(const JsonField& field) {
   Composition peak{.kinds = read_kinds(field["kinds"]),
                    .has_backward = field["has_backward"].flag(),
                    .recomputes = field["recomputes"].flag()};
-  for (const JsonField& item : few_items(field["modules"])) peak.modules.push_back(read_module(item));
+  for (const JsonField& item : few_items(field["modules"]))
+    peak.modules.push_back(read_module(item));
   for (const JsonField& item : few_items(field["levels"])) peak.levels.push_back(read_size(item));
   const std::optional<JsonField> timeline = field.find("timeline");
   if (!timeline) return peak;

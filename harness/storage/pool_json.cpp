@@ -7,7 +7,8 @@
 namespace peakgate {
 namespace {
 
-constexpr auto kUnits = std::to_array<std::string_view>({"tensors", "blocks", "pages", "segments", "mappings", "count", "shown"});
+constexpr auto kUnits = std::to_array<std::string_view>(
+    {"tensors", "blocks", "pages", "segments", "mappings", "count", "shown"});
 
 Pool read_pool(const std::string& name, const JsonField& row) {
   // A unit of a later release has only its levels gated.
@@ -22,7 +23,7 @@ Pool read_pool(const std::string& name, const JsonField& row) {
           .rounding = row["rounding"].index(),
           .tolerance = {row["share"].number(), row["floor"].count(), row["growth"].count()},
           .symptom_of = row["symptom_of"].each(&JsonField::text),
- .may_be_absent = row.or_empty("may_be_absent", &JsonField::flag)};
+          .may_be_absent = row.or_empty("may_be_absent", &JsonField::flag)};
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Json pool_table_to_json() {
                         {"floor", pool.tolerance.floor},
                         {"growth", pool.tolerance.growth},
                         {"symptom_of", pool.symptom_of},
-{"may_be_absent", pool.may_be_absent}};
+                        {"may_be_absent", pool.may_be_absent}};
   }
   return table;
 }

@@ -21,8 +21,9 @@ Field(const char*, Place) -> Field<Place>;
 inline constexpr int kFormat = 1;
 
 /// A recording may lack these keys, and their fields then stay empty.
-inline constexpr auto kOptionalKeys = std::to_array<std::string_view>(
-    {"peak_steps", "capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable", "context"});
+inline constexpr auto kOptionalKeys =
+    std::to_array<std::string_view>({"peak_steps", "capacities", "largest", "in_graphs", "free",
+                                     "idle_in_graphs", "is_expandable", "context"});
 
 template <typename T>
 inline constexpr auto kFields = nullptr;
@@ -39,8 +40,8 @@ void for_each_field(const auto& visit) {
 
 /// A long list of such objects is stored as an array for each field.
 template <typename T>
-inline constexpr bool kHasColumns =
-    std::is_same_v<T, Interval> || std::is_same_v<T, Reading> || std::is_same_v<T, SiteCount> || std::is_same_v<T, StepTensor>;
+inline constexpr bool kHasColumns = std::is_same_v<T, Interval> || std::is_same_v<T, Reading> ||
+                                    std::is_same_v<T, SiteCount> || std::is_same_v<T, StepTensor>;
 
 /// An Origin, with its frames as numbers in the run's table of them.
 struct StoredOrigin {
@@ -145,7 +146,22 @@ inline constexpr auto kFields<Census> =
     std::tuple{Field{"interval", &Census::interval}, Field{"pools", &Census::pools}};
 
 template <>
-inline constexpr auto kFields<StepTensor> = std::tuple{Field{"bytes", &StepTensor::bytes}, Field{"address", &StepTensor::address}, Field{"born", &StepTensor::born}, Field{"died", &StepTensor::died}, Field{"origin", &StepTensor::origin}, Field{"forward", &StepTensor::forward}, Field{"module", &StepTensor::module}, Field{"stage", &StepTensor::stage}, Field{"label", &StepTensor::label}, Field{"is_early", &StepTensor::is_early}, Field{"has_graph", &StepTensor::has_graph}, Field{"saw_forward", &StepTensor::saw_forward}, Field{"saw_backward", &StepTensor::saw_backward}, Field{"outlived_backward", &StepTensor::outlived_backward}, Field{"steps", &StepTensor::steps}};
+inline constexpr auto kFields<StepTensor> =
+    std::tuple{Field{"bytes", &StepTensor::bytes},
+               Field{"address", &StepTensor::address},
+               Field{"born", &StepTensor::born},
+               Field{"died", &StepTensor::died},
+               Field{"origin", &StepTensor::origin},
+               Field{"forward", &StepTensor::forward},
+               Field{"module", &StepTensor::module},
+               Field{"stage", &StepTensor::stage},
+               Field{"label", &StepTensor::label},
+               Field{"is_early", &StepTensor::is_early},
+               Field{"has_graph", &StepTensor::has_graph},
+               Field{"saw_forward", &StepTensor::saw_forward},
+               Field{"saw_backward", &StepTensor::saw_backward},
+               Field{"outlived_backward", &StepTensor::outlived_backward},
+               Field{"steps", &StepTensor::steps}};
 
 template <>
 inline constexpr auto kFields<PeakStep> =
@@ -172,7 +188,11 @@ inline constexpr auto kFields<Trace> =
                Field{"intervals", &Trace::intervals},
                Field{"pools", &Trace::pools},
                Field{"site_counts", &Trace::censuses},
-               Field{"holders", &Trace::holders}, Field{"peak_steps", &Trace::peak_steps}, Field{"capacities", &Trace::capacities}, Field{"largest", &Trace::largest}, Field{"in_graphs", &Trace::in_graphs}};
+               Field{"holders", &Trace::holders},
+               Field{"peak_steps", &Trace::peak_steps},
+               Field{"capacities", &Trace::capacities},
+               Field{"largest", &Trace::largest},
+               Field{"in_graphs", &Trace::in_graphs}};
 
 template <>
 inline constexpr auto kFields<Moment> = std::tuple{
@@ -187,11 +207,14 @@ inline constexpr auto kFields<OutOfMemoryEvent> =
                Field{"requested", &OutOfMemoryEvent::requested},
                Field{"limit", &OutOfMemoryEvent::limit},
                Field{"tree_resident", &OutOfMemoryEvent::tree_resident},
-               Field{"live", &OutOfMemoryEvent::live}, Field{"free", &OutOfMemoryEvent::free}, Field{"idle_in_graphs", &OutOfMemoryEvent::idle_in_graphs}, Field{"is_expandable", &OutOfMemoryEvent::is_expandable}};
+               Field{"live", &OutOfMemoryEvent::live},
+               Field{"free", &OutOfMemoryEvent::free},
+               Field{"idle_in_graphs", &OutOfMemoryEvent::idle_in_graphs},
+               Field{"is_expandable", &OutOfMemoryEvent::is_expandable}};
 
 template <>
-inline constexpr auto kFields<Gpu> =
-    std::tuple{Field{"model", &Gpu::model}, Field{"memory", &Gpu::memory}, Field{"context", &Gpu::context}};
+inline constexpr auto kFields<Gpu> = std::tuple{
+    Field{"model", &Gpu::model}, Field{"memory", &Gpu::memory}, Field{"context", &Gpu::context}};
 
 template <>
 inline constexpr auto kFields<MadeUp> = std::tuple{

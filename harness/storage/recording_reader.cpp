@@ -47,7 +47,8 @@ void require_sound(const Trace& trace, const JsonField& field) {
       return one.module < modules.size() && one.bytes > 0 && one.bytes <= Bytes{1} << 40 &&
              one.born >= 0 && (one.died == 0 || one.died > one.born);
     };
-    require(step.tensors.size() <= 1 << 20 && std::ranges::all_of(step.tensors, is_sound), "peak_steps");
+    require(step.tensors.size() <= 1 << 20 && std::ranges::all_of(step.tensors, is_sound),
+            "peak_steps");
   }
   require(std::ranges::is_sorted(trace.censuses, {}, &Census::interval) &&
               (trace.censuses.empty() || trace.censuses.back().interval < next),

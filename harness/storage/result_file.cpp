@@ -7,8 +7,8 @@
 #include "analysis/roles.h"
 #include "analysis/sentences.h"
 #include "analysis/sites/site_growth.h"
-#include "storage/json_field.h"
 #include "storage/composition_json.h"
+#include "storage/json_field.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/recording_file.h"
@@ -255,7 +255,8 @@ RunResult read_run(const JsonField& field) {
   for (ProcessReport& process : run.processes)
     process.is_python = run.environment.contains("python");
   for (const JsonField& process : processes) {
-    run.judgement.expected_peaks[process["role"].text()] = process.or_empty("baseline_peaks", read_compositions);
+    run.judgement.expected_peaks[process["role"].text()] =
+        process.or_empty("baseline_peaks", read_compositions);
   }
   if (const auto contexts = field.find("contexts")) {
     for (const auto& [pool, bytes] : contexts->members()) run.contexts[pool] = bytes.count();

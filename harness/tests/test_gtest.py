@@ -93,7 +93,7 @@ def test_a_fault_has_its_size_and_its_site(messages, test, fault, place):
 @pytest.mark.parametrize(
     ("test", "remedy"),
     [
-        ("MisspeltPool", "unknown pool 'cuda'; use cpu, heap, sim:0 or cuda:N"),
+        ("MisspeltPool", "unknown pool 'cuda'; use cpu, heap, pinned, sim:0 or cuda:N"),
         ("PoolThatIsRead", "only a baseline gates it"),
         ("UnusedDevice", "allocated nothing on that device"),
         ("OneRepetition", "at least 2 repetitions"),

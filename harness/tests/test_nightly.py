@@ -55,7 +55,10 @@ def test_a_red_night_on_a_fresh_runner_says_what_grew_and_since_which_commit(che
     planted = checkout.commit({"train": train_script(MIB)}, "Keep the outputs")
     assert night() == 1
     line = f"**Failing** `train` on `cpu` since commit `{planted[:10]}` (`Keep the outputs`): "
-    assert line + "`cpu` grew by 1.00 MiB" in output(checkout, "summary.md").splitlines()[2]
+    assert (
+        line + "`temporaries` grew most as `cpu` grew by 1.00 MiB"
+        in output(checkout, "summary.md").splitlines()[2]
+    )
     assert "Step up" not in output(checkout, "summary.md")
     assert len(on_remote(checkout, "ls-tree", "-r", BRANCH)) == 2
     assert checkout.git("status", "--porcelain") == ""

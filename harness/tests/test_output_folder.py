@@ -7,7 +7,15 @@ import pytest
 from driver import MIB, ROOT, TOY, TOY_IN_SHELL
 from repositories import files_in, finish, start
 
-NAMES = ["result.json", "report.html", "junit.xml", "summary.md", "epochs.csv", "recording.json.gz"]
+NAMES = [
+    "result.json",
+    "report.html",
+    "junit.xml",
+    "summary.md",
+    "epochs.csv",
+    "recording.json.gz",
+    "snapshot.pickle",
+]
 
 
 def names_in(folder):
@@ -40,8 +48,8 @@ def test_nor_does_a_clone_that_cannot_be_built(recorded):
     scripts = shutil.copytree(ROOT / "scripts", recorded.folder / "clone/scripts")
     (scripts / "setup").write_text("#!/bin/sh\nexit 1\n")
     for words, files in [
-        ("update --from peakgate-out", 5),
-        ("check --out=a", 5),
+        ("update --from peakgate-out", 6),
+        ("check --out=a", 6),
         ("check --from peakgate-out", 1),
         ("check", 0),
     ]:

@@ -13,6 +13,7 @@ ROW = {
     "unit": "tensors",
     "memory": "host",
     "in_total": False,
+    "may_be_absent": False,
     "rounding": 1,
     "share": 0.5,
     "floor": 0,

@@ -78,7 +78,9 @@ def test_diff_shows_both_directions_and_no_noise(recorded):
     more = recorded("diff", "same", "more/result.json")
     assert more.code == 0
     row = next(
-        line.split() for line in more.out.splitlines() if " train " in line and "peak" in line
+        line.split()
+        for line in more.out.splitlines()
+        if line.split()[:3] == ["cpu", "train", "peak"]
     )
     assert row == ["cpu", "train", "peak", "0-3", "2.00", "MiB", "3.00", "MiB", "+1.00", "MiB"]
     assert "-1.00 MiB" in recorded("diff", "more", recorded.baseline).out

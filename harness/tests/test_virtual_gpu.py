@@ -79,7 +79,9 @@ def test_a_kept_loss_fails_and_every_output_says_virtual(gated):
     assert forecast["capacity"] == card["memory"] - card["context"] < card["memory"]
 
 
-@pytest.mark.parametrize(("bug", "key"), [("graphs", "graph_pools"), ("fragments", "allocator_cache")])
+@pytest.mark.parametrize(
+    ("bug", "key"), [("graphs", "graph_pools"), ("fragments", "allocator_cache")]
+)
 def test_growth_in_reserved_memory_alone_leads_with_its_line_as_an_estimate(gated, bug, key):
     reply = gate(gated, "check", bug)
     pools = {regression["pool"] for regression in reply.run["regressions"]}

@@ -15,10 +15,10 @@
 
 /// Defines a call of the runtime that goes on to the driver's, with up to three integers or
 /// pointers. It looks that up as a real runtime does, so that the probe's hooks see it.
-#define PEAKGATE_THROUGH_DRIVER(name, drivers)                                             \
-  PEAKGATE_CALL name(void* first, void* second, void* third) {                             \
-    static auto* const call = reinterpret_cast<decltype(&(name))>(driver_call(#drivers));  \
-    return call(first, second, third);                                                     \
+#define PEAKGATE_THROUGH_DRIVER(name, drivers)                                            \
+  PEAKGATE_CALL name(void* first, void* second, void* third) {                            \
+    static auto* const call = reinterpret_cast<decltype(&(name))>(driver_call(#drivers)); \
+    return call(first, second, third);                                                    \
   }
 
 namespace peakgate::virtual_gpu {

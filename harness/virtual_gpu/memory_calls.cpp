@@ -3,6 +3,8 @@
 
 #include <array>
 #include <atomic>
+#include <map>
+#include <mutex>
 
 #include "virtual_gpu/calls.h"
 #include "virtual_gpu/machine.h"
@@ -40,11 +42,21 @@ struct AllocationProperties {
   int device;
 };
 
-/// What cuMemCreate makes. PyTorch releases it as it unmaps it.
+/// What cuMemCreate makes. It lasts until it is released and no address maps it.
 struct Physical {
   int device;
   std::size_t bytes;
+  std::atomic<int> holds = 1;
 };
+
+void let_go(Physical* made) {
+  if (--made->holds > 0) return;
+  memory::give_back(made->device, made->bytes);
+  delete made;
+}
+
+std::mutex mapped_lock;
+auto& mapped = *new std::map<Address, Physical*>;  // PyTorch unmaps at exit.
 
 /// The default pool of a device. It keeps nothing back, so its reserved bytes are those in use.
 struct Pool {
@@ -112,7 +124,8 @@ PEAKGATE_CALL cudaMemPoolSetAttribute(Pool* pool, int attribute) {
 }
 
 /// A graph's own allocations are in the default pool's figures here.
-PEAKGATE_CALL cudaDeviceGetGraphMemAttribute(int /*device*/, int /*attribute*/, std::uint64_t* value) {
+PEAKGATE_CALL cudaDeviceGetGraphMemAttribute(int /*device*/, int /*attribute*/,
+                                             std::uint64_t* value) {
   return answer(value, 0);
 }
 
@@ -132,12 +145,24 @@ PEAKGATE_CALL cuMemCreate(Physical** made, std::size_t bytes, const AllocationPr
 }
 
 PEAKGATE_CALL cuMemRelease(Physical* made) {
-  memory::give_back(made->device, made->bytes);
-  delete made;
+  let_go(made);
+  return kSuccess;
+}
+
+PEAKGATE_CALL cuMemMap(Address start, std::size_t /*bytes*/, std::size_t /*offset*/,
+                       Physical* made) {
+  const std::scoped_lock hold(mapped_lock);
+  if (!mapped.emplace(start, made).second) return kInvalidValue;
+  ++made->holds;
   return kSuccess;
 }
 
 PEAKGATE_CALL cuMemUnmap(Address start, std::size_t bytes) {
+  const std::scoped_lock hold(mapped_lock);
+  for (auto at = mapped.lower_bound(start); at != mapped.end() && at->first < start + bytes;
+       at = mapped.erase(at)) {
+    let_go(at->second);
+  }
   contents::forget(start, bytes);
   return kSuccess;
 }

@@ -19,9 +19,11 @@ constexpr Threshold kPages{
 constexpr Threshold kPageSlope{256 << 10,
                                "Growth there also needs {size} a step, since a healthy allocator "
                                "drifts by up to 100 KiB as it fragments."};
-constexpr Threshold kFewestThings{16, "Descriptors and shared mappings must grow by {n}, since a loader opens a few as it starts."};
+constexpr Threshold kFewestThings{
+    16,
+    "Descriptors and shared mappings must grow by {n}, since a loader opens a few as it starts."};
 constexpr std::array kThresholds{kTensorSpike, kHeapSlope, kHeapGrowth, kHeapSpike,
-                                 kHeapOther,   kPages,     kPageSlope, kFewestThings};
+                                 kHeapOther,   kPages,     kPageSlope,  kFewestThings};
 
 }  // namespace
 
@@ -33,7 +35,8 @@ bool is_above_noise(const Finding& finding) {
   const bool is_spike = finding.shape == Shape::kSpike;
   if (is_tensor_pool(finding.pool)) return finding.bytes >= (is_spike ? kTensorSpike.value : 1);
   if (is_limited_pool(finding.pool))
- return is_growth(finding.shape) && (finding.blocks >= kFewestThings.value || finding.bytes >= kPages.value);
+    return is_growth(finding.shape) &&
+           (finding.blocks >= kFewestThings.value || finding.bytes >= kPages.value);
   if (is_block_pool(finding.pool)) {
     if (!is_growth(finding.shape))
       return finding.bytes >= (is_spike ? kHeapSpike : kHeapOther).value;

@@ -32,9 +32,9 @@ struct Excuse {
 extern const Excuse kUnevenSteps, kGarbage, kPythonDrift, kWorkingMemory, kCarriedOver, kSameMemory,
     kKeptPages, kSharedTensors, kInFlight, kLazyState;
 /// In the order in which they are asked.
-inline constexpr std::array kExcuses{&kUnevenSteps,   &kGarbage,       &kPythonDrift,
-                                     &kWorkingMemory, &kCarriedOver,   &kSameMemory,
-                                     &kKeptPages,     &kSharedTensors, &kInFlight, &kLazyState};
+inline constexpr std::array kExcuses{&kUnevenSteps, &kGarbage,    &kPythonDrift, &kWorkingMemory,
+                                     &kCarriedOver, &kSameMemory, &kKeptPages,   &kSharedTensors,
+                                     &kInFlight,    &kLazyState};
 
 /// Takes what `detect` found, with its sites.
 Shapes excuse(Shapes detected, const Trace& trace);

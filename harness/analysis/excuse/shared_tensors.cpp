@@ -13,7 +13,8 @@ constexpr std::array kThresholds{kLargest};
 bool is_of_sending(const Site& site) {
   const std::vector<Frame> stack = site.origin->stack();
   const auto innermost = std::ranges::find(stack, "", &Frame::module);
-  return (innermost != stack.end() && innermost->file.find("/multiprocessing/") != std::string::npos) ||
+  return (innermost != stack.end() &&
+          innermost->file.find("/multiprocessing/") != std::string::npos) ||
          std::ranges::any_of(stack, [](const Frame& frame) {
            return frame.file.ends_with("torch/multiprocessing/reductions.py");
          });

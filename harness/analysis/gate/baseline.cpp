@@ -136,7 +136,8 @@ void copy_pool(Profile& fresh, const Profile& old, const std::string& pool) {
   for_each_pair(fresh.whole, old.whole, copy);
   // The order of a step's tensors can be chance, where they are made on several threads.
   if (fresh.peaks.contains(pool) && old.peaks.contains(pool) &&
-      fresh.peaks[pool].kinds == old.peaks.at(pool).kinds && fresh.peaks[pool].modules == old.peaks.at(pool).modules)
+      fresh.peaks[pool].kinds == old.peaks.at(pool).kinds &&
+      fresh.peaks[pool].modules == old.peaks.at(pool).modules)
     fresh.peaks[pool].levels = old.peaks.at(pool).levels;
   if (fresh.leeway.contains(pool)) fresh.leeway[pool] = old.leeway_of(pool);
   const auto is_in_pool = [&](const Growth& growth) { return growth.pool == pool; };

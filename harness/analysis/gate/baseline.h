@@ -18,7 +18,7 @@ struct Baseline {
   Environment packages;
   Environment workload;  // "command" and "batch". They are not gated.
   std::vector<Profile> processes;
-  std::vector<Profile> trees;  // One for each node.
+  std::vector<Profile> trees;      // One for each node.
   std::set<std::string> families;  // Of the pools that the release which wrote it could measure.
 
   /// One of format 1 has only the fine figures.

@@ -31,8 +31,8 @@ Environment counts_in(const Baseline& run) {
   const auto workers = std::ranges::count_if(
       run.processes, [](const Profile& one) { return role_kind(one.role) == "worker"; });
   Environment counts{{"the number of epochs", std::to_string(epochs.size())},
-          {"the number of steps", std::to_string(main_steps(epochs).second)},
-          {"the number of workers", std::to_string(workers)}};
+                     {"the number of steps", std::to_string(main_steps(epochs).second)},
+                     {"the number of workers", std::to_string(workers)}};
   for (const auto& [pool, peak] : run.processes.front().peaks) {
     std::string& state = counts["gradient checkpointing"];
     if (peak.has_backward && state != "on") state = peak.recomputes ? "on" : "off";

@@ -20,7 +20,8 @@ std::set<std::string> pools_not_in(const Profile& profile, const Profile& other)
   return pools;
 }
 
-Remark missing_from_profile(const ProcessReport& process, const Profile& expected, const ByPool<std::string>& unmeasured) {
+Remark missing_from_profile(const ProcessReport& process, const Profile& expected,
+                            const ByPool<std::string>& unmeasured) {
   const Profile& measured = process.profile;
   if (measured.whole.empty() && !expected.whole.empty()) return say::kNoWholeRun();
   // One comes and goes with the size of a step, and the other with a framework's release.
@@ -92,15 +93,18 @@ Remark too_few_steps(const std::vector<ProcessReport>& processes, const Baseline
                       });
 }
 
-Remark missing_from_run(const std::vector<ProcessReport>& processes, const ByPool<std::string>& unmeasured, const Baseline& baseline) {
+Remark missing_from_run(const std::vector<ProcessReport>& processes,
+                        const ByPool<std::string>& unmeasured, const Baseline& baseline) {
   const ByRole measured(processes);
   for (const Profile& expected : baseline.processes) {
     if (is_needed_role(expected.role) && measured[expected.role] == nullptr) {
       return say::kNoProcess(expected.role);
     }
   }
-  return first_reason(processes, baseline, [&](const ProcessReport& process, const Profile& expected) {
- return missing_from_profile(process, expected, unmeasured); });
+  return first_reason(processes, baseline,
+                      [&](const ProcessReport& process, const Profile& expected) {
+                        return missing_from_profile(process, expected, unmeasured);
+                      });
 }
 
 std::vector<Remark> missing_from_baseline(const std::vector<ProcessReport>& processes,

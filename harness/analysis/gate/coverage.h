@@ -17,7 +17,8 @@ Remark too_few_steps(const std::vector<ProcessReport>& processes, const Baseline
 
 /// The first training process, kind of phase or pool that the baseline has and the run did not
 /// measure.
-Remark missing_from_run(const std::vector<ProcessReport>& processes, const ByPool<std::string>& unmeasured, const Baseline& baseline);
+Remark missing_from_run(const std::vector<ProcessReport>& processes,
+                        const ByPool<std::string>& unmeasured, const Baseline& baseline);
 
 /// A note on each thing that the run has and the baseline cannot judge.
 std::vector<Remark> missing_from_baseline(const std::vector<ProcessReport>& processes,

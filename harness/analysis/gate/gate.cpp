@@ -40,10 +40,12 @@ void judge_process(const ProcessReport& process, const Profile& expected, const 
   for (Comparison& regression : levels.regressions) regression.shape = suspects.behind(regression);
   append(growth.regressions, levels.regressions);
   attribute(growth.regressions, process, expected);
-  for (Comparison& regression : growth.regressions) name_what_grew(regression, process.profile, expected);
+  for (Comparison& regression : growth.regressions)
+    name_what_grew(regression, process.profile, expected);
   judgement.expected_peaks[process.role()] = expected.peaks;
   // Each tensor or segment that is kept takes some heap too.
-  if (std::ranges::any_of(growth.regressions, is_growth, &Comparison::shape)) growth.warnings.clear();
+  if (std::ranges::any_of(growth.regressions, is_growth, &Comparison::shape))
+    growth.warnings.clear();
   attribute(growth.warnings, process, expected);
   // A slope is only drift if no line has gained more than it did for the baseline.
   std::erase_if(growth.warnings, [](const Comparison& one) { return one.cause.sites.empty(); });
@@ -91,7 +93,9 @@ Profile with_pools_of(const Profile& run, const Profile& stored, const Baseline&
   Profile expected = with_cuda_numbered_as(stored, run.pools());
   const std::set<std::string> used = expected.pools();
   for (const std::string& pool : run.pools()) {
-    const bool was_unused = pool_of(pool).may_be_absent ? baseline.knows(pool) : is_device_pool(pool) && is_tensor_pool(pool);
+    const bool was_unused = pool_of(pool).may_be_absent
+                                ? baseline.knows(pool)
+                                : is_device_pool(pool) && is_tensor_pool(pool);
     if (!was_unused || used.contains(pool)) continue;
     for (Epochs* epochs : {&expected.epochs, &expected.whole}) {
       for_each_place(*epochs, [&](ByPool<Levels>& pools) { pools[pool] = {}; });
@@ -200,8 +204,9 @@ void judge_tree(const Profile& tree, const Evidence& run, const Baseline& baseli
 /// Reserved memory follows the device's tensors, and is a cause itself where those have passed.
 void sort_causes_first(std::vector<Comparison>& regressions) {
   const bool has_growth = std::ranges::any_of(regressions, is_growth, &Comparison::shape);
-  const bool has_device_tensors = std::ranges::any_of(
-      regressions, [](const Comparison& one) { return is_device_pool(one.pool) && is_tensor_pool(one.pool); });
+  const bool has_device_tensors = std::ranges::any_of(regressions, [](const Comparison& one) {
+    return is_device_pool(one.pool) && is_tensor_pool(one.pool);
+  });
   std::ranges::stable_sort(regressions, {}, [&](const Comparison& one) {
     const bool is_cause =
         is_cause_pool(one.pool) || (is_device_pool(one.pool) && !has_device_tensors);
@@ -223,7 +228,7 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
   Judgement judgement{.reason = too_few_steps(run.processes, baseline)};
   judgement.has_hardly_trained = !judgement.reason.empty();
   Terms terms{.tolerances = &tolerances,
- .baseline = &baseline,
+              .baseline = &baseline,
               .is_same_software = run.is_same_software,
               .is_partial = !run.is_complete || judgement.has_hardly_trained};
   const bool has_workers = std::ranges::any_of(run.processes, is_worker_role, &ProcessReport::role);
@@ -246,7 +251,8 @@ Judgement judge(const Evidence& run, Baseline baseline, const Tolerances& tolera
   for (const Profile& tree : run.trees) judge_tree(tree, run, baseline, terms, judgement);
   sort_causes_first(judgement.regressions);
 
-  if (judgement.reason.empty()) judgement.reason = missing_from_run(run.processes, run.unmeasured, baseline);
+  if (judgement.reason.empty())
+    judgement.reason = missing_from_run(run.processes, run.unmeasured, baseline);
   if (!terms.is_partial) judgement.notes = missing_from_baseline(run.processes, baseline);
   if (!judgement.reason.empty())
     judgement.improvements.clear();  // A run that did less is not a better one.

@@ -40,7 +40,7 @@ struct Judgement {
   std::vector<Finding> excused;          // New growth that a rule of the gate has let pass.
   std::vector<Comparison> improvements;  // The largest in each pool.
   std::map<std::string, ByPool<Composition>> expected_peaks;  // The baseline's, by role.
-  std::vector<Comparison> epoch_peaks;   // Every one, passing or not.
+  std::vector<Comparison> epoch_peaks;                        // Every one, passing or not.
 };
 
 /// A regression stands whatever else is missing. Without one, a run passes only if it covers the

@@ -118,7 +118,8 @@ class Composer {
                       ? "optimizer"
                       : kStages.at(static_cast<std::size_t>(tensor.stage));
       if (all.stage == "forward" && tensor.module == 0 && !step_.has_backward) all.stage = "other";
-      if (all.stage == "forward" || all.stage == "backward") all.module = step_.modules[tensor.module];
+      if (all.stage == "forward" || all.stage == "backward")
+        all.module = step_.modules[tensor.module];
       std::erase(all.module, kRepeated);
     }
     std::vector<LiveTensor> live;
@@ -135,7 +136,8 @@ class Composer {
   }
 
   [[nodiscard]] std::string name_of(std::size_t i) const {
-    return natures_[i].is_workspace ? "(workspaces)" : folded(step_.modules[step_.tensors[i].module]);
+    return natures_[i].is_workspace ? "(workspaces)"
+                                    : folded(step_.modules[step_.tensors[i].module]);
   }
 
   [[nodiscard]] std::vector<ModuleShare> modules(Bytes rest) const {
@@ -202,8 +204,8 @@ std::vector<KindChange> kinds_beside(const Composition& now, const Composition* 
   for (std::size_t i = 0; i < kKindNames.size(); ++i) {
     const Bytes earlier = before == nullptr ? now.kinds[i] : before->kinds[i];
     if (now.kinds[i] == 0 && earlier == 0) continue;
-    KindChange& one = changes.emplace_back(
-        KindChange{.kind = static_cast<Kind>(i), .bytes = now.kinds[i], .change = now.kinds[i] - earlier});
+    KindChange& one = changes.emplace_back(KindChange{
+        .kind = static_cast<Kind>(i), .bytes = now.kinds[i], .change = now.kinds[i] - earlier});
     std::map<std::string, Bytes> by_module;
     for (const ModuleShare& share : now.modules) by_module[share.name] += share.kinds[i];
     if (one.change != 0) {

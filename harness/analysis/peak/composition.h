@@ -38,8 +38,8 @@ struct Composition {
 
   // The rest is not kept in a baseline, nor compared.
   Moment moment;
-  std::string stage;   // "forward", "backward", "optimizer" or "other".
-  std::string module;  // In which the peak was reached, with its numbers.
+  std::string stage;             // "forward", "backward", "optimizer" or "other".
+  std::string module;            // In which the peak was reached, with its numbers.
   std::vector<ByKind> timeline;  // At up to 400 points, each the highest of its time.
   Remark advice;
 
@@ -57,7 +57,7 @@ struct KindChange {
   Kind kind = Kind::kOther;
   Bytes bytes = 0;
   Bytes change = 0;
-  std::string module;  // With those inside it, it has most of the change, or else of the bytes.
+  std::string module;   // With those inside it, it has most of the change, or else of the bytes.
   Bytes of_module = 0;  // Its change, or else its bytes.
   Frame place;
 };

@@ -25,7 +25,8 @@ struct Maker {
 };
 
 bool has_any(const std::string& text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string::npos; });
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return text.find(part) != std::string::npos; });
 }
 
 Maker maker_of(const Origin& origin) {
@@ -56,8 +57,8 @@ Maker maker_of(const Origin& origin) {
 /// cuBLAS takes one for each thread and stream as it is first used, and keeps it.
 bool is_workspace(const StepTensor& tensor) {
   constexpr std::int64_t kUnit = 128 << 10;
-  return tensor.label == Label::kNone && tensor.is_early && tensor.steps > 1 && tensor.died == 0 && tensor.bytes >= 1 << 20 &&
-         tensor.bytes % kUnit == 0;
+  return tensor.label == Label::kNone && tensor.is_early && tensor.steps > 1 && tensor.died == 0 &&
+         tensor.bytes >= 1 << 20 && tensor.bytes % kUnit == 0;
 }
 
 class Sorter {
@@ -75,7 +76,8 @@ class Sorter {
     Maker maker = known->second;
     maker.is_optimizer &= tensor.stage == Stage::kOther;  // A closure may run the whole step.
     const Kind kind = kind_of(tensor, maker);
-    const bool is_of_pass = kind == Kind::kActivations || (kind == Kind::kGradients && !maker.reduces_gradients);
+    const bool is_of_pass =
+        kind == Kind::kActivations || (kind == Kind::kGradients && !maker.reduces_gradients);
     // Without labels, a gradient that is kept and zeroed would look the same.
     if (is_on_gpu_ && is_of_pass && is_workspace(tensor) && !parameters_.empty())
       return {.kind = Kind::kTemporaries, .is_workspace = true};

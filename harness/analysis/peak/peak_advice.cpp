@@ -40,7 +40,8 @@ Remedy checkpointing(std::span<const LiveTensor> live) {
       by_layers[one.module.substr(0, number + 1)] += one.tensor->bytes;
   }
   if (by_layers.empty()) return {};
-  const auto& [layers, bytes] = *std::ranges::max_element(by_layers, {}, [](auto& it) { return it.second; });
+  const auto& [layers, bytes] =
+      *std::ranges::max_element(by_layers, {}, [](auto& it) { return it.second; });
   return {bytes, say::kCheckpoint(layers, format_size(bytes))};
 }
 
@@ -60,12 +61,14 @@ Remark advice_on_peak(const Composition& peak, std::span<const LiveTensor> live)
   });
   if (peak.has_backward) {
     consider(say::kChunkedLoss, [&](const LiveTensor& one) {
-      return one.tensor->stage != Stage::kOther && one.tensor->bytes >= least / 8 && is_in_loss(one);
+      return one.tensor->stage != Stage::kOther && one.tensor->bytes >= least / 8 &&
+             is_in_loss(one);
     });
     if (!peak.recomputes) remedies.push_back(checkpointing(live));
   } else if (peak.moment.phase != kTrainPhase && peak.moment.phase != kSetupPhase) {
     consider(say::kEvaluationGraph, [](const LiveTensor& one) {
-      return one.nature.kind == Kind::kActivations && one.tensor->has_graph && !one.tensor->saw_backward;
+      return one.nature.kind == Kind::kActivations && one.tensor->has_graph &&
+             !one.tensor->saw_backward;
     });
   }
   const Remedy& best = *std::ranges::max_element(remedies, {}, &Remedy::saving);

@@ -21,8 +21,7 @@ SiteLevels without_small_sites(SiteLevels levels) {
 
 void add_levels(std::vector<SiteLevels>& levels, const Trace& trace, const std::string& pool) {
   const Censuses censuses(trace, pool);
-  const View start =
-      pool == kHeapPool ? first_of(censuses.views(&SiteCount::last_step)) : View{};
+  const View start = pool == kHeapPool ? first_of(censuses.views(&SiteCount::last_step)) : View{};
   const std::vector<std::string> phases_in_whole = whole_phases(trace);
   const auto add = [&](const std::optional<View>& view, const std::string& phase) {
     if (!view) return;

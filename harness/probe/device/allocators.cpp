@@ -131,9 +131,8 @@ void stand_in_for(const Allocator& allocator, bool is_pinned) {
   if (std::ranges::count(kAllocateHooks, real) > 0) return;
   const std::size_t hook = hook_for(classes, real, is_pinned);
   const std::scoped_lock hold(lock);
-  if (hook == kMostHooks ||
-      !write_pointer(number_of(static_cast<void*>(place)),
-                     reinterpret_cast<std::uintptr_t>(kAllocateHooks[hook])))
+  if (hook == kMostHooks || !write_pointer(number_of(static_cast<void*>(place)),
+                                           reinterpret_cast<std::uintptr_t>(kAllocateHooks[hook])))
     give_up();
 }
 

@@ -49,12 +49,12 @@ bool is_for_allocator() {
   if (allocators::is_allocating()) return true;
   const InProbe in_probe;
   std::array<void*, 48> returns;
-  return std::ranges::any_of(
-      std::span(returns).first(native_frames::capture(returns)), [](const void* address) {
-        native_frames::Module module{};
-        return native_frames::locate(address, module) &&
-               std::strstr(module.path, libtorch::kCudaLibrary) != nullptr;
-      });
+  return std::ranges::any_of(std::span(returns).first(native_frames::capture(returns)),
+                             [](const void* address) {
+                               native_frames::Module module{};
+                               return native_frames::locate(address, module) &&
+                                      std::strstr(module.path, libtorch::kCudaLibrary) != nullptr;
+                             });
 }
 
 void add_segment(const Request& request, void* key) {
@@ -102,7 +102,8 @@ bool has_slots(int device) {
 
 void add_tensor(int device, void* block, std::size_t bytes) {
   if (!has_slots(device)) return;
-  void* const key = ledger::add(record::kFirstCuda + device, in_space(Space::kDevice, block), bytes);
+  void* const key =
+      ledger::add(record::kFirstCuda + device, in_space(Space::kDevice, block), bytes);
   tell_virtual_gpu(block, static_cast<std::int64_t>(bytes));
   if (open_captures.load(kRelaxed) <= 0) return;
   in_graphs.put(number_of(key), 1);

@@ -74,34 +74,34 @@ using namespace peakgate::probe;  // NOLINT(google-build-using-namespace)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 /// The driver's own function of that name.
-#define REAL(name)                                                                                \
-  [] {                                                                                            \
-    static constinit NextFunction<decltype(name)> next(#name, peakgate::record::kCudaDriver);     \
-    return next.get();                                                                            \
+#define REAL(name)                                                                            \
+  [] {                                                                                        \
+    static constinit NextFunction<decltype(name)> next(#name, peakgate::record::kCudaDriver); \
+    return next.get();                                                                        \
   }()
 
 /// Those that take a stream come twice: `_ptsz` has a default stream for each thread.
-#define HOOKS_WITH_STREAM(suffix)                                                                 \
-  int cuMemAllocAsync##suffix(Number* block, std::size_t bytes, Stream stream) {                  \
-    return take({current_device(), bytes}, block,                                                 \
-                [&] { return REAL(cuMemAllocAsync##suffix)(block, bytes, stream); });             \
-  }                                                                                               \
-  int cuMemAllocFromPoolAsync##suffix(Number* block, std::size_t bytes, void* pool, Stream on) {  \
-    return take({current_device(), bytes}, block,                                                 \
-                [&] { return REAL(cuMemAllocFromPoolAsync##suffix)(block, bytes, pool, on); });   \
-  }                                                                                               \
-  int cuMemFreeAsync##suffix(Number block, Stream stream) {                                       \
-    device_memory::note_freed(block, /*is_handle=*/false);                                        \
-    return REAL(cuMemFreeAsync##suffix)(block, stream);                                           \
-  }                                                                                               \
-  int cuStreamBeginCapture_v2##suffix(Stream stream, int mode) {                                  \
-    const int status = REAL(cuStreamBeginCapture_v2##suffix)(stream, mode);                       \
-    if (status == kSuccess) device_memory::note_capture(/*begins=*/true);                         \
-    return status;                                                                                \
-  }                                                                                               \
-  int cuStreamEndCapture##suffix(Stream stream, void** graph) {                                   \
-    device_memory::note_capture(/*begins=*/false);                                                \
-    return REAL(cuStreamEndCapture##suffix)(stream, graph);                                       \
+#define HOOKS_WITH_STREAM(suffix)                                                                \
+  int cuMemAllocAsync##suffix(Number* block, std::size_t bytes, Stream stream) {                 \
+    return take({current_device(), bytes}, block,                                                \
+                [&] { return REAL(cuMemAllocAsync##suffix)(block, bytes, stream); });            \
+  }                                                                                              \
+  int cuMemAllocFromPoolAsync##suffix(Number* block, std::size_t bytes, void* pool, Stream on) { \
+    return take({current_device(), bytes}, block,                                                \
+                [&] { return REAL(cuMemAllocFromPoolAsync##suffix)(block, bytes, pool, on); });  \
+  }                                                                                              \
+  int cuMemFreeAsync##suffix(Number block, Stream stream) {                                      \
+    device_memory::note_freed(block, /*is_handle=*/false);                                       \
+    return REAL(cuMemFreeAsync##suffix)(block, stream);                                          \
+  }                                                                                              \
+  int cuStreamBeginCapture_v2##suffix(Stream stream, int mode) {                                 \
+    const int status = REAL(cuStreamBeginCapture_v2##suffix)(stream, mode);                      \
+    if (status == kSuccess) device_memory::note_capture(/*begins=*/true);                        \
+    return status;                                                                               \
+  }                                                                                              \
+  int cuStreamEndCapture##suffix(Stream stream, void** graph) {                                  \
+    device_memory::note_capture(/*begins=*/false);                                               \
+    return REAL(cuStreamEndCapture##suffix)(stream, graph);                                      \
   }
 
 #define HOOK_THAT_FREES(name)                              \
@@ -204,8 +204,10 @@ namespace peakgate::probe {
 namespace {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define HOOK(name) \
-  Hook { #name, [] { return reinterpret_cast<void*>(name); } }
+#define HOOK(name)                                      \
+  Hook {                                                \
+    #name, [] { return reinterpret_cast<void*>(name); } \
+  }
 
 struct Hook {
   const char* name;

@@ -12,7 +12,7 @@
 #define PEAKGATE_EXECUTE                                                                         \
   "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbb" \
   "bS7_"
-#define PEAKGATE_EVALUATE                                                                          \
+#define PEAKGATE_EVALUATE                                                                         \
   "_ZN5torch8autograd6Engine17evaluate_functionERSt10shared_ptrINS0_9GraphTaskEEPNS0_4NodeERNS0_" \
   "11InputBufferERKS2_INS0_10ReadyQueueEE"
 #define PEAKGATE_THREAD_INIT \

@@ -13,10 +13,10 @@
 
 #include "probe/address_map.h"
 #include "probe/hooks/next_symbol.h"
-#include "probe/mapped_files.h"
 #include "probe/imports.h"
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
+#include "probe/mapped_files.h"
 #include "probe/sync.h"
 
 namespace peakgate::probe::mappings {
@@ -55,7 +55,8 @@ void count_shared(Mapping mapping) {
 
 void note_storage(Mapping mapping, const Path& path) {
   // LibTorch's name for it has the process that made it.
-  const bool is_own = std::strtol(&path[std::strlen(record::kStoragePath)], nullptr, 10) == getpid();
+  const bool is_own =
+      std::strtol(&path[std::strlen(record::kStoragePath)], nullptr, 10) == getpid();
   if (is_receiving) {
     if (is_own || received_count == received.size()) return;
     received[received_count++] = mapping;
@@ -75,7 +76,8 @@ void note_file(Mapping mapping, int file) {
     return;
   }
   has_seen_shared = true;
-  const bool is_storage = counters::header().follows_python && starts_with(path, record::kStoragePath);
+  const bool is_storage =
+      counters::header().follows_python && starts_with(path, record::kStoragePath);
   is_storage ? note_storage(mapping, path) : count_shared(mapping);
 }
 

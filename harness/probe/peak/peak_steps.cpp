@@ -82,7 +82,8 @@ Id new_record() {
   if (id != 0 && !state.live.reserve_one()) give_back(std::exchange(id, 0));
   const std::size_t bytes = state.records.mapped_bytes() + state.live.mapped_bytes();
   if (bytes != state.bytes_left_out)
-    counters::leave_out(static_cast<std::int64_t>(bytes - std::exchange(state.bytes_left_out, bytes)));
+    counters::leave_out(
+        static_cast<std::int64_t>(bytes - std::exchange(state.bytes_left_out, bytes)));
   return id;
 }
 
@@ -164,7 +165,7 @@ void add(Block block, const stages::Birth& birth) {
                       .forward_stack = birth.forward_stack,
                       .address = ledger::address_of(block),
                       .module = birth.module,
-.outer_module = birth.outer_module,
+                      .outer_module = birth.outer_module,
                       .bytes = bytes,
                       .born = ++pool.clock},
             .at_birth = now,

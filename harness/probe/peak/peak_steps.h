@@ -8,7 +8,8 @@
 //        ----                          --           the open step's dead, until that step ends
 //            ---------------                        kept, until another step is higher
 //
-// Only tensors that have a site are followed. Thread-safe; the lock is the innermost of the probe's.
+// Only tensors that have a site are followed. Thread-safe; the lock is the innermost of the
+// probe's.
 #pragma once
 
 #include <cstdint>

@@ -30,7 +30,7 @@ struct Thread {
   std::uint32_t forward_of = 0;  // The count of ends, plus 1, in a forward pass.
   bool was_in_forward = false;
   int open_nodes = 0;
-  Maker maker;                         // Of the outermost node that is running.
+  Maker maker;                          // Of the outermost node that is running.
   const void* frame_at_node = nullptr;  // The innermost module's, as that node began.
 };
 
@@ -90,7 +90,7 @@ Birth of_new_tensor(stacks::Id stack) {
   Birth birth{.has_graph = all != nullptr && is_recording(),
               .stack = stack,
               .module = number_of(call.first_local),
-.outer_module = number_of(call.of_caller)};
+              .outer_module = number_of(call.of_caller)};
   if (thread.open_nodes > 0 && open_backwards.load(kRelaxed) > 0) {
     // A checkpoint runs its modules again, with the graph on.
     const bool is_in_module = call.frame != nullptr && call.frame != thread.frame_at_node;
@@ -104,7 +104,8 @@ Birth of_new_tensor(stacks::Id stack) {
   }
   // A module that runs with the graph on and makes no node may be a loader's transform.
   const bool evaluates = call.frame != nullptr && !birth.has_graph;
-  if ((all != nullptr && note_new_nodes(*all, {birth.module, birth.outer_module, stack})) || evaluates)
+  if ((all != nullptr && note_new_nodes(*all, {birth.module, birth.outer_module, stack})) ||
+      evaluates)
     thread.forward_of = ends();
   const bool is_in_forward = call.frame != nullptr || thread.forward_of == ends();
   if (is_in_forward && !thread.was_in_forward) shared(totals.forwards).fetch_add(1, kRelaxed);

@@ -2,8 +2,8 @@
 //
 // No hook goes on a module, since that would change what is compiled. The module is the `self` of
 // the innermost frame of Module.__call__. A forward pass begins with such a frame, or when autograd
-// numbers a new node, and lasts until backward or the step ends. What a node allocates in backward belongs to
-// the module and the stack of the first tensor that was made after the node was.
+// numbers a new node, and lasts until backward or the step ends. What a node allocates in backward
+// belongs to the module and the stack of the first tensor that was made after the node was.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,8 @@ void end_backward();
 void begin_node(const void* node);
 void end_node();
 
-/// Until an optimizer has first stepped, what looks like the end of a step may be the middle of one.
+/// Until an optimizer has first stepped, what looks like the end of a step may be the middle of
+/// one.
 void doubt_steps(bool are_doubted);
 bool are_steps_doubted();
 void end_step();

@@ -63,8 +63,10 @@ sites::Share sample(record::Slot slot, std::int64_t bytes, std::int64_t weight, 
       stacks::current(slot == record::kHeap ? stacks::kMost * 3 / 4 : stacks::kMost);
   const std::int64_t work = counters::header().follows_python ? 1 : kNativeWork;
   if (budget != nullptr) budget->spend(work + (stack > known ? kNewStackWork : 0));
-  return {.site = sites::find(stack, slot), .bytes = weight, .is_estimate = weight != bytes,
- .birth = slot < record::kHeap ? stages::of_new_tensor(stack) : stages::Birth{}};
+  return {.site = sites::find(stack, slot),
+          .bytes = weight,
+          .is_estimate = weight != bytes,
+          .birth = slot < record::kHeap ? stages::of_new_tensor(stack) : stages::Birth{}};
 }
 
 }  // namespace

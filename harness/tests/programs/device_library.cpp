@@ -16,7 +16,8 @@ namespace {
 template <typename... Arguments>
 int call_driver(const char* name, Arguments... arguments) {
   using Find = int(const char*, void**, int, std::uint64_t, int*);
-  auto* find = reinterpret_cast<Find*>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
+  auto* find =
+      reinterpret_cast<Find*>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
   find("cuGetProcAddress", reinterpret_cast<void**>(&find), 12'000, 0, nullptr);
   int (*function)(Arguments...) = nullptr;
   find(name, reinterpret_cast<void**>(&function), 12'000, 0, nullptr);

@@ -1,5 +1,5 @@
-// As much of NVML as tells of a card's processes: the one in the file CLIENT_FILE holds CLIENT_BYTES,
-// beside OTHER_CLIENTS more.
+// As much of NVML as tells of a card's processes: the one in the file CLIENT_FILE holds
+// CLIENT_BYTES, beside OTHER_CLIENTS more.
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -22,7 +22,8 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, void** /*device*/) {
 
 int nvmlDeviceGetComputeRunningProcesses_v3(void* /*device*/, unsigned* count, Client* clients) {
   *count = 1 + std::stoi(std::getenv("OTHER_CLIENTS"));
-  for (unsigned i = 0; i < *count; ++i) clients[i] = {1, std::stoull(std::getenv("CLIENT_BYTES")), 0};
+  for (unsigned i = 0; i < *count; ++i)
+    clients[i] = {1, std::stoull(std::getenv("CLIENT_BYTES")), 0};
   std::ifstream(std::getenv("CLIENT_FILE")) >> clients[0].pid;
   return 0;
 }

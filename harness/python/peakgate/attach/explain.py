@@ -51,7 +51,9 @@ def read_questions() -> list[Question]:
 
 
 class Explainer:
-    def __init__(self, observer: Observer, progress: Progress, package: str, load: Callable[[str], Any]) -> None:
+    def __init__(
+        self, observer: Observer, progress: Progress, package: str, load: Callable[[str], Any]
+    ) -> None:
         self._progress = progress
         self._probe = progress.probe
         self._package = package

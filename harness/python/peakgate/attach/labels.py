@@ -193,4 +193,6 @@ def paths_under(module: object, path: str, seen: set[int]) -> Iterator[tuple[int
         part = f"#{name}" if str(name).isdecimal() and is_repeated else name
         is_wrapper = name in WRAPPERS or (name == "module" and type(module).__name__ in PARALLEL)
         if child is not None:
-            yield from paths_under(child, path if is_wrapper else f"{path}.{part}".lstrip("."), seen)
+            yield from paths_under(
+                child, path if is_wrapper else f"{path}.{part}".lstrip("."), seen
+            )

@@ -51,9 +51,11 @@ def failure_phrase(failure: Failure | None, quote: Quote = brief) -> str:
     rise = amount(failure.measured - failure.baseline) + " a step" * (failure.measure == "growth")
     shape = f" ({quote(failure.shape)})" if failure.shape else ""
     site = f", at {quote(failure.site)}" if failure.site else ""
-    if failure.kind:
+    if failure.kind and failure.kind != "other":
         module = f" of {quote(failure.module)}" if failure.module else ""
-        return f"{quote(failure.kind)}{module} grew most as {pool} grew by {rise}{phase}{shape}{site}"
+        return (
+            f"{quote(failure.kind)}{module} grew most as {pool} grew by {rise}{phase}{shape}{site}"
+        )
     return f"{pool} grew by {rise}{phase}{shape}{site}"
 
 

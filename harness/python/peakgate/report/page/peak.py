@@ -145,5 +145,7 @@ def _bars_of(
         parts=parts,
     )
     for inner, child in sorted(node.children.items(), key=lambda item: -item[1].size):
-        yield from _bars_of(child, f"{path}.{inner}".lstrip("."), inner, depth + 1, left, whole, order)
+        yield from _bars_of(
+            child, f"{path}.{inner}".lstrip("."), inner, depth + 1, left, whole, order
+        )
         left += child.size
