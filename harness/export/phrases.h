@@ -58,7 +58,7 @@ std::vector<std::string> describe(const CardAccount& account);
 
 std::string describe(const Frame& frame);
 
-/// "model.py:41 in validation_step: 32.0 MiB, up from 1.00 MiB". A sampled size has "about" before
+/// "model.py:41 in validation_step: 31.0 MiB more, 32.0 MiB in all". A sampled size has "about" before
 /// it.
 std::string describe(const Site& site);
 
