@@ -1,6 +1,6 @@
 peakgate_library(analysis
   advice.cpp forecast.cpp lives.cpp nodes.cpp out_of_memory.cpp phases.cpp pools.cpp
-  process_report.cpp result.cpp
+  process_report.cpp result.cpp room.cpp fit/search.cpp fit/trials.cpp
   figures/cuda_numbering.cpp figures/leeway.cpp figures/own_memory.cpp figures/profile.cpp
   figures/summary.cpp figures/tree.cpp
   peak/composition.cpp peak/kinds.cpp peak/peak_advice.cpp

@@ -241,7 +241,9 @@ struct Measurement {
   std::vector<Trace> bystanders;  // Too small for a role; they count only in the tree's total.
   std::optional<Ranks> ranks;
   bool has_python = false;
-  bool lacks_cuda = false;  // The first process's LibTorch was built without it.
+  bool has_joined_alone = false;            // Under --world-size, it has made a process group.
+  std::optional<std::int64_t> epoch_steps;  // Of a real epoch, if a trial cut its own short.
+  bool lacks_cuda = false;                  // The first process's LibTorch was built without it.
   ByPool<std::string> unmeasured;
   std::vector<OutOfMemoryEvent> out_of_memory;
   ByPool<Gpu> gpus;

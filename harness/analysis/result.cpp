@@ -41,6 +41,8 @@ bool RunResult::is_simulated() const {
          std::ranges::any_of(processes, [](const auto& p) { return p.start.contains(kSimPool); });
 }
 
+bool RunResult::lacks_headroom() const { return judgement.reason.key == say::kTooLittleRoom.key; }
+
 std::int64_t RunResult::training_steps() const {
   return processes.empty() ? 0 : main_steps(processes.front().profile.epochs).second;
 }
@@ -48,6 +50,7 @@ std::int64_t RunResult::training_steps() const {
 void RunResult::forget_comparisons() {
   judgement = {.verdict = judgement.verdict, .reason = judgement.reason};
   has_baseline = false;
+  if (room) room->needed_before.reset();
   to_record.clear();
   to_reproduce.clear();
   forgiven.clear();
@@ -93,6 +96,7 @@ Verdict Result::verdict() const {
 
 int Result::exit_code() const {
   if (std::ranges::any_of(runs, &RunResult::is_unsaved)) return 2;
+  if (fit && std::ranges::any_of(fit->searches, &Search::failure)) return 3;
   const Verdict overall = verdict();
   if (overall == Verdict::kRegression) return 1;
   const bool is_complete_run =
@@ -143,6 +147,14 @@ RunResult describe_run(const Measurement& measurement, const ForecastInputs& inp
         forecast(trace, process.shapes.findings, inputs, all_pages - own_pages(trace)),
         std::back_inserter(run.forecasts));
   }
+  for (const ProcessReport& process : run.processes) {
+    for (Room& room : rooms_of(process.profile)) {
+      if (!inputs.devices.contains(room.pool)) continue;
+      room.capacity = inputs.devices.at(room.pool).bytes;
+      if (!run.room || room.free_share(room.needed) < run.room->free_share(run.room->needed))
+        run.room = room;
+    }
+  }
   if (run.judgement.reason.empty()) run.judgement.reason = run.missing_ranks();
   advise(run);
   return run;
@@ -170,6 +182,12 @@ void apply_baseline(RunResult& run, const Baseline& baseline, const Tolerances& 
   }
   run.judgement = std::move(judgement);
   run.has_baseline = true;
+  for (const Profile& profile : baseline.processes) {
+    for (const Room& old : rooms_of(profile)) {
+      if (run.room)
+        run.room->needed_before = std::max(run.room->needed_before.value_or(0), old.needed);
+    }
+  }
   advise(run);
   if (run.processes.empty()) return;
   Baseline own = run.as_baseline();

@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "analysis/fit/fit.h"
 #include "analysis/forecast.h"
 #include "analysis/gate/changes.h"
 #include "analysis/gate/difference.h"
 #include "analysis/gate/gate.h"
+#include "analysis/room.h"
 
 namespace peakgate {
 
@@ -50,6 +52,7 @@ struct RunResult {
   ByPool<Bytes> contexts;  // Of real GPUs, as in Gpu.
   std::vector<OutOfMemoryEvent> out_of_memory;
   std::vector<Forecast> forecasts;
+  std::optional<Room> room;  // If it used a device whose capacity is known.
   std::optional<VirtualRun> virtual_run;
   Environment environment;
   Environment packages;
@@ -63,6 +66,7 @@ struct RunResult {
   [[nodiscard]] std::vector<Finding> excused() const;
   [[nodiscard]] const ByPool<Composition>& expected_peaks_of(const ProcessReport& process) const;
   [[nodiscard]] bool is_simulated() const;
+  [[nodiscard]] bool lacks_headroom() const;
   [[nodiscard]] std::int64_t training_steps() const;
 
   /// Leaves what was measured, with its verdict and reason.
@@ -89,6 +93,7 @@ struct Result {
   Verb verb = Verb::kRun;
   Provenance provenance;
   std::vector<RunResult> runs;
+  std::optional<Fit> fit;  // Then the verb is `run`, and the runs are the trials that decide it.
 
   /// A regression outranks an unjudged run. A canary must fail: any other end leaves it unjudged.
   [[nodiscard]] Verdict verdict() const;

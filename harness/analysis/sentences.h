@@ -52,6 +52,8 @@ inline constexpr Sentence
   kDeviceUnused{"device_unused", "no allocation on {} was reported"},
   kVirtualGpuUnused{"device_unused", "the program put no tensor on the virtual GPU; let it use cuda, "
                     "or run it with --virtual-gpu none"},
+  kNeverJoined{"never_joined", "the program made no process group with torch.distributed, so it did "
+               "not run as one rank of {}; drop --world-size or the suite's world_size"},
   kLimitUnused{"limit_unused", "the device limit applied to nothing: the program allocated on no "
                "device; let it use one, or drop --device-limit or the suite's device_limit"},
 
@@ -59,6 +61,9 @@ inline constexpr Sentence
   kNotRun{"not_run", "not run: peakgate was interrupted"},
   kInterrupted{"interrupted", "peakgate was interrupted"},
   kNotRecorded{"not_recorded", "the recording has no further run"},
+  kNoCard{"no_card", "a headroom is asked for, and the run used no GPU of a known size"},
+  kHeadroomUnsure{"headroom_unsure", "the run that was to test its headroom gave no answer: {}"},
+  kTooLittleRoom{"too_little_room", "it must leave {} of the card free, and {}"},
   kNoBaseline{"no_baseline", "no baseline: {} is missing"},
   kUnsaved{"unsaved", "{}"},
   kHardlyTrained{"hardly_trained", "it hardly trained: '{}' has {}, and {} in the baseline"},
@@ -79,6 +84,11 @@ inline constexpr Sentence
   kStepsUnseen{"steps_unseen", "no steps were seen, so only levels are judged, not growth; add {} "
                "marks"},
   kEndedByLimit{"ended_by_limit", "ended by --max-steps after {}"},
+  kNoValidation{"no_validation", "no validation pass came in the trial's {}, and one may need "
+                "more; --max-steps runs a trial for longer"},
+  kLoneRank{"lone_rank", "one process ran as rank {} of {}, and got back what it sent; NCCL's own "
+            "buffers are not counted, and on real cards they have taken 0.5 to 0.7 GB for each "
+            "process group, and 3.3 GB for an all-to-all"},
   kNotEndedByLimit{"not_ended_by_limit", "--max-steps did not end it: the program has an optimizer, "
                    "which never stepped"},
   kNoPythonSites{"no_python_sites", "this build of Python's frames cannot be read, so its sites are "
@@ -94,7 +104,7 @@ inline constexpr Sentence
   kMadeUp{"made_up", "at {}, a made-up value decided {}, so the figures after it are estimates"},
   kMoreMadeUp{"more_made_up", "result.json has {} with a made-up value"},
   kLeftOut{"left_out", "the virtual GPU leaves out {}, so a card may need more"},
-  kDiscarded{"discarded", "discarded {} that the virtual run wrote{} {}; --writable can keep "
+  kDiscarded{"discarded", "discarded {} that the run wrote{} {}; --writable can keep "
              "downloads, but must not keep checkpoints"},
   kShieldKilled{"shield_killed", "the process that shields your files was killed, and the program "
                 "with it; none was changed"},

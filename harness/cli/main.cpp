@@ -48,7 +48,7 @@ int dispatch(const std::vector<std::string>& arguments) {
   const std::map<std::string, int (*)(const peakgate::Options&)> by_name{
       {"list", verbs::list},     {"run", verbs::run},   {"update", verbs::update},
       {"check", verbs::check},   {"join", verbs::join}, {"diff", verbs::diff},
-      {"doctor", verbs::doctor}, {"init", verbs::init}};
+      {"doctor", verbs::doctor}, {"init", verbs::init}, {"fit", verbs::fit}};
   return by_name.at(options->verb)(*options);
 }
 

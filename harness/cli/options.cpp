@@ -42,13 +42,7 @@ void add_suite_option(CLI::App& app, Options& options) {
             [&](const std::string& text) { options.suite = text; });
 }
 
-void add_virtual_gpu_options(CLI::App& app, GpuChoice& choice) {
-  add_value(app, "--virtual-gpu", "MODEL",
-            "Run CUDA with no GPU, as on h100, another model or a card's file; or none",
-            [&](const std::string& text) {
-              choice.model = text;
-              choice.model_place = "--virtual-gpu";
-            });
+void add_gpu_count_option(CLI::App& app, GpuChoice& choice) {
   add_value(app, "--gpu-count", "N", "How many virtual GPUs there are [1]",
             [&](const std::string& text) {
               choice.count = static_cast<int>(parse_count(text, kMostGpus));
@@ -56,15 +50,29 @@ void add_virtual_gpu_options(CLI::App& app, GpuChoice& choice) {
             });
 }
 
-void add_verdict_options(CLI::App& app, Options& options) {
+void add_virtual_gpu_options(CLI::App& app, GpuChoice& choice) {
+  add_value(app, "--virtual-gpu", "MODEL",
+            "Run CUDA with no GPU, as on h100, another model or a card's file; or none",
+            [&](const std::string& text) {
+              choice.model = text;
+              choice.model_place = "--virtual-gpu";
+            });
+  add_gpu_count_option(app, choice);
+}
+
+void add_output_options(CLI::App& app, Options& options) {
   add_value(app, "--out", "DIR", "Where the result and report go [./peakgate-out]",
             [&](const std::string& text) { options.out = text; });
-  add_value(app, "--baselines", "DIR",
-            "[baselines beside the suite; ./baselines for a command not in it]",
-            [&](const std::string& text) { options.baselines = text; });
   add_suite_option(app, options);
   app.add_flag("--stacks", options.stacks, "Show each site's whole stack");
   app.add_flag("--no-report", options.no_report, "Skip the plots and the page");
+}
+
+void add_verdict_options(CLI::App& app, Options& options) {
+  add_value(app, "--baselines", "DIR",
+            "[baselines beside the suite; ./baselines for a command not in it]",
+            [&](const std::string& text) { options.baselines = text; });
+  add_output_options(app, options);
 }
 
 void add_init(CLI::App& parent, Options& options) {
@@ -115,6 +123,62 @@ void add_join(CLI::App& parent, Options& options) {
   add_verdict_options(app, options);
 }
 
+/// What to run, and within which limits.
+void add_job_options(CLI::App& app, Options& options) {
+  app.add_option("NAME", options.scenarios, "The suite's commands and scenarios to run [all]")
+      ->type_name("");
+  add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
+  add_list(app, "--device", "D", "cpu, cuda[:N], or for C++, sim (simulated) [all there are]",
+           options.devices);
+  app.add_option("--writable", options.virtual_gpu.writable,
+                 "A folder that a virtual run or a trial may really change; may be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
+  add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
+            [&](const std::string& text) { options.name = checked_name(text); });
+  add_value(app, "--timeout", "TIME", "End a run after this long, as in 90s or 10m",
+            [&](const std::string& text) { options.limits.time = parse_duration(text); });
+  add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
+            [&](const std::string& text) { options.limits.memory = parse_limit(text); });
+  add_value(app, "--device-limit", "SIZE", "Bound the memory of each GPU or sim device",
+            [&](const std::string& text) { options.limits.device = parse_limit(text); });
+  add_value(app, "--epoch-steps", "N",
+            "Training steps in a real epoch, for the forecast [as measured]",
+            [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
+  add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
+            [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
+  add_value(app, "--world-size", "N", "Run one process as one rank of so many",
+            [&](const std::string& text) {
+              options.world_size = static_cast<int>(parse_count(text, kMostRanks));
+            });
+  add_value(app, "--rank", "R", "Which rank that is [0]",
+            [&](const std::string& text) { options.rank = parse_rank(text); });
+  add_value(app, "--headroom", "SHARE", "The share of the card that must stay free, as in 10%",
+            [&](const std::string& text) { options.headroom = parse_headroom(text); });
+}
+
+void add_fit(CLI::App& parent, Options& options) {
+  CLI::App& app =
+      *parent.add_subcommand("fit", "Find the largest value, or the cards, that a job fits");
+  app.footer(
+      "Examples:\n"
+      "  peakgate fit --virtual-gpu h100 --vary batch=1..512 -- python train.py --batch {batch}\n"
+      "  peakgate fit --virtual-gpu l4,h100 --vary batch=8..512:8 --vary type=fp32,bf16 train\n"
+      "  peakgate fit --virtual-gpu all -- python train.py\n"
+      "  peakgate fit --memory-limit 8GiB --vary batch=1..512 -- ./train {batch}\n\n"
+      "Exit codes: 0 something fits, 1 nothing does, 2 bad input, 3 a trial failed.");
+  app.add_option("--vary", options.varied,
+                 "What {NAME} stands for: LOW..HIGH[:STEP] to search, or A,B to compare")
+      ->type_name("NAME=VALUES")
+      ->allow_extra_args(false);
+  add_list(app, "--virtual-gpu", "MODEL",
+           "Cards to try with no GPU: h100, several with commas, or all", options.cards);
+  add_gpu_count_option(app, options.virtual_gpu);
+  add_job_options(app, options);
+  add_output_options(app, options);
+}
+
 void add_measuring_verb(CLI::App& parent, Options& options, const std::string& verb,
                         const std::string& summary) {
   CLI::App& app = *parent.add_subcommand(verb, summary);
@@ -125,41 +189,19 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
                   "  peakgate {0} --virtual-gpu h100 --name train -- python train.py\n\n"
                   "An option wins over the suite file.",
                   verb));
-  app.add_option("NAME", options.scenarios, "The suite's commands and scenarios to run [all]")
-      ->type_name("");
-  add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
-  add_list(app, "--device", "D", "cpu, cuda[:N], or for C++, sim (simulated) [all there are]",
-           options.devices);
+  add_job_options(app, options);
   add_virtual_gpu_options(app, options.virtual_gpu);
-  app.add_option("--writable", options.virtual_gpu.writable,
-                 "A folder that a virtual run may really change; may be repeated")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
-  add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
-  add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
-            [&](const std::string& text) { options.name = checked_name(text); });
   add_verdict_options(app, options);
-  add_value(app, "--timeout", "TIME", "End a run after this long, as in 90s or 10m",
-            [&](const std::string& text) { options.limits.time = parse_duration(text); });
-  add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
-            [&](const std::string& text) { options.limits.memory = parse_limit(text); });
-  add_value(app, "--device-limit", "SIZE", "Bound the memory of each GPU or sim device",
-            [&](const std::string& text) { options.limits.device = parse_limit(text); });
   add_value(app, "--memory-capacity", "SIZE",
             "Host memory to forecast for [the limit, else the machine's]",
             [&](const std::string& text) { options.memory_capacity = parse_limit(text); });
   add_value(app, "--device-capacity", "SIZE",
             "Device memory to forecast for [the limit, else the GPU's]",
             [&](const std::string& text) { options.device_capacity = parse_limit(text); });
-  add_value(app, "--epoch-steps", "N",
-            "Training steps in a real epoch, for the forecast [as measured]",
-            [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
   add_value(app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
             [&](const std::string& text) {
               options.repeat = static_cast<int>(parse_count(text, kMostRepeats));
             });
-  add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
-            [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
   app.add_flag("--explain", options.explain,
                "Name who holds the memory; runs a Python program once more");
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
@@ -207,6 +249,7 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
         ->type_name("DIR")
         ->allow_extra_args(false);
   }
+  add_fit(app, options);
   add_join(app, options);
   CLI::App& diff = *app.add_subcommand("diff", "Compare two results, or a baseline and a result");
   diff.footer("Example:\n  peakgate diff baselines/cpu/train.json peakgate-out");

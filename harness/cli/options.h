@@ -41,6 +41,12 @@ struct Options {
   std::optional<std::filesystem::path> suite;
   GpuChoice virtual_gpu;
   CardOptions card;
+  std::vector<std::string> cards;     // For `fit`, which takes several.
+  std::vector<std::string> varied;    // NAME=VALUES
+  std::optional<Environment> values;  // What `fit` has chosen of those for one trial.
+  std::optional<int> world_size;
+  std::optional<int> rank;
+  std::optional<double> headroom;
   Limits limits;
   std::optional<Bytes> memory_capacity;
   std::optional<Bytes> device_capacity;

@@ -143,7 +143,8 @@ bool has_input(const fs::path& out, const std::vector<std::string>& inputs) {
 }
 
 void clear_output_after_error(const std::vector<std::string>& arguments) {
-  constexpr auto kVerbs = std::to_array<std::string_view>({"run", "update", "check", "join"});
+  constexpr auto kVerbs =
+      std::to_array<std::string_view>({"run", "update", "check", "fit", "join"});
   if (arguments.empty() || std::ranges::count(kVerbs, arguments.front()) == 0) return;
   fs::path out = Options().out;
   std::vector<std::string> others;

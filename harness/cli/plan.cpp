@@ -8,6 +8,7 @@
 
 #include "cli/devices.h"
 #include "cli/installation.h"
+#include "cli/placeholders.h"
 #include "support/error.h"
 #include "support/secrets.h"
 #include "support/text.h"
@@ -33,10 +34,48 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return distinct;
 }
 
+template <typename T>
+T either(const T& typed, const T& listed) {
+  return typed ? typed : listed;
+}
+
+/// A node has as many ranks as it has virtual GPUs: with no count given, as many as is usual.
+void place_lone_rank(Job& job, const Options& options, const Conditions& conditions) {
+  constexpr int kUsualNode = 8;
+  const std::optional<int> size = either(options.world_size, conditions.world_size);
+  const std::optional<int> rank = either(options.rank, conditions.rank);
+  if (!size && !rank) return;
+  if (!size) throw InputError("a rank goes with a world size; give --world-size too");
+  if (rank >= size) {
+    throw InputError(
+        fmt::format("there is no rank {} among {}, since ranks count from 0", *rank, *size));
+  }
+  if (job.is_scenario)
+    throw InputError("--world-size is for a command, and " + job.name + " is a scenario");
+  if (fs::path(job.program.command.front()).filename() == "torchrun") {
+    throw InputError(
+        "--world-size takes torchrun's place; give the script itself, as in: -- python train.py");
+  }
+  LoneRank& lone =
+      job.program.lone_rank.emplace(LoneRank{.rank = rank.value_or(0), .world_size = *size});
+  job.settings["world size"] = std::to_string(lone.world_size);
+  job.settings["rank"] = std::to_string(lone.rank);
+  if (std::optional<VirtualGpu>& gpu = job.program.virtual_gpu) {
+    if (!either(options.virtual_gpu.count, conditions.virtual_gpu.count)) {
+      for (gpu->count = kUsualNode; *size % gpu->count != 0;) --gpu->count;
+    }
+    lone.on_node = std::min(gpu->count, *size);
+  }
+}
+
 /// The command line wins over the suite file.
-void apply_conditions(Job& job, const Options& options, const Conditions& conditions) {
-  const auto either = [](const auto& typed, const auto& listed) { return typed ? typed : listed; };
-  job.program.environment = conditions.environment;
+void apply_conditions(Job& job, const Options& options, const Conditions& conditions,
+                      Placeholders& placeholders) {
+  for (const auto& [name, value] : conditions.environment)
+    job.program.environment[name] = placeholders.fill(value);
+  job.values = placeholders.used();
+  job.headroom = either(options.headroom, conditions.headroom);
+  place_lone_rank(job, options, conditions);
   job.program.limits = {.time = either(options.limits.time, conditions.timeout),
                         .memory = either(options.limits.memory, conditions.memory_limit),
                         .device = either(options.limits.device, conditions.device_limit),
@@ -63,12 +102,14 @@ Job plan_command(const Options& options, const Suite& suite, const std::string& 
       .baselines = baselines_of(name, /*is_scenario=*/false, options, suite)};
   const Command* listed = suite.find_command(name);
   const Conditions conditions = listed == nullptr ? Conditions{} : listed->conditions;
-  apply_conditions(job, options, conditions);
   const std::optional<ChosenGpu> chosen = choose_gpu(options.virtual_gpu, conditions.virtual_gpu);
   if (chosen) {
     job.program.virtual_gpu = chosen->gpu;
     job.device = chosen->baseline_key;
   }
+  Placeholders placeholders(options.values, conditions.values);
+  job.program.command = placeholders.fill(words);
+  apply_conditions(job, options, conditions, placeholders);
   // A command chooses its own device; the option can only say which one it must be seen to use.
   if (!options.devices.empty()) {
     job.device_pool = chosen ? select_devices(options.devices, *chosen).front().pool
@@ -82,7 +123,7 @@ Job plan_typed_command(const Options& options, const Suite& suite) {
   if (!options.scenarios.empty() || !options.variants.empty() || !options.settings.empty()) {
     throw InputError("the suite's names, --variant and --set do not go with a command after --");
   }
-  if (!options.name && options.verb != "run") {
+  if (!options.name && options.verb != "run" && options.verb != "fit") {
     throw InputError(
         fmt::format("{} needs --name NAME, which names the command's baseline", options.verb));
   }
@@ -148,18 +189,21 @@ void check_variants(const Selection& selection, const Options& options, bool is_
   }
 }
 
-void apply_settings(Scenario& scenario, const std::vector<std::string>& assignments) {
+void apply_settings(Scenario& scenario, const std::vector<std::string>& typed,
+                    Placeholders& placeholders) {
+  std::vector<std::string> assignments = scenario.open_settings;
+  assignments.insert(assignments.end(), typed.begin(), typed.end());
   for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string::npos) {
       throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'", printable(assignment)));
     }
-    scenario.set(assignment.substr(0, equals), assignment.substr(equals + 1));
+    scenario.set(assignment.substr(0, equals), placeholders.fill(assignment.substr(equals + 1)));
   }
 }
 
 Job plan_scenario(const Options& options, const Suite& suite, const Scenario& scenario,
-                  const std::string& variant, const Device& device) {
+                  const std::string& variant, const Device& device, Placeholders& placeholders) {
   const std::string label =
       is_virtual(device.baseline_key) ? "virtual-" + device.name : device.name;
   std::string log = fmt::format("{}.{}.{}.log", scenario.name, variant, label);
@@ -175,7 +219,7 @@ Job plan_scenario(const Options& options, const Suite& suite, const Scenario& sc
           .tolerances = scenario.tolerances,
           .baselines = baselines_of(scenario.name, /*is_scenario=*/true, options, suite),
           .to_record = {"update", scenario.name, "--device", device.name}};
-  apply_conditions(job, options, scenario.conditions);
+  apply_conditions(job, options, scenario.conditions, placeholders);
   add_shared_arguments(job.to_record, options);
   for (const ScenarioSetting& setting : scenario.settings) {
     job.program.command.push_back(fmt::format("--set={}={}", setting.name, setting.value));
@@ -198,7 +242,8 @@ std::vector<Job> plan_scenarios(const Options& options, const Suite& suite,
 
   std::vector<Job> jobs;
   for (Scenario& scenario : scenarios) {
-    apply_settings(scenario, options.settings);
+    Placeholders placeholders(options.values, scenario.conditions.values);
+    apply_settings(scenario, options.settings, placeholders);
     const auto chosen = choose_gpu(options.virtual_gpu, scenario.conditions.virtual_gpu);
     if (chosen && !scenario.has_cuda) throw InputError(kScenariosLackCuda);
     if (!chosen && real_devices.empty())
@@ -206,7 +251,7 @@ std::vector<Job> plan_scenarios(const Options& options, const Suite& suite,
     for (const Device& device : chosen ? select_devices(options.devices, *chosen) : real_devices) {
       for (const std::string& variant : variants) {
         if (!has(scenario.variants, variant)) continue;
-        jobs.push_back(plan_scenario(options, suite, scenario, variant, device));
+        jobs.push_back(plan_scenario(options, suite, scenario, variant, device, placeholders));
         jobs.back().canary = with_canaries && variant == kCanaryVariant;
         if (chosen) jobs.back().program.virtual_gpu = chosen->gpu;
       }
@@ -237,6 +282,13 @@ void add_shared_arguments(std::vector<std::string>& arguments, const Options& op
   for (const std::string& folder : gpu.writable) {
     arguments.insert(arguments.end(), {"--writable", folder});
   }
+  for (const auto& [option, number] :
+       {std::pair("--world-size", options.world_size), {"--rank", options.rank}}) {
+    if (number) arguments.insert(arguments.end(), {option, std::to_string(*number)});
+  }
+  if (options.headroom)
+    arguments.insert(arguments.end(),
+                     {"--headroom", fmt::format("{:g}%", 100 * *options.headroom)});
   if (const auto steps = options.limits.steps) {
     arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
   }
@@ -276,9 +328,14 @@ Selection select(const Suite& suite, const std::vector<std::string>& names) {
 }
 
 Job job_behind(const RunResult& run, const Options& options, const Suite& suite) {
+  const auto scenario = std::ranges::find(suite.scenarios, run.name, &Scenario::name);
+  const Command* command = suite.find_command(run.name);
+  std::optional<double> headroom = command == nullptr ? std::nullopt : command->conditions.headroom;
+  if (scenario != suite.scenarios.end()) headroom = scenario->conditions.headroom;
   return {.name = run.name,
           .variant = run.variant,
           .device = run.device,
+          .headroom = either(options.headroom, headroom),
           .tolerances = suite.tolerances_of(run.name),
           .baselines = baselines_of(run.name, run.command.empty(), options, suite)};
 }

@@ -23,6 +23,8 @@ struct Job {
   Program program;
   std::optional<int> repeat;
   Environment settings;
+  Environment values;  // Those that filled a {NAME}.
+  std::optional<double> headroom;
   Tolerances tolerances;
   std::filesystem::path baselines;
   std::vector<std::string> to_record;  // The arguments that record its baseline.

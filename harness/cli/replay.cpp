@@ -22,6 +22,7 @@ void refuse_options_of_a_run(const Options& options) {
       {!options.settings.empty(), "--set"},
       {options.repeat.has_value(), "--repeat"},
       {limits.time || limits.memory || limits.device || limits.steps, "limit"},
+      {options.world_size || options.rank, "--world-size or --rank"},
       {!options.virtual_gpu.writable.empty(), "--writable"}};
   for (const auto& [is_given, what] : all) {
     if (is_given) throw InputError(std::string("--from runs nothing, so it takes no ") + what);

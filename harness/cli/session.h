@@ -44,14 +44,12 @@ class Session {
   void tell_garbage_apart(Job job, std::span<RunResult> runs);
 
  private:
-  void give_out_report();
+  void hold_to_headroom(const Job& job, double headroom, RunResult& run);
   void announce(const RunResult& run, const std::string& why) const;
   std::optional<Measurement> ask(const Job& job, const RunResult& run,
                                  const std::vector<Question>& questions);
   /// Runs the program and records it, or takes the recording's next such run if there is one.
   std::optional<Measurement> obtain(const Job& job, const Program& program);
-  void keep_recording() const;
-  void keep_snapshot() const;
 
   const Options& options_;
   std::optional<Replay> replay_;

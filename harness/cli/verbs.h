@@ -10,6 +10,7 @@ int list(const Options& options);
 int run(const Options& options);
 int update(const Options& options);
 int check(const Options& options);
+int fit(const Options& options);
 int join(const Options& options);
 int diff(const Options& options);
 int doctor(const Options& options);

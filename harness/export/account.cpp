@@ -11,6 +11,7 @@
 
 #include "analysis/roles.h"
 #include "export/faults.h"
+#include "export/fit_text.h"
 #include "export/peak_text.h"
 #include "export/phrases.h"
 #include "export/result_json.h"
@@ -105,6 +106,7 @@ class Account {
             {"headline", headline()},
             {"gist", gist()},
             {"peaks", peaks()},
+            {"headroom", headroom_of(run_)},
             {"peak", peak()},
             {"main", main_facts()},
             {"faults", std::move(faults)},
@@ -127,6 +129,8 @@ class Account {
                          is_device_pool(fatal->pool) ? labelled(fatal->pool, run_.device) : "host",
                          fatal->moment.epoch, fatal->moment.phase);
     }
+    if (run_.lacks_headroom() && run_.judgement.regressions.empty())
+      return run_.judgement.reason.text;
     if (is_about_a_fault_ && !faults_.empty()) {
       return headline_of(faults_[0], run_.device);
     }
@@ -256,6 +260,8 @@ class Account {
   [[nodiscard]] Json remarks() const {
     Json facts = Json::array();
     const auto described = [&](const auto& one) { return describe(one, run_.device); };
+    if (const std::string headroom = headroom_of(run_); !headroom.empty())
+      facts.push_back(fact("Headroom", headroom));
     add_few(facts, "Forecast", shown_forecasts(run_), described);
     const auto key_of = [](const Finding& one) {
       return std::tuple(one.process, one.pool, one.phase, one.shape);
@@ -317,6 +323,9 @@ Json results_with_accounts(std::span<const Result> results) {
   Status overall = Status::kCanaryCaught;
   for (const Result& result : results) {
     documents.push_back(result_document(result));
+    if (result.fit)
+      documents.back()["fit"]["account"] = {{"lines", answer_lines(result)},
+                                            {"table", answer_rows(*result.fit)}};
     overall = std::min(overall, status_of(result));
   }
   std::vector<std::pair<decltype(std::declval<Account>().badness()), Json*>> order;

@@ -46,6 +46,7 @@ std::optional<ShownPeak> main_peak_of(const RunResult& run) {
 
 bool is_explained_by_peak(const RunResult& run) {
   return run.outcome == Outcome::kOutOfMemory ||
+         (run.lacks_headroom() && run.judgement.regressions.empty()) ||
          std::ranges::any_of(run.judgement.regressions,
                              [](auto& one) { return !one.kind.empty(); });
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <ranges>
 #include <set>
 
@@ -153,6 +154,20 @@ std::string in_words(const std::string& pool, const std::string& process,
   if (process != kMainRole)
     text += " of " + (process == kTreeRole ? "all processes together" : process);
   return text + labelled(pool, device).substr(pool.size());
+}
+
+std::string percent(double share) { return fmt::format("{:g}%", std::round(share * 1000) / 10); }
+
+std::string headroom_of(const RunResult& run) {
+  if (!run.room || !run.room->headroom) return "";
+  const Room& room = *run.room;
+  return fmt::format("{} of the card is free ({}){}; at least {} must be",
+                     percent(room.free_share(room.needed)),
+                     format_size(room.capacity - room.needed),
+                     room.needed_before ? fmt::format(", and {} was for the baseline",
+                                                      percent(room.free_share(*room.needed_before)))
+                                        : "",
+                     percent(*room.headroom));
 }
 
 std::string capitalized(std::string text) {

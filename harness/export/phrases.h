@@ -46,20 +46,26 @@ std::string describe(const Finding& finding, const std::string& device);
 /// "sim:0 (simulated) runs out of 1.00 GiB (the limit) in epoch 0, train step 1017".
 std::string describe(const Forecast& forecast, const std::string& device);
 
-/// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
 /// "CPU tensors of rank:1". The words for a tensor pool are plural, and the others singular.
 std::string in_words(const std::string& pool, const std::string& process,
                      const std::string& device);
 
 std::string capitalized(std::string text);
 
+/// "12.5%".
+std::string percent(double share);
+
+/// "12.5% of the card is free (9.80 GiB), and 15% was; 10% must be". Empty if none must be.
+std::string headroom_of(const RunResult& run);
+
 /// A line for each part, and one on fragmentation.
 std::vector<std::string> describe(const CardAccount& account);
 
+/// "model.py:41 in validation_step", or for stripped code, "libmodel.so in forward".
 std::string describe(const Frame& frame);
 
-/// "model.py:41 in validation_step: 31.0 MiB more, 32.0 MiB in all". A sampled size has "about" before
-/// it.
+/// "model.py:41 in validation_step: 31.0 MiB more, 32.0 MiB in all". A sampled size has "about"
+/// before it.
 std::string describe(const Site& site);
 
 /// "born in validation, released in validation of the next epoch".

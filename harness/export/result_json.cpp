@@ -7,6 +7,7 @@
 #include "export/phrases.h"
 #include "export/status.h"
 #include "storage/composition_json.h"
+#include "storage/fit_json.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
 #include "storage/result_file.h"
@@ -196,6 +197,7 @@ Json run_to_json(const RunResult& run, const Result& result) {
           {"unmeasured", run.unmeasured},
           {"contexts", run.contexts},
           {"out_of_memory", array_of(run.out_of_memory, out_of_memory_to_json)},
+          {"room", room_to_json(run.room)},
           {"forecasts", array_of(run.forecasts, forecast_to_json)},
           {"findings", array_of(run.findings(),
                                 [](const Finding& finding) {
@@ -255,12 +257,13 @@ Json result_document(const Result& result) {
   const Provenance& provenance = result.provenance;
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"format", kResultFormat},
-          {"verb", name_of(result.verb)},
+          {"verb", result.fit ? "fit" : name_of(result.verb)},
           {"verdict", name_of(result.verdict())},
           {"time", or_null(provenance.time)},
           {"commit", or_null(provenance.commit)},
           {"commit_time", or_null(provenance.commit_time)},
           {"dirty", provenance.is_dirty},
+          {"fit", result.fit ? fit_to_json(*result.fit) : Json()},
           {"pools", pool_table_to_json()},
           {"runs",
            array_of(result.runs, [&](const RunResult& run) { return run_to_json(run, result); })}};

@@ -156,6 +156,8 @@ std::string remark_lines(const RunResult& run) {
   std::string text;
   for (const Forecast& forecast : shown_forecasts(run))
     text += line("forecast", describe(forecast, run.device));
+  if (const std::string headroom = headroom_of(run); !headroom.empty())
+    text += line("headroom", headroom);
   if (run.virtual_run && !run.command.empty())
     text += line("virtual", describe(run.virtual_run->gpu) + "; no GPU was used");
   for (const auto& [pool, bytes] : run.contexts)

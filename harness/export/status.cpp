@@ -69,7 +69,7 @@ std::string tally(std::span<const Result> results) {
 }
 
 ToRecord reason_to_record(const RunResult& run, Verb verb) {
-  if (verb != Verb::kCheck || !run.was_measured || run.to_record.empty() ||
+  if (verb != Verb::kCheck || !run.was_measured || run.to_record.empty() || run.lacks_headroom() ||
       !run.missing_ranks().empty())
     return ToRecord::kNo;
   const Status status = status_of(run, verb);

@@ -13,7 +13,7 @@ namespace {
 /// "leak in heap of worker:0".
 std::string cause_of(const RunResult& run) {
   if (run.outcome == Outcome::kOutOfMemory) return "out of memory";
-  if (run.judgement.regressions.empty()) return "";
+  if (run.judgement.regressions.empty()) return run.lacks_headroom() ? "headroom" : "";
   const Comparison& worst = run.judgement.regressions.front();
   return fmt::format("{} in {}{}",
                      worst.shape == Shape::kNone ? name_of(worst.measure) : name_of(worst.shape),

@@ -29,6 +29,11 @@ void Timeline::start() {
   if (const char* limit = std::getenv(record::kStepLimitVariable); limit != nullptr) {
     step_limit_ = std::strtoll(limit, nullptr, 10);
   }
+  is_trial_ = std::getenv(record::kTrialVariable) != nullptr;
+  if (const char* size = std::getenv("WORLD_SIZE"); size != nullptr &&
+                                                    std::strtol(size, nullptr, 10) > 1 &&
+                                                    std::getenv(record::kAloneVariable) == nullptr)
+    trial_.note_peers();
   log_context();
   sampler::sample();
 }
@@ -210,7 +215,9 @@ void Timeline::check_step_limit(bool is_training) {
   record::Header& header = counters::header();
   if (is_training) ++training_steps_;
   const std::int64_t done = training_steps_ > 0 ? training_steps_ : header.steps;
-  if (step_limit_ == 0 || done < step_limit_) return;
+  if (is_trial_ ? !trial_.is_over_after(done) : step_limit_ == 0 || done < step_limit_) return;
+  if (is_trial_ && training_steps_ > 0 && !trial_.has_validated())
+    record_writer::append_fact("no validation", "");
   header.reached_step_limit = true;
   begin_teardown();
 }
@@ -230,6 +237,8 @@ void Timeline::change_context(Change change) {
   // Phases inside steps are thinned with their steps, or they alone would fill the log.
   const bool is_thinned = in_step && !next_step_is_sampled();
   if (!is_thinned) sampler::sample();
+  if (is_trial_ && training_steps_ > 0 && phase_depth_ > 0)
+    trial_.note_phase(phases_[0].data(), training_steps_);
   change();
   const bool epoch_changed = epoch_depth != epoch_depth_;
   if (is_thinned && !epoch_changed) return;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "peakgate/marks.h"
+#include "probe/trial.h"
 #include "probe/usual_work.h"
 #include "record/entries.h"
 
@@ -52,6 +53,8 @@ class Timeline {
   /// The program's work is over, and later marks are ignored.
   void begin_teardown();
 
+  Trial& trial() { return trial_; }
+
  private:
   static constexpr int kMaxPhaseDepth = 16;
 
@@ -86,6 +89,8 @@ class Timeline {
   std::int64_t unsampled_steps_ = 0;
   std::int64_t training_steps_ = 0;
   std::int64_t step_limit_ = 0;
+  bool is_trial_ = false;
+  Trial trial_;
   record::Amount work_before_step_;
   UsualWork usual_work_;
 };

@@ -18,6 +18,9 @@ namespace peakgate::record {
 inline constexpr const char* kFolderVariable = "PEAKGATE_RECORD";
 inline constexpr const char* kDeviceLimitVariable = "PEAKGATE_DEVICE_LIMIT";  // In bytes.
 inline constexpr const char* kStepLimitVariable = "PEAKGATE_MAX_STEPS";
+inline constexpr const char* kTrialVariable = "PEAKGATE_TRIAL";  // See probe/trial.h.
+inline constexpr const char* kAloneVariable =
+    "PEAKGATE_ALONE";  // "RANK WORLD_SIZE", with no peers.
 // The folder of the Python package. Without it, an interpreter is measured like any other program.
 inline constexpr const char* kPythonVariable = "PEAKGATE_PACKAGE";
 inline constexpr const char* kUnwinderVariable = "PEAKGATE_UNWINDER";  // The path of libunwind.

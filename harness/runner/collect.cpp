@@ -148,6 +148,8 @@ void add_notes(Measurement& measurement, const ProcessRecord& main, const Limits
              !header.steps_are_marked) {
     notes.push_back(say::kNotEndedByLimit());
   }
+  if (main.facts().lacks_validation)
+    notes.push_back(say::kNoValidation(count_of(header.steps, "step")));
   if (!main.facts().has_python_sites) notes.push_back(say::kNoPythonSites());
   if (measurement.saw_training && !header.can_unwind) notes.push_back(say::kNoNativeSites());
 }
@@ -191,6 +193,9 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     measurement.blind_spot = say::kSilentAllocator();
   }
   measurement.batch = records.front().facts().batch();
+  measurement.epoch_steps = records.front().facts().epoch_steps;
+  measurement.has_joined_alone = std::ranges::any_of(
+      records, [](const ProcessRecord& r) { return r.facts().has_joined_alone; });
   measurement.saw_training = records.front().is_training();
   measurement.lacks_cuda = lacks_cuda(records.front().header());
   add_notes(measurement, records.front(), limits);

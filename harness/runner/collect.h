@@ -14,6 +14,7 @@ struct Limits {
   std::optional<Bytes> memory;
   std::optional<Bytes> device;
   std::optional<std::int64_t> steps;
+  bool is_trial = false;  // With no limit on its steps, it ends as probe/trial.h says.
 };
 
 /// Reads the records in `folder`, clears up after their processes, and decides how the run ended

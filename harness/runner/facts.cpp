@@ -51,6 +51,12 @@ void Facts::add(const std::string& key, const std::string& value) {
     numbers >> packages[name];
   } else if (int count = 0; key == "new states" && numbers >> count) {
     late_states += count;
+  } else if (std::int64_t steps = 0; key == "epoch steps" && numbers >> steps) {
+    epoch_steps = steps;
+  } else if (key == "no validation") {
+    lacks_validation = true;
+  } else if (key == "joined alone") {
+    has_joined_alone = true;
   } else if (key == "model input") {
     model_input = value;
   } else if (key == "loop in module") {

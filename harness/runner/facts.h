@@ -30,12 +30,15 @@ struct Facts {
   bool is_worker = false;       // "is worker".
   std::vector<Worker> workers;  // "worker": PID ITERATOR INDEX PREFETCH, for each that it starts.
   std::set<int> trained_on;     // "trained on": ITERATOR.
-  std::map<int, std::string> batches;  // "batch": ITERATOR SHAPES, of its first.
-  std::string model_input;             // "model input": SHAPES.
-  std::int64_t late_states = 0;        // "new states": COUNT, each time that there are some.
-  bool loops_in_module = false;        // "loop in module".
-  bool has_late_optimizer = false;     // "late optimizer".
-  bool has_python_sites = true;        // "no python sites".
+  std::map<int, std::string> batches;       // "batch": ITERATOR SHAPES, of its first.
+  std::string model_input;                  // "model input": SHAPES.
+  std::int64_t late_states = 0;             // "new states": COUNT, each time that there are some.
+  std::optional<std::int64_t> epoch_steps;  // "epoch steps": COUNT, if a trial cut its epoch short.
+  bool lacks_validation = false;            // "no validation", at the end of a trial.
+  bool has_joined_alone = false;            // "joined alone".
+  bool loops_in_module = false;             // "loop in module".
+  bool has_late_optimizer = false;          // "late optimizer".
+  bool has_python_sites = true;             // "no python sites".
   // "holder QUESTION": BYTES MECHANISM COUNT IS_SCALAR TEXT; "holder, more QUESTION": more TEXT.
   std::map<int, std::vector<Holder>> holders;
   std::map<std::uint64_t, std::string> modules;  // "module": ADDRESS PATH.

@@ -39,7 +39,7 @@ void rewind_input() {
 std::string sanitizer_options(const Program& program) {
   const std::string own = variable_for(program, "ASAN_OPTIONS");
   // Its search for leaks needs ptrace, which the shield has taken.
-  const std::string leaks = program.virtual_gpu ? ":detect_leaks=0" : "";
+  const std::string leaks = program.is_shielded() ? ":detect_leaks=0" : "";
   return "verify_asan_link_order=0" + leaks + (own.empty() ? "" : ":" + own);
 }
 
@@ -72,6 +72,31 @@ void account_for_files(Measurement& measurement, const Shield& shield, const Pro
   measurement.notes.push_back(
       say::kDiscarded(count_of(files->count, "file"),
                       files->count > std::ssize(files->largest) ? ", such as" : ":", names));
+}
+
+/// Sets what torchrun would. Nothing listens at the address.
+void prepare_lone_rank(Launch& launch, const LoneRank& lone) {
+  auto& environment = launch.environment;
+  for (const auto& [name, number] :
+       {std::pair("RANK", lone.rank),
+        {"WORLD_SIZE", lone.world_size},
+        {"ROLE_RANK", lone.rank},
+        {"ROLE_WORLD_SIZE", lone.world_size},
+        {"LOCAL_RANK", lone.rank % lone.on_node},
+        {"LOCAL_WORLD_SIZE", lone.on_node},
+        {"GROUP_RANK", lone.rank / lone.on_node},
+        {"GROUP_WORLD_SIZE", (lone.world_size + lone.on_node - 1) / lone.on_node},
+        {"MASTER_PORT", 29500},
+        {"TORCHELASTIC_RESTART_COUNT", 0}}) {
+    environment[name] = std::to_string(number);
+  }
+  environment["MASTER_ADDR"] = "127.0.0.1";
+  environment["TORCHELASTIC_RUN_ID"] = "none";
+  // These would have other threads ask the store, which is written in Python.
+  for (const char* name : {"TORCH_NCCL_DUMP_ON_TIMEOUT", "TORCH_NCCL_ENABLE_MONITORING",
+                           "TORCH_NCCL_PROPAGATE_ERROR", "TORCH_DIST_INIT_BARRIER"})
+    environment[name] = "0";
+  environment[record::kAloneVariable] = fmt::format("{} {}", lone.rank, lone.world_size);
 }
 
 }  // namespace
@@ -111,6 +136,8 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                                 {record::kStepLimitVariable, text_of(program.limits.steps)},
                                 {record::kUnwinderVariable, libraries / "libpeakgate_unwind.so"},
                                 {record::kExplainVariable, std::nullopt},
+                                {record::kTrialVariable, std::nullopt},
+                                {record::kAloneVariable, std::nullopt},
                                 {record::kPythonVariable, std::nullopt}},
                 .folder = program.folder,
                 .log = program.log,
@@ -124,17 +151,22 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   }
   if (!program.questions.empty())
     launch.environment[record::kExplainVariable] = encode(program.questions);
+  if (program.limits.is_trial && !program.limits.steps)
+    launch.environment[record::kTrialVariable] = "1";
+  if (program.lone_rank) prepare_lone_rank(launch, *program.lone_rank);
   const fs::path virtual_folder = folder.path() / "virtual-gpu";
   std::optional<Shield> shield;
-  if (program.virtual_gpu) {
+  if (program.is_shielded()) {
     std::vector<fs::path> writable = program.writable;
     writable.push_back(folder.path());
     launch.shield = &shield.emplace(writable);
+  }
+  if (program.virtual_gpu) {
     prepare_virtual_gpu(launch, *program.virtual_gpu, folder.path() / kVirtualGpuLibrary,
                         virtual_folder);
   }
   launch.uncounted = [&](const auto& pids) { return foreign_resident_bytes(folder.path(), pids); };
-  Lookout lookout(folder.path(), program.limits.steps.has_value(),
+  Lookout lookout(folder.path(), program.limits.steps || program.limits.is_trial,
                   /*has_real_gpus=*/!program.virtual_gpu);
   launch.is_done = [&] { return lookout.look(); };
   if (program.log.empty()) rewind_input();
@@ -143,6 +175,13 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   account_for_unentered(measurement, lookout.unentered());
   if (program.virtual_gpu)
     read_virtual_report(measurement, *program.virtual_gpu, virtual_folder, program.folder);
+  if (const std::optional<LoneRank>& lone = program.lone_rank) {
+    if (measurement.has_joined_alone) {
+      measurement.notes.push_back(say::kLoneRank(lone->rank, lone->world_size));
+    } else if (measurement.blind_spot.empty()) {
+      measurement.blind_spot = say::kNeverJoined(lone->world_size);
+    }
+  }
   if (shield) account_for_files(measurement, *shield, program);
   return measurement;
 }

@@ -11,6 +11,13 @@
 
 namespace peakgate {
 
+/// One process that stands for a rank of a job, with no other rank running.
+struct LoneRank {
+  int rank = 0;
+  int world_size = 1;
+  int on_node = 1;  // How many ranks share a node.
+};
+
 struct Program {
   std::vector<std::string> command;
   std::filesystem::path folder;                    // Absolute; empty for the caller's.
@@ -21,8 +28,12 @@ struct Program {
   std::filesystem::path python_package;
   std::vector<Question> questions;
   std::optional<VirtualGpu> virtual_gpu;  // In place of any GPUs that the machine has.
-  /// Absolute. On a virtual GPU, the only folders in which the program's changes are real.
+  std::optional<LoneRank> lone_rank;
+  /// Absolute. On a virtual GPU or in a trial, the only folders in which the program's changes are
+  /// real.
   std::vector<std::filesystem::path> writable;
+
+  [[nodiscard]] bool is_shielded() const { return virtual_gpu || limits.is_trial; }
 };
 
 /// Runs the program in a fresh process under the probe, which is in the folder `libraries`.

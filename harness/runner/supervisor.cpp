@@ -58,18 +58,6 @@ int open_log(const std::filesystem::path& path) {
   throw InputError(fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
 }
 
-/// Those of `signals` that are not ignored, as SIGHUP is under nohup.
-sigset_t unless_ignored(std::initializer_list<int> signals) {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int signal : signals) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&set, signal);
-  }
-  return set;
-}
-
 /// Reaps those that have ended.
 bool has_children() {
   pid_t ended = 0;

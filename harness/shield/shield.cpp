@@ -33,9 +33,10 @@ void serve(shield::Overlay& /*overlay*/) {}
 #endif
 
 [[noreturn]] void refuse(std::string_view what, int error, std::string_view hint) {
-  throw std::runtime_error(fmt::format(
-      "a virtual run must not change your files, and they cannot be protected here: {} ({}); {}",
-      what, std::strerror(error), hint));
+  throw std::runtime_error(
+      fmt::format("a virtual run or a trial must not change your files, and they cannot be "
+                  "protected here: {} ({}); {}",
+                  what, std::strerror(error), hint));
 }
 
 std::vector<std::string> canonical_folders(const std::vector<fs::path>& folders) {

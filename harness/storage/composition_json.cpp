@@ -6,14 +6,6 @@ namespace {
 constexpr std::size_t kMostItems = 1000;
 constexpr Bytes kLargest = Bytes{1} << 50;  // So that sums cannot overflow.
 
-Json kinds_to_json(const ByKind& kinds, bool with_zeros) {
-  Json json = Json::object();
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
-    if (with_zeros || kinds[i] != 0) json[kKindNames.at(i)] = kinds[i];
-  }
-  return json;
-}
-
 Bytes read_size(const JsonField& field) {
   if (field.count() > kLargest) field.refuse("is too large");
   return field.count();
@@ -23,13 +15,6 @@ std::vector<JsonField> few_items(const JsonField& field) {
   std::vector<JsonField> items = field.items();
   if (items.size() > kMostItems) field.refuse("is too long");
   return items;
-}
-
-ByKind read_kinds(const JsonField& field) {
-  ByKind kinds{};
-  for (std::size_t i = 0; i < kinds.size(); ++i)
-    kinds[i] = field.or_empty(kKindNames.at(i), read_size);
-  return kinds;
 }
 
 Json module_to_json(const ModuleShare& share, bool in_full) {
@@ -101,6 +86,21 @@ Composition read_composition(const JsonField& field) {
 }
 
 }  // namespace
+
+Json kinds_to_json(const ByKind& kinds, bool with_zeros) {
+  Json json = Json::object();
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (with_zeros || kinds[i] != 0) json[kKindNames.at(i)] = kinds[i];
+  }
+  return json;
+}
+
+ByKind read_kinds(const JsonField& field) {
+  ByKind kinds{};
+  for (std::size_t i = 0; i < kinds.size(); ++i)
+    kinds[i] = field.or_empty(kKindNames.at(i), read_size);
+  return kinds;
+}
 
 Json compositions_to_json(const ByPool<Composition>& peaks, bool in_full) {
   Json json = Json::object();

@@ -23,7 +23,7 @@ inline constexpr int kFormat = 1;
 /// A recording may lack these keys, and their fields then stay empty.
 inline constexpr auto kOptionalKeys =
     std::to_array<std::string_view>({"peak_steps", "capacities", "largest", "in_graphs", "free",
-                                     "idle_in_graphs", "is_expandable", "context"});
+                                     "idle_in_graphs", "is_expandable", "context", "epoch_steps"});
 
 template <typename T>
 inline constexpr auto kFields = nullptr;
@@ -249,6 +249,7 @@ inline constexpr auto kFields<Measurement> =
                Field{"virtual_run", &Measurement::virtual_run},
                Field{"environment", &Measurement::environment},
                Field{"packages", &Measurement::packages},
+               Field{"epoch_steps", &Measurement::epoch_steps},
                Field{"batch", &Measurement::batch}};
 
 template <>

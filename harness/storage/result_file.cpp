@@ -8,6 +8,7 @@
 #include "analysis/sentences.h"
 #include "analysis/sites/site_growth.h"
 #include "storage/composition_json.h"
+#include "storage/fit_json.h"
 #include "storage/json_field.h"
 #include "storage/pool_json.h"
 #include "storage/profile_json.h"
@@ -261,6 +262,7 @@ RunResult read_run(const JsonField& field) {
   if (const auto contexts = field.find("contexts")) {
     for (const auto& [pool, bytes] : contexts->members()) run.contexts[pool] = bytes.count();
   }
+  if (const auto room = field.find("room")) run.room = read_room(*room);
   if (const auto gpu = field.find("virtual_gpu"))
     run.virtual_run = read_virtual_run(*gpu, field["made_up"]);
   if (const auto ranks = field.find("ranks")) {
@@ -317,7 +319,8 @@ Result result_in(const JsonFile& file) {
   std::vector<RunResult> runs = root["runs"].each(read_run);
   return {.verb = named(root["verb"], Verb::kCheck, Verb::kRun),
           .provenance = read_provenance(root),
-          .runs = std::move(runs)};
+          .runs = std::move(runs),
+          .fit = root.find("fit") ? std::optional(read_fit(root["fit"])) : std::nullopt};
 }
 
 Result read_result(const fs::path& path) { return result_in(read_json_file(path)); }

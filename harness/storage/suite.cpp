@@ -117,7 +117,11 @@ Scenario read_scenario(const std::string& name, const toml::node& node, const Su
        read_shared_keys(name, node, {"settings"}, scenario.tolerances, scenario.conditions)) {
     for (const auto& entry : entries_of(*table, key)) {
       const std::string text = text_of(*entry.second);
-      at_line_of(*entry.second, [&] { scenario.set(entry.first, text); });
+      if (text.starts_with('{')) {
+        scenario.open_settings.push_back(entry.first + "=" + text);
+      } else {
+        at_line_of(*entry.second, [&] { scenario.set(entry.first, text); });
+      }
     }
   }
   return scenario;
@@ -139,6 +143,16 @@ void check_format(const toml::table& root, const fs::path& file) {
 }
 
 }  // namespace
+
+int parse_rank(const std::string& text) {
+  return text == "0" ? 0 : static_cast<int>(parse_count(text, kMostRanks - 1));
+}
+
+double parse_headroom(const std::string& text) {
+  const double share = parse_share(text);
+  if (share >= 1) throw InputError(fmt::format("'{}' would leave nothing to use", printable(text)));
+  return share;
+}
 
 void Scenario::set(const std::string& setting, const std::string& value) {
   const auto found = std::ranges::find(settings, setting, &ScenarioSetting::name);

@@ -17,6 +17,7 @@ inline constexpr const char* kSuiteFileName = "peakgate.toml";
 inline constexpr std::int64_t kMostSteps = 1'000'000'000'000;
 inline constexpr int kMostRepeats = 1000;
 inline constexpr int kMostGpus = 16;
+inline constexpr int kMostRanks = 1 << 17;
 
 /// A virtual GPU as it is asked for. The places say where, for messages: FILE:LINE, or the option.
 struct GpuChoice {
@@ -37,7 +38,15 @@ struct Conditions {
   std::optional<std::int64_t> max_steps;
   std::optional<int> repeat;
   GpuChoice virtual_gpu;
+  std::optional<int> world_size;
+  std::optional<int> rank;
+  std::optional<double> headroom;
+  std::map<std::string, std::string> values;  // For each {NAME}, unless `fit` varies it.
 };
+
+/// These two throw InputError.
+int parse_rank(const std::string& text);
+double parse_headroom(const std::string& text);
 
 struct ScenarioSetting {
   std::string name;
@@ -53,6 +62,7 @@ struct Scenario {
   std::vector<std::string> variants;
   bool has_cuda = false;
   std::vector<ScenarioSetting> settings;
+  std::vector<std::string> open_settings;  // NAME=VALUE, where the value has a {NAME} to be filled.
   Tolerances tolerances;
   Conditions conditions;
 

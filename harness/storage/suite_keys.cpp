@@ -116,7 +116,8 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
                          Conditions& conditions) {
   std::vector<std::string> keys = own_keys;
   keys.insert(keys.end(), {"tolerances", "environment", "timeout", "memory_limit", "device_limit",
-                           "max_steps", "repeat", "virtual_gpu", "gpu_count", "writable"});
+                           "max_steps", "repeat", "virtual_gpu", "gpu_count", "writable",
+                           "world_size", "rank", "headroom", "values"});
   Entries own;
   for (const auto& [key, value] : entries_of(node, name, keys)) {
     if (key == "tolerances") {
@@ -134,6 +135,17 @@ Entries read_shared_keys(const std::string& name, const toml::node& node,
       conditions.max_steps = read_count(*value, kMostSteps);
     } else if (key == "repeat") {
       conditions.repeat = static_cast<int>(read_count(*value, kMostRepeats));
+    } else if (key == "world_size") {
+      conditions.world_size = static_cast<int>(read_count(*value, kMostRanks));
+    } else if (key == "rank") {
+      const std::string text = text_of(*value);
+      conditions.rank = at_line_of(*value, [&] { return parse_rank(text); });
+    } else if (key == "headroom") {
+      const std::string text = text_of(*value);
+      conditions.headroom = at_line_of(*value, [&] { return parse_headroom(text); });
+    } else if (key == "values") {
+      for (const auto& [own_name, word] : entries_of(*value, key))
+        conditions.values[own_name] = word_of(*word, "the value of " + own_name);
     } else if (key == "virtual_gpu" || key == "gpu_count" || key == "writable") {
       read_gpu_key(key, *value, conditions.virtual_gpu);
     } else {

@@ -1,8 +1,21 @@
 #pragma once
 
 #include <csignal>
+#include <initializer_list>
 
 namespace peakgate {
+
+/// Those of `signals` that are not ignored, as SIGHUP is under nohup.
+inline sigset_t unless_ignored(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&set, signal);
+  }
+  return set;
+}
 
 /// Keeps signals pending for as long as it lives.
 class BlockedSignals {

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <string_view>
 
+#include "record/layout.h"
 #include "record/virtual_gpu.h"
 
 namespace peakgate::virtual_gpu {
@@ -18,6 +19,7 @@ std::atomic<std::uint32_t> contexts = 0;
 Machine read_machine() {
   Machine read;
   if (const char* folder = std::getenv(record::kVirtualFolderVariable)) read.folder = folder;
+  read.is_alone = std::getenv(record::kAloneVariable) != nullptr;
   char* text = std::getenv(record::kVirtualGpuVariable);
   if (text == nullptr) return read;
   read.count = static_cast<int>(std::strtol(text, &text, 10));

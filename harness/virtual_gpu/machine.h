@@ -32,6 +32,7 @@ struct Machine {
   std::size_t context = 0;
   std::array<int, 256> attributes{};
   std::string name;
+  bool is_alone = false;  // The job's other ranks are not running.
   std::string folder;
 };
 

@@ -3,6 +3,8 @@
 //
 // Each operation sends at once and receives at the end of its group, so that ranks which exchange
 // within a group, or which share a thread, do not wait for each other.
+//
+// A rank that is alone gets from every other what it has just sent to itself.
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +15,7 @@
 
 #include "virtual_gpu/calls.h"
 #include "virtual_gpu/communicator.h"
+#include "virtual_gpu/machine.h"
 #include "virtual_gpu/memory.h"
 
 namespace peakgate::virtual_gpu {
@@ -32,6 +35,7 @@ struct Id {
 
 thread_local int open_groups = 0;
 thread_local std::vector<std::function<void()>> receipts;
+thread_local Message sent_to_self;
 
 int finish() {
   if (open_groups > 0) return kSuccess;
@@ -105,10 +109,15 @@ void for_ranks(const Communicator& ranks, int one, const std::function<void(int)
 void send(Communicator& ranks, int to, const char* from, std::size_t bytes, std::size_t stride) {
   if (bytes > kMostBytes) return;
   for_ranks(ranks, to, [&](int peer) {
+    if (machine().is_alone && peer != ranks.rank()) return;
     Message message{std::vector<std::byte>(bytes)};
     const Address start = memory::address_of(from + (peer * stride));
     message.is_true = contents::peek(message.bytes.data(), start, bytes);
-    ranks.send(peer, message);
+    if (machine().is_alone) {
+      sent_to_self = std::move(message);
+    } else {
+      ranks.send(peer, message);
+    }
   });
 }
 
@@ -117,12 +126,15 @@ void receive(Communicator& ranks, int from, char* to, std::size_t bytes, std::si
   for_ranks(ranks, from, [&](int peer) {
     char* const place = to + (peer * stride);
     if (bytes > kMostBytes) return contents::forget(memory::address_of(place), bytes);
+    if (machine().is_alone) return store(place, sent_to_self);
     receipts.emplace_back([&ranks, peer, place] { store(place, ranks.receive(peer)); });
   });
 }
 
 void receive_reduced(Communicator& ranks, char* to, std::size_t bytes, int type, int reduction) {
   if (bytes > kMostBytes) return contents::forget(memory::address_of(to), bytes);
+  if (machine().is_alone)
+    return store(to, reduce(std::vector(ranks.size(), sent_to_self), type, reduction));
   receipts.emplace_back([&ranks, to, type, reduction] {
     std::vector<Message> parts;
     for_ranks(ranks, kEveryRank, [&](int peer) { parts.push_back(ranks.receive(peer)); });
@@ -159,6 +171,7 @@ PEAKGATE_CALL ncclCommInitAll(Communicator** made, int size) {
 
 /// Those of one colour are ranked by their keys, and then by their old ranks.
 PEAKGATE_CALL ncclCommSplit(Communicator* ranks, int colour, int key, Communicator** made) {
+  if (machine().is_alone) refuse("ncclCommSplit under --world-size");
   const std::array own = {colour, key, ranks->rank()};
   const auto bytes = std::as_bytes(std::span(own));
   for_ranks(*ranks, kEveryRank,
@@ -219,7 +232,11 @@ PEAKGATE_CALL ncclSend(const char* from, std::size_t count, int type, int peer,
 }
 
 PEAKGATE_CALL ncclRecv(char* to, std::size_t count, int type, int peer, Communicator* ranks) {
-  receive(*ranks, peer, to, bytes_of(count, type), 0);
+  if (machine().is_alone && peer != ranks->rank()) {
+    contents::forget(memory::address_of(to), bytes_of(count, type));
+  } else {
+    receive(*ranks, peer, to, bytes_of(count, type), 0);
+  }
   return finish();
 }
 
@@ -227,7 +244,8 @@ PEAKGATE_CALL ncclBroadcast(const char* from, char* to, std::size_t count, int t
                             Communicator* ranks) {
   const std::size_t bytes = bytes_of(count, type);
   if (ranks->rank() == root) send(*ranks, kEveryRank, from, bytes, 0);
-  receive(*ranks, root, to, bytes, 0);
+  // Alone, it keeps its own values, which in most jobs are the root's too.
+  if (ranks->rank() == root || !machine().is_alone) receive(*ranks, root, to, bytes, 0);
   return finish();
 }
 

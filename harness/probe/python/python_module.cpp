@@ -67,6 +67,22 @@ Object* found_step(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   return end_step([&](Timeline& timeline) { timeline.found_step(static_cast<StepKind>(kind)); });
 }
 
+Object* is_validation_due(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  bool is_due = false;
+  change_timeline([&](Timeline& timeline) { is_due = timeline.trial().is_validation_due(); });
+  return api.Py_BuildValue("i", static_cast<int>(is_due));
+}
+
+Object* wait_longer(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  int steps = 0;
+  if (api.PyArg_ParseTuple(arguments, "i", &steps) == 0) return nullptr;
+  return in_session([&](Timeline& timeline) { timeline.trial().wait_longer(steps); });
+}
+
+Object* note_peers(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+  return in_session([](Timeline& timeline) { timeline.trial().note_peers(); });
+}
+
 template <void (Timeline::*kChange)(const char*, EpochChange)>
 Object* set_phase(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
   const char* name = nullptr;
@@ -241,6 +257,9 @@ constinit auto methods = std::to_array<Method>({
     {"expect_training", notify<&Timeline::expect_training>},
     {"end_loading", notify<&Timeline::end_loading>},
     {"begin_teardown", begin_teardown},
+    {"is_validation_due", is_validation_due},
+    {"wait_longer", wait_longer},
+    {"note_peers", note_peers},
     {"start_sites", start_sites},
     {"set_alarm", set_alarm},
     {"call_with_blocks", call_with_blocks},

@@ -36,6 +36,8 @@ def note_facts(probe: Probe) -> None:
     place = rank_and_world_size()
     if place is not None:
         probe.note("rank", "{} {}".format(*place))
+        if place[1] > 1:
+            probe.note_peers()
         job = (os.environ.get(name, "") for name in ("SLURM_JOB_ID", "TORCHELASTIC_RUN_ID"))
         probe.note("job", plain(" ".join(filter(None, job))))
 
@@ -87,6 +89,8 @@ def describe_batch(batch: object) -> str:
 
 
 def rank_and_world_size() -> tuple[int, int] | None:
+    if "PEAKGATE_ALONE" in os.environ:
+        return None  # It stands for the whole job.
     groups = sys.modules.get("torch.distributed.distributed_c10d")
     if groups is not None and hasattr(groups, "get_world_size") and groups.is_initialized():
         return groups.get_rank(), groups.get_world_size()

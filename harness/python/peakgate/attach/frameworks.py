@@ -23,6 +23,7 @@ class Loop:
         self._source = source
         self._is_fitting = False
         self.optimizer_has_stepped = False
+        self.after_hook: list[Callable[[tuple[Any, ...]], None]] = []  # With the dispatcher's arguments.
 
     def begin_fit(self) -> None:
         self._is_fitting = self._progress.is_in_framework = True
@@ -76,8 +77,9 @@ class Dispatcher:
     """Calls the loop's methods around a function whose second argument is the name of a hook."""
 
     def __init__(
-        self, before: dict[str, Callable[[], None]], after: dict[str, Callable[[], None]]
+        self, loop: Loop, before: dict[str, Callable[[], None]], after: dict[str, Callable[[], None]]
     ) -> None:
+        self._loop = loop
         self._before = before
         self._after = after
 
@@ -88,6 +90,8 @@ class Dispatcher:
     def after(self, call: Return) -> None:
         if call.error is None and len(call.arguments) > 1 and call.arguments[1] in self._after:
             self._after[call.arguments[1]]()
+            for hook in self._loop.after_hook:
+                hook(call.arguments)
 
 
 def watch_lightning(observer: Observer, loop: Loop) -> None:
@@ -106,7 +110,7 @@ def watch_lightning(observer: Observer, loop: Loop) -> None:
     for side in ("validation", "test", "predict"):
         after[f"on_{side}_batch_end"] = loop.end_side_step
         after[f"on_{side}_end"] = loop.end_side
-    hooks = Dispatcher(before, after)
+    hooks = Dispatcher(loop, before, after)
 
     def watch_trainer(module: Any) -> None:
         # The first from 1.6 to 1.9, when the second lingered unused.
@@ -126,6 +130,7 @@ def watch_lightning(observer: Observer, loop: Loop) -> None:
 
 def watch_hugging_face(observer: Observer, loop: Loop) -> None:
     hooks = Dispatcher(
+        loop,
         before={
             "on_train_begin": loop.begin_fit,
             "on_epoch_begin": loop.begin_epoch,

@@ -58,10 +58,18 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     Worker(observer, progress, on_start=models.stop)
     name_helpers(observer, probe)
     watch_lightning(observer, lightning)
-    watch_hugging_face(observer, Loop(progress, "Trainer"))
+    hugging_face = Loop(progress, "Trainer")
+    watch_hugging_face(observer, hugging_face)
     observer.when_imported("torch", lambda _: probe.end_loading())
     if "PEAKGATE_VIRTUAL_GPU" in os.environ:
         load("values").watch_values(observer, probe, load)
+    if "PEAKGATE_TRIAL" in os.environ:
+        early = load("early_validation").EarlyValidation(progress, package)
+        loaders.before_training_batch.append(early.end_pass)
+        lightning.after_hook.append(early.ask_lightning)
+        hugging_face.after_hook.append(early.ask_hugging_face)
+    if "PEAKGATE_ALONE" in os.environ:
+        load("lone_rank").stand_alone(observer, probe)
     sys._peakgate_progress = progress  # type: ignore[attr-defined]  # For the pytest plugin.
     sys._peakgate_mark_v1 = signals.make(progress.mark)  # type: ignore[attr-defined]
     os.register_at_fork(after_in_child=after_fork)

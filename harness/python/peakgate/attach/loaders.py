@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any
+from typing import Any, Callable
 
 from .facts import describe_batch
 from .observe import Observer, Return
@@ -31,6 +31,7 @@ class Loaders:
         self._progress = progress
         self._probe = progress.probe
         self._passes = passes
+        self.before_training_batch: list[Callable[[Any], None]] = []  # They get the iterator.
         # As a hook, since an iterator may die under a compiled function.
         self._when_gone = observer.observed(id, self._forget)
         self.reset()
@@ -79,6 +80,9 @@ class Loaders:
                 reader.current = Pass()
             if reader.current.is_open:
                 self._passes.before_batch(reader.current)
+        if self._depth == 0 and reader.has_trained:
+            for hook in self.before_training_batch:
+                hook(iterator)
         self._depth += 1
 
     def _after_next(self, call: Return) -> None:

@@ -7,6 +7,9 @@ import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Callable
+
+from matplotlib.figure import Figure
 
 from peakgate.plots.figure import lay_out
 from peakgate.plots.picture import Picture, not_drawn
@@ -37,12 +40,16 @@ def _draw_inherited(index: int, folder: Path) -> Picture | str:
 
 
 def _draw(sheet: Sheet, folder: Path) -> Picture | str:
+    return draw_files(lambda: lay_out(sheet), folder, sheet.stem, sheet.title)
+
+
+def draw_files(make: Callable[[], Figure], folder: Path, stem: str, title: str) -> Picture | str:
     try:
         with own_settings():
-            figure = lay_out(sheet)
-            write_atomically(folder / f"{sheet.stem}.png", to_png(figure))
+            figure = make()
+            write_atomically(folder / f"{stem}.png", to_png(figure))
             picture = to_svg(figure)
-        write_atomically(folder / f"{sheet.stem}.svg", picture.svg)
+        write_atomically(folder / f"{stem}.svg", picture.svg)
     except Exception as error:  # One bad plot must not cost the others.
-        return not_drawn(sheet.title, error)
+        return not_drawn(title, error)
     return picture

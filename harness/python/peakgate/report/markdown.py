@@ -10,11 +10,11 @@ import re
 from typing import Iterable
 
 from peakgate.support.pools import labelled
-from peakgate.support.result import Fact, Results, Run, with_first_sites
+from peakgate.support.result import Fact, Fit, Results, Run, with_first_sites
 from peakgate.support.text import clipped, code_span, count_of
 
 # Together they stay under the 65,536 characters of a GitHub comment.
-DETAILS_BYTES, TABLE_BYTES = 30_000, 25_000
+ANSWERS_BYTES, DETAILS_BYTES, TABLE_BYTES = 8_000, 30_000, 25_000
 MOST_DETAILED_RUNS, MOST_SITES = 5, 3
 LONGEST_NAME, LONGEST_TEXT = 120, 1000
 
@@ -25,10 +25,25 @@ _PLAIN = re.compile(r"→|\(?(?!www\.|gh-)[a-z0-9]+([.,'/-][a-z0-9]+)*%?\)?", re
 def summary_markdown(results: Results) -> str:
     status, runs = results.status, results.worst_first
     blocks = [f"## {status.sign} peakgate: {status.name}", _prose(results.tally) + "."]
+    headrooms = (
+        f"- **Headroom** of {_prose(clipped(run.title, LONGEST_NAME))}: {_prose(run.account.headroom)}"
+        for run in runs
+        if run.account.headroom
+    )
+    answers = [*map(_answer, results.fits), "\n".join(_within(ANSWERS_BYTES // 2, headrooms))]
+    blocks += _within(ANSWERS_BYTES, filter(None, answers))
     blocks += _within(DETAILS_BYTES, map(_details, results.noteworthy[:MOST_DETAILED_RUNS]))
     if runs:
         blocks.append(_table(runs, is_open=len(runs) == 1))
     return "\n\n".join(blocks) + "\n"
+
+
+def _answer(fit: Fit) -> str:
+    first, *others = map(_prose, fit.account.lines)
+    rows = [_cells(map(_prose, row)) for row in fit.account.table]
+    if rows:
+        rows.insert(1, _cells(["---"] * len(fit.account.table[0])))
+    return "\n\n".join(filter(None, [first, "\n".join(_within(ANSWERS_BYTES * 3 // 4, rows)), *others[:3]]))
 
 
 def _details(run: Run) -> str:
@@ -70,7 +85,10 @@ def _row(run: Run) -> str:
         name += " in " + _code(clipped(run.origin, LONGEST_NAME))
     device = _prose(clipped(labelled(run.device), LONGEST_NAME))
     cells = [f"{status.sign} {status.name}", name, device]
-    cells += [peaks.get(kind, "") for kind in ("device", "cpu", "heap")]
+    return _cells(cells + [peaks.get(kind, "") for kind in ("device", "cpu", "heap")])
+
+
+def _cells(cells: Iterable[str]) -> str:
     # A bar ends a cell even inside a code span, and a backslash before it would undo its escape.
     escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)
     return f"| {' | '.join(escaped)} |"

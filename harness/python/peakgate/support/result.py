@@ -209,6 +209,7 @@ class Account(Struct):
     headline: str
     gist: str
     peaks: Dict[str, str]  # Under "device", "cpu" and "heap", where they were measured.
+    headroom: str  # Empty if the job need not leave any.
     peak: Optional[ShownPeak]
     main: List[Fact]  # What explains the headline.
     faults: List[Fault]  # Worst first.
@@ -260,12 +261,44 @@ class Run(Struct):
         return self.account.title + (f" in {self.origin}" if self.origin else "")
 
 
+class Trial(Struct):
+    search: int
+    value: int
+    outcome: str
+    needed: int
+    kinds: Dict[str, int]
+
+
+class Search(Struct):
+    memory: str
+    choices: Dict[str, str]
+    capacity: int
+    limit: int
+
+
+class Range(Struct):
+    name: str  # Empty if no number was varied.
+
+
+class FitAccount(Struct):
+    lines: List[str]  # The first is the answer.
+    table: List[List[str]]  # With its headings; empty for an only search.
+
+
+class Fit(Struct):
+    range: Range
+    searches: List[Search]
+    trials: List[Trial]
+    account: FitAccount
+
+
 class Result(Struct):
     verdict: str
     time: Optional[str]
     commit: Optional[str]
     commit_time: Optional[str]
     dirty: bool
+    fit: Optional[Fit]
     pools: Dict[str, Pool]
     runs: List[Run]
     origin: str = ""  # Tells it from the other results that were read with it, if there are any.
@@ -279,6 +312,10 @@ class Results(Struct):
     @property
     def runs(self) -> List[Run]:
         return [run for result in self.results for run in result.runs]
+
+    @property
+    def fits(self) -> List[Fit]:
+        return [result.fit for result in self.results if result.fit and result.fit.account.lines]
 
     @property
     def worst_first(self) -> List[Run]:

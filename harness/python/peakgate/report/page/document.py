@@ -8,16 +8,17 @@ import re
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
+from peakgate.plots.picture import Picture
 from peakgate.plots.sheets import sheets_of, variant_order
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
 from peakgate.report.page.peak import view_of
-from peakgate.report.page.pictures import Draw, Gallery, draw_into
+from peakgate.report.page.pictures import Draw, Gallery, draw_fit_into, draw_into
 from peakgate.support.files import write_atomically
 from peakgate.support.pages import render
 from peakgate.support.pools import in_reading_order, is_virtual, labelled, meanings
-from peakgate.support.result import Fact, Results, Run, with_first_sites
+from peakgate.support.result import Fact, Fit, Results, Run, with_first_sites
 from peakgate.support.text import LONGEST_REPEATED_NAME, clipped, format_size
 
 HERE = Path(__file__).parent
@@ -27,14 +28,19 @@ _QUOTED_CODE = re.compile(r"(?<!\S)`([^`]+)`(?![^\s.,;:)])")
 
 def write_page(results: Results, out: Path) -> list[str]:
     """Returns why plots are missing, if any are."""
-    page, problems = make_page(results, partial(draw_into, out))
+    page, problems = make_page(results, partial(draw_into, out), partial(draw_fit_into, out))
     write_atomically(out / PAGE_NAME, page)
     return problems
 
 
-def make_page(results: Results, draw: Draw) -> tuple[str, list[str]]:
+def make_page(results: Results, draw: Draw, draw_fit: Callable[[Fit, int], Picture | str] | None = None) -> tuple[str, list[str]]:
     """The page, and why plots are missing from it."""
     gallery = Gallery(sheets_of(results.runs), draw)
+    fits = [
+        (fit, draw_fit(fit, number) if draw_fit and fit.range.name else None)
+        for number, fit in enumerate(results.fits)
+    ]
+    gallery.problems += [why for _, why in fits if isinstance(why, str) and why not in gallery.problems]
     groups: dict[tuple[str, str, str], list[Run]] = {}
     for run in results.worst_first:
         groups.setdefault((run.origin, run.name, run.device), []).append(run)
@@ -45,6 +51,7 @@ def make_page(results: Results, draw: Draw) -> tuple[str, list[str]]:
         results=results,
         groups=list(groups.values()),
         gallery=gallery,
+        fits=fits,
         signature=PAGE_SIGNATURE,
         style=style,
         script=script,

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from peakgate.plots.picture import Picture, not_drawn, remove_earlier_plots
 from peakgate.plots.sheets import Sheet
-from peakgate.support.result import Run
+from peakgate.support.result import Fit, Run
 
 PLOTS_FOLDER = "plots"
 EMBEDDED_BYTES = 25_000_000  # A phone cannot open much more.
@@ -90,3 +90,14 @@ def draw_into(out: Path, sheets: list[Sheet]) -> list[Picture | str]:
         return draw_sheets(sheets, out / PLOTS_FOLDER)
     except Exception as error:
         return [not_drawn("the plots", error)] * len(sheets)
+
+
+def draw_fit_into(out: Path, fit: Fit, number: int) -> Picture | str:
+    """Call it after draw_into, which clears the folder."""
+    try:
+        from peakgate.plots.fit import lay_out_fit
+        from peakgate.plots.folder import draw_files
+    except Exception as error:
+        return not_drawn("the plots", error)
+    stem = f"fit-{number + 1}" if number else "fit"
+    return draw_files(lambda: lay_out_fit(fit), out / PLOTS_FOLDER, stem, "the plot of the trials")
