@@ -19,9 +19,14 @@ from repositories import ENVIRONMENT, IDENTITY, PEAKGATE
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")])
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.S | re.M)
-# These go on with the first one's project. The last two replace its result and its baseline.
-ONE_PROJECT = ["docs/getting-started.md", "docs/failures.md", "docs/out-of-memory.md", "docs/ci.md"]
-ONE_PROJECT += ["README.md"]
+# These go on with the first one's project. The last two replace its baseline and its result.
+ONE_PROJECT = [
+    "docs/getting-started.md",
+    "docs/failures.md",
+    "docs/out-of-memory.md",
+    "docs/ci.md",
+    "README.md",
+]
 
 SUITE = 'format = 1\n[commands.train]\ncommand = ["python", "train.py"]\n'
 TRAIN = """import peakgate
@@ -41,8 +46,21 @@ def reader(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in {**environment, "OMP_NUM_THREADS": "1"}.items():
         monkeypatch.setenv(name, value)
-    # Several pages show one command. It runs once, since each run imports PyTorch.
-    monkeypatch.setattr(follow_page, "run", functools.lru_cache(None)(follow_page.run))
+    run_as_written = follow_page.run
+
+    @functools.lru_cache(None)
+    def run(line):
+        output = run_as_written(line)
+        if line.startswith("peakgate init"):  # ci/package takes the time for all three repeats.
+            with Path("peakgate.toml").open("a") as suite:
+                suite.write("repeat = 1\n")
+        return output
+
+    def run_once(line):
+        """Several pages show one command, with their own comments, and each run imports PyTorch."""
+        return run(re.sub(r" +# (?!.*exits with).*", "", line))
+
+    monkeypatch.setattr(follow_page, "run", run_once)
 
     def follow(python, *pages):
         for folder in (Path(python).parent, PEAKGATE.parent):
@@ -51,7 +69,7 @@ def reader(tmp_path, monkeypatch):
             try:
                 follow_page.follow(ROOT / page)
             except SystemExit as refusal:
-                pytest.fail(f"{page}: {refusal}")
+                raise AssertionError(f"{page}: {refusal}") from None
 
     return follow
 
@@ -107,7 +125,8 @@ def commands(page):
     """The words of each call of peakgate that the page shows, up to the measured command."""
     for language, block in BLOCK.findall(page.read_text()):
         if language in ("sh", "bash"):
-            for call in re.findall(r"^(?:\S+=\S+ )*(?:scripts/)?peakgate (.*)", block, re.M):
+            lines = block.replace("\\\n", " ")
+            for call in re.findall(r"^(?:\S+=\S+ )*(?:scripts/)?peakgate (.*)", lines, re.M):
                 yield shlex.split(call.split(" -- ")[0], comments=True)
 
 
