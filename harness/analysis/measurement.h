@@ -213,6 +213,8 @@ struct OutOfMemoryEvent {
   std::optional<Bytes> limit;
   std::optional<Bytes> tree_resident;  // Of all the processes, when the runner stopped them.
   ByPool<Held> live;
+  std::string stage;  // As in Composition, and so is the next. Both may be empty.
+  std::string module;
   // What the probe saw of a GPU.
   std::optional<Bytes> free;
   Bytes idle_in_graphs = 0;

@@ -86,9 +86,9 @@ inline constexpr Sentence
   kEndedByLimit{"ended_by_limit", "ended by --max-steps after {}"},
   kNoValidation{"no_validation", "no validation pass came in the trial's {}, and one may need "
                 "more; --max-steps runs a trial for longer"},
-  kLoneRank{"lone_rank", "one process ran as rank {} of {}, and got back what it sent; NCCL's own "
-            "buffers are not counted, and on real cards they have taken 0.5 to 0.7 GB for each "
-            "process group, and 3.3 GB for an all-to-all"},
+  kLoneRank{"lone_rank", "one process ran as rank {} of {}, and got back what it sent"},
+  kNoNcclBuffers{"no_nccl_buffers", "NCCL's own buffers are not counted; on real cards they have "
+                 "taken 0.5 to 0.7 GB for each process group, and 3.3 GB for an all-to-all"},
   kNotEndedByLimit{"not_ended_by_limit", "--max-steps did not end it: the program has an optimizer, "
                    "which never stepped"},
   kNoPythonSites{"no_python_sites", "this build of Python's frames cannot be read, so its sites are "

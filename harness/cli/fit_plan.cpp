@@ -144,6 +144,7 @@ Job FitPlan::job_for(std::size_t search, std::int64_t value) const {
   if (!start_.range.name.empty()) values[start_.range.name] = std::to_string(value);
   options.values = values;
   Job job = only_job(options);
+  if (!values.empty() && !options.command.empty() && !options.name) job.name.clear();
   for (const auto& [name, text] : values) {
     if (!job.values.contains(name)) {
       throw InputError(
@@ -151,7 +152,8 @@ Job FitPlan::job_for(std::size_t search, std::int64_t value) const {
                       "suite's environment or a setting",
                       name));
     }
-    job.name += fmt::format(" {}={}", name, printable(masked_value(name, text)));
+    job.name += fmt::format("{}{}={}", job.name.empty() ? "" : " ", name,
+                            printable(masked_value(name, text)));
   }
   job.program.limits.is_trial = true;
   return job;

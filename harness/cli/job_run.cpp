@@ -21,6 +21,7 @@ Measurement without_secrets(Measurement measurement) {
   mask(measurement.reason.text);
   mask(measurement.blind_spot.text);
   std::ranges::for_each(measurement.notes, mask, &Remark::text);
+  std::ranges::for_each(measurement.out_of_memory, mask, &OutOfMemoryEvent::module);
   for (Trace& trace : measurement.processes) {
     for (auto& [question, holders] : trace.holders) {
       std::ranges::for_each(holders, mask, &Holder::text);

@@ -78,7 +78,11 @@ std::string difference_to_text(const Difference& difference, const std::string& 
                                const Palette& palette) {
   if (difference.is_empty()) return "  no change\n";
   std::string text;
-  for (const auto& [process, pool, before, after] : difference.peaks) {
+  std::vector<Difference::Peak> peaks = difference.peaks;
+  std::ranges::stable_sort(peaks, std::greater(), [](const Difference::Peak& one) {
+    return std::abs(one.after.kinds.total() - one.before.kinds.total());
+  });
+  for (const auto& [process, pool, before, after] : peaks) {
     const ShownPeak peak{process, pool, &after, &before};
     text += fmt::format("  {}\n{}\n", describe(peak, device), kind_table(peak, palette, "    "));
   }

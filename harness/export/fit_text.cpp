@@ -37,7 +37,7 @@ std::string verdict_of(const Search& search, const Fit& fit) {
   if (top == nullptr && over == nullptr) return "No answer: there was no trial.";
   if (top == nullptr) {
     return fmt::format("{} does not fit {}{}: it runs out {}.",
-                       (fit.range.name.empty() ? "" : "even ") + subject(*over, fit.range),
+                       (fit.range.name.empty() ? "" : "Even ") + subject(*over, fit.range),
                        search.memory, with_headroom(fit), over->reason);
   }
   std::string text =
@@ -153,6 +153,7 @@ std::vector<std::string> answer_lines(const Result& result) {
                       is_one ? "" : " in " + title_of(run), describe(forecast, run.device)));
     }
   }
+  if (fit.range.name.empty()) lines.front() = capitalized(lines.front());
   std::erase(lines, "");
   return lines;
 }

@@ -56,7 +56,11 @@ Remark advice_on(const ShownPeak& peak, const RunResult& run) {
     return one.pool == peak.pool && is_growth(one.shape) &&
            peak.now->advice.key != say::kKeyValueCache.key;
   });
-  return has_growth ? Remark{} : peak.now->advice;
+  // A forward pass that was cut short may have been on its way to backward.
+  const bool is_unsure = run.outcome == Outcome::kOutOfMemory &&
+                         peak.now->advice.key == say::kEvaluationGraph.key &&
+                         peak.now->moment.phase != kValidationPhase;
+  return has_growth || is_unsure ? Remark{} : peak.now->advice;
 }
 
 std::string describe(const ShownPeak& peak, const std::string& device) {

@@ -100,6 +100,8 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
             {"epoch", event.moment.epoch},
             {"phase", event.moment.phase},
             {"step", event.moment.step},
+            {"stage", event.stage},
+            {"module", event.module},
             {"fatal", event.fatal},
             {"requested", optional_to_json(event.requested)},
             {"limit", optional_to_json(event.limit)},

@@ -115,7 +115,8 @@ std::string peak_lines(const RunResult& run, Verb verb, const Style& style) {
   const std::vector<Comparison>& failures = run.judgement.regressions;
   const bool explains = is_explained_by_peak(run);
   const bool is_wanted = failures.empty() && (!run.command.empty() || verb == Verb::kRun);
-  if (!peak || !(explains || is_wanted)) return "";
+  const bool is_told_as_change = run.accepted && !run.accepted->peaks.empty();
+  if (!peak || is_told_as_change || !(explains || is_wanted)) return "";
   const Remark advice = advice_on(*peak, run);
   const bool has_advice = !advice.empty() && (explains || verb == Verb::kRun);
   const bool is_same = peak->before != nullptr && peak->before->kinds == peak->now->kinds;

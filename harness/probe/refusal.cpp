@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "probe/ledger/counters.h"
+#include "probe/peak/stages.h"
 #include "probe/record_writer.h"
 #include "probe/sampler.h"
 #include "probe/session.h"
@@ -11,6 +12,10 @@
 namespace peakgate::probe {
 
 void log_refusal(record::Slot slot, std::size_t bytes, record::OutOfMemoryEntry entry) {
+  const stages::Birth birth = stages::of_new_tensor(0);
+  entry.stage = birth.stage;
+  entry.module = birth.module;
+  entry.follows_backward = stages::follows_backward();
   const Session session;
   if (!session) return;
   const record::Header& header = counters::header();

@@ -92,6 +92,8 @@ struct [[gnu::packed]] HeldEntry {
   std::int64_t blocks = 0;
 };
 
+enum class Stage : std::uint8_t { kOther, kForward, kBackward, kRecompute };
+
 /// An allocator refused a request, just after the sample before this.
 struct [[gnu::packed]] OutOfMemoryEntry {
   EntryKind kind = EntryKind::kOutOfMemory;
@@ -102,6 +104,10 @@ struct [[gnu::packed]] OutOfMemoryEntry {
   std::int64_t free = -1;  // By its driver, if that could be asked.
   std::int64_t idle_in_graphs = 0;
   bool is_expandable = false;
+  // Of the tensor that was refused, as in TensorEntry.
+  Stage stage = Stage::kOther;
+  bool follows_backward = false;  // In the same step.
+  std::uint64_t module = 0;
 };
 
 /// Something that the Python hooks have learnt. runner/facts.h has the keys.
@@ -162,8 +168,6 @@ struct [[gnu::packed]] SiteEntry {
   std::int64_t later_peak = 0;  // At the peak since the last step.
   std::int64_t now = 0;
 };
-
-enum class Stage : std::uint8_t { kOther, kForward, kBackward, kRecompute };
 
 /// What Python's hooks have found a tensor to be. attach/labels.py has the same numbers.
 enum class Label : std::uint8_t { kNone, kParameter, kBuffer, kGradient, kOptimizer, kInput };

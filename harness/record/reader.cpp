@@ -84,7 +84,8 @@ bool is_sound(const HeldEntry& e) {
 }
 bool is_sound(const OutOfMemoryEntry& e) {
   return counts_blocks(e.slot) && is_count(e.steps, kMostSteps) && e.requested >= 0 &&
-         are_within(kMostBytes, +e.free, +e.idle_in_graphs) && are_flags(e.is_expandable);
+         are_within(kMostBytes, +e.free, +e.idle_in_graphs) &&
+         are_flags(e.is_expandable, e.follows_backward) && e.stage <= Stage::kRecompute;
 }
 bool is_sound(const FrameEntry& e) { return are_flags(e.is_native); }
 bool is_sound(const SiteEntry& e) {

@@ -178,6 +178,7 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   if (const std::optional<LoneRank>& lone = program.lone_rank) {
     if (measurement.has_joined_alone) {
       measurement.notes.push_back(say::kLoneRank(lone->rank, lone->world_size));
+      if (!measurement.gpus.empty()) measurement.notes.push_back(say::kNoNcclBuffers());
     } else if (measurement.blind_spot.empty()) {
       measurement.blind_spot = say::kNeverJoined(lone->world_size);
     }

@@ -294,6 +294,11 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
   for (const Refusal& error : refusals_) {
     const bool is_last = &error == &refusals_.back();
     if (events.size() + 1 >= kMostListed && !is_last) continue;
+    constexpr std::array kStages{"other", "forward", "backward", "backward"};
+    const bool is_in_pass = error.entry.stage != record::Stage::kOther;
+    const auto path = facts_.modules.find(+error.entry.module);
+    std::string module = is_in_pass && path != facts_.modules.end() ? path->second : "";
+    std::erase(module, kRepeated);
     events.push_back(
         {.pool = name_of(error.entry.slot),
          .process = trace.role.name,
@@ -301,6 +306,10 @@ std::vector<OutOfMemoryEvent> ProcessRecord::refusals(const Trace& trace) const 
          .fatal = is_cut_ && is_last,
          .requested = static_cast<std::uint64_t>(error.entry.requested),
          .live = live_after(trace, error.sample),
+         .stage = !is_in_pass && error.entry.follows_backward
+                      ? "optimizer"
+                      : kStages.at(static_cast<std::size_t>(error.entry.stage)),
+         .module = std::move(module),
          .free = error.entry.free < 0 ? std::nullopt : std::optional(+error.entry.free),
          .idle_in_graphs = error.entry.idle_in_graphs,
          .is_expandable = error.entry.is_expandable});

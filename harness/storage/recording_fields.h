@@ -21,9 +21,9 @@ Field(const char*, Place) -> Field<Place>;
 inline constexpr int kFormat = 1;
 
 /// A recording may lack these keys, and their fields then stay empty.
-inline constexpr auto kOptionalKeys =
-    std::to_array<std::string_view>({"peak_steps", "capacities", "largest", "in_graphs", "free",
-                                     "idle_in_graphs", "is_expandable", "context", "epoch_steps"});
+inline constexpr auto kOptionalKeys = std::to_array<std::string_view>(
+    {"peak_steps", "capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable",
+     "context", "epoch_steps", "in_stage", "in_module"});
 
 template <typename T>
 inline constexpr auto kFields = nullptr;
@@ -208,6 +208,8 @@ inline constexpr auto kFields<OutOfMemoryEvent> =
                Field{"limit", &OutOfMemoryEvent::limit},
                Field{"tree_resident", &OutOfMemoryEvent::tree_resident},
                Field{"live", &OutOfMemoryEvent::live},
+               Field{"in_stage", &OutOfMemoryEvent::stage},
+               Field{"in_module", &OutOfMemoryEvent::module},
                Field{"free", &OutOfMemoryEvent::free},
                Field{"idle_in_graphs", &OutOfMemoryEvent::idle_in_graphs},
                Field{"is_expandable", &OutOfMemoryEvent::is_expandable}};

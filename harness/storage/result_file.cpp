@@ -178,6 +178,8 @@ OutOfMemoryEvent read_out_of_memory(const JsonField& field) {
                          .fatal = field["fatal"].flag(),
                          .limit = count_or_null(field["limit"]),
                          .tree_resident = count_or_null(field["tree_resident"])};
+  event.stage = field.or_empty("stage", &JsonField::text);
+  event.module = field.or_empty("module", &JsonField::text);
   if (const auto requested = field.find("requested")) event.requested = requested->bits();
   for (const auto& [pool, live] : field["live"].members()) {
     event.live[pool].bytes = live["bytes"].count();

@@ -24,6 +24,7 @@ ONE_PROJECT = [
     "docs/getting-started.md",
     "docs/failures.md",
     "docs/out-of-memory.md",
+    "docs/fit.md",
     "docs/ci.md",
     "README.md",
 ]

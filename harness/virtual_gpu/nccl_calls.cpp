@@ -152,7 +152,7 @@ PEAKGATE_CALL ncclGetUniqueId(Id* id) {
 }
 
 PEAKGATE_CALL ncclCommInitRank(Communicator** made, int size, Id id, int rank) {
-  note_missing("NCCL's own buffers");
+  if (!machine().is_alone) note_missing("NCCL's own buffers");
   return answer(made, new Communicator(id.name.data(), rank, size));
 }
 PEAKGATE_ALIAS(ncclCommInitRankConfig, ncclCommInitRank);

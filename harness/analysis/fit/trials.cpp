@@ -6,7 +6,7 @@
 
 #include "analysis/fit/fit.h"
 #include "analysis/result.h"
-#include "analysis/roles.h"
+#include "support/text.h"
 
 namespace peakgate {
 namespace {
@@ -23,23 +23,20 @@ const Composition* peak_in(const RunResult& run, const std::string& pool) {
   return most;
 }
 
-/// A run is cut where it runs out, so a peak of that step and level has the stage and the module.
 std::string place_of(const OutOfMemoryEvent& event, const RunResult& run) {
-  const Composition* peak = peak_in(run, event.pool);
-  const Moment& when = event.moment;
-  const bool is_at_peak = peak != nullptr && event.live.contains(event.pool) &&
-                          peak->moment.step == when.step && peak->moment.phase == when.phase &&
-                          event.live.at(event.pool).bytes * 20 >= peak->kinds.total() * 19;
+  const std::string& phase = event.moment.phase;
   const std::string memory = is_device_pool(event.pool) || !run.room ? "" : "of host memory ";
-  const bool is_training = when.phase == kTrainPhase || when.phase == kSetupPhase;
-  if (is_at_peak && peak->stage == "optimizer") return memory + "in the optimizer";
-  if (is_at_peak && peak->stage != "other") {
-    return fmt::format("{}in {}{}{}", memory, peak->stage,
-                       peak->module.empty() ? "" : " of " + peak->module,
-                       is_training ? "" : ", in " + when.phase);
+  const std::string beside = phase == kValidationPhase || phase == kEpochEndPhase ? phase : "";
+  if (event.stage == "forward" || event.stage == "backward") {
+    return fmt::format("{}in {}{}{}", memory, event.stage,
+                       event.module.empty() ? "" : " of " + event.module,
+                       beside.empty() ? "" : ", in " + beside);
   }
-  return memory + (when.phase == kSetupPhase ? "before the first step's end"
-                                             : fmt::format("in {} step {}", when.phase, when.step));
+  if (!beside.empty()) return memory + "in " + beside;
+  if (event.stage == "optimizer") return memory + "in the optimizer, or just before it";
+  const std::int64_t steps = run.training_steps();
+  return memory +
+         (steps == 0 ? "before its first step has ended" : "after " + count_of(steps, "step"));
 }
 
 Bytes resident_peak(const RunResult& run) {
@@ -126,7 +123,7 @@ std::optional<FitLine> slope_of(const Search& search) {
   const auto rise = static_cast<double>(top.needed - below.needed);
   const Bytes noise = search.is_on_host ? pool_of(kRssPool).tolerance.allowance(top.needed) : 0;
   FitLine slope{.per_unit = rise / static_cast<double>(top.value - below.value),
-              .is_flat = top.needed - fits.front()->needed <= noise};
+                .is_flat = top.needed - fits.front()->needed <= noise};
   slope.fixed = static_cast<double>(top.needed) - (slope.per_unit * static_cast<double>(top.value));
   for (std::size_t i = 0; i < kKindNames.size() && rise > 0 && top.stage == below.stage; ++i) {
     const double share = static_cast<double>(top.kinds[i] - below.kinds[i]) / rise;

@@ -40,6 +40,7 @@ constinit std::atomic<Makers*> makers = nullptr;
 constinit std::atomic<int> open_backwards = 0;
 constinit Counts totals;
 constinit bool is_in_doubt = false;
+constinit std::atomic<bool> has_had_backward = false;
 [[gnu::tls_model("initial-exec")]] thread_local constinit Thread thread;
 
 void find_functions() {
@@ -119,6 +120,8 @@ Counts counts() {
           shared(totals.backward_ends).load(kRelaxed), shared(totals.steps).load(kRelaxed)};
 }
 
+bool follows_backward() { return has_had_backward; }
+
 void begin_backward() {
   if (open_backwards++ > 0) return;
   shared(totals.backwards).fetch_add(1, kRelaxed);
@@ -132,6 +135,7 @@ void begin_backward() {
 void end_backward() {
   if (--open_backwards > 0) return;
   open_backwards = 0;
+  has_had_backward = true;
   shared(totals.backward_ends).fetch_add(1, kRelaxed);
 }
 
@@ -155,6 +159,7 @@ bool are_steps_doubted() { return is_in_doubt; }
 
 void end_step() {
   if (is_in_doubt) return;
+  has_had_backward = false;
   shared(totals.steps).fetch_add(1, kRelaxed);
   thread.was_in_forward = false;
   if (thread.open_nodes == 0 || !stacks::is_on_autograd_thread()) open_backwards = 0;

@@ -35,6 +35,9 @@ Birth of_new_tensor(stacks::Id stack);
 
 Counts counts();
 
+/// Whether backward has ended since the last step did.
+bool follows_backward();
+
 // Around autograd's engine, and around each of its nodes. An exception passes the second by.
 void begin_backward();
 void end_backward();

@@ -35,7 +35,12 @@ class EarlyValidation:
         batches = iterator._num_yielded
         if batches == 0:
             self._pass_began_at = self._steps
-        if batches == 0 or not self._progress.is_plain or not self._is_due() or not self._expects_an_end():
+        if (
+            batches == 0
+            or not self._progress.is_plain
+            or not self._is_due()
+            or not self._expects_an_end()
+        ):
             return
         self._has_asked = True
         with contextlib.suppress(TypeError):  # It may have no length.
@@ -59,7 +64,9 @@ class EarlyValidation:
         self._has_asked = True
         settings, state, control = arguments[2:5]
         self._note_epoch(state.global_step / state.epoch)
-        strategy = getattr(settings, "eval_strategy", None) or getattr(settings, "evaluation_strategy", "no")
+        strategy = getattr(settings, "eval_strategy", None) or getattr(
+            settings, "evaluation_strategy", "no"
+        )
         control.should_evaluate |= strategy != "no"
 
     def _note_epoch(self, steps: float) -> None:
@@ -75,4 +82,6 @@ class EarlyValidation:
         if frame is None:
             return False
         code = frame.f_code
-        return code.co_code[frame.f_lasti] == FOR_ITER or code.co_filename.endswith("accelerate/data_loader.py")
+        return code.co_code[frame.f_lasti] == FOR_ITER or code.co_filename.endswith(
+            "accelerate/data_loader.py"
+        )

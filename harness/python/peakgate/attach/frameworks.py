@@ -23,7 +23,9 @@ class Loop:
         self._source = source
         self._is_fitting = False
         self.optimizer_has_stepped = False
-        self.after_hook: list[Callable[[tuple[Any, ...]], None]] = []  # With the dispatcher's arguments.
+        self.after_hook: list[
+            Callable[[tuple[Any, ...]], None]
+        ] = []  # With the dispatcher's arguments.
 
     def begin_fit(self) -> None:
         self._is_fitting = self._progress.is_in_framework = True
@@ -77,7 +79,10 @@ class Dispatcher:
     """Calls the loop's methods around a function whose second argument is the name of a hook."""
 
     def __init__(
-        self, loop: Loop, before: dict[str, Callable[[], None]], after: dict[str, Callable[[], None]]
+        self,
+        loop: Loop,
+        before: dict[str, Callable[[], None]],
+        after: dict[str, Callable[[], None]],
     ) -> None:
         self._loop = loop
         self._before = before

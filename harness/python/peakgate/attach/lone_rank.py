@@ -10,6 +10,7 @@ import functools
 import inspect
 import os
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any, Callable
 
 from .observe import Observer
@@ -37,7 +38,9 @@ def stand_alone(observer: Observer, probe: Probe) -> None:
             import_module("torch.testing._internal.distributed.fake_pg")
             stores.append(lone_store(groups.Store))
             given.update(init_method=None, store=stores[-1], rank=rank, world_size=size)
-            given.pop("device_id", None)  # Groups would be split from this one, by asking all ranks.
+            given.pop(
+                "device_id", None
+            )  # Groups would be split from this one, by asking all ranks.
             probe.note("joined alone", "")
 
         def choose_backend(given: dict[str, Any]) -> None:
@@ -61,6 +64,30 @@ def stand_alone(observer: Observer, probe: Probe) -> None:
         groups.broadcast_object_list = keep_own_objects
 
     observer.when_imported("torch.distributed.distributed_c10d", adapt)
+    observer.when_imported("torch.distributed.pipelining.schedules", skip_vote)
+    observer.when_imported(
+        "torch.nn.parallel.distributed",
+        lambda module: observer.watch(
+            module.DistributedDataParallel, "_pre_forward", keep_gradients
+        ),
+    )
+
+
+def skip_vote(schedules: Any) -> None:
+    """A pipeline's stages ask each other whether all know their shapes, unless the group is fake."""
+    own = {**vars(schedules.dist), "get_backend": lambda *_: "fake"}
+    schedules.dist = SimpleNamespace(**own)
+
+
+def keep_gradients(arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+    """DDP needs a result of its reduction, and the fake backend gives none."""
+    model = arguments[0]
+    if (
+        import_module("torch.distributed").get_backend(model.process_group) == "fake"
+        and not model._comm_hooks
+    ):
+        hooks = import_module("torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks")
+        model.register_comm_hook(None, hooks.noop_hook)
 
 
 def change_arguments(module: Any, name: str, change: Callable[[dict[str, Any]], None]) -> None:
@@ -79,7 +106,9 @@ def change_arguments(module: Any, name: str, change: Callable[[dict[str, Any]], 
 
 def backend_for(asked: object) -> str:
     """`asked` is one backend, or one for each type of device, as in cpu:gloo,cuda:nccl."""
-    if "PEAKGATE_VIRTUAL_GPU" not in os.environ or not any(word in str(asked) for word in ("nccl", "undefined")):
+    if "PEAKGATE_VIRTUAL_GPU" not in os.environ or not any(
+        word in str(asked) for word in ("nccl", "undefined")
+    ):
         return "fake"
     return "nccl" if asked == "nccl" else "cpu:fake,cuda:nccl"
 

@@ -42,7 +42,9 @@ def lay_out_fit(fit: Fit) -> Figure:
         handles, labels = axes.get_legend_handles_labels()
         keys.update(zip(labels, handles))
     figure.legend(keys.values(), keys, loc="lower center", ncol=5, frameon=False)
-    figure.get_layout_engine().set(rect=(0, 0.5 / figure.get_figheight(), 1, 1 - 0.5 / figure.get_figheight()))  # type: ignore[union-attr, call-arg]
+    figure.get_layout_engine().set(
+        rect=(0, 0.5 / figure.get_figheight(), 1, 1 - 0.5 / figure.get_figheight())
+    )  # type: ignore[union-attr, call-arg]
     return figure
 
 
@@ -61,7 +63,9 @@ def draw_search(axes: Axes, search: Search, trials: list[Trial], unit: style.Uni
     axes.plot(values, floor, "o", color=style.BASELINE, ms=4, label="fits", clip_on=False)
     limit = search.limit / unit.size
     if over := [trial.value for trial in trials if trial.outcome == "out_of_memory"]:
-        axes.plot(over, [limit] * len(over), "x", color=style.ALARM, label="runs out", clip_on=False)
+        axes.plot(
+            over, [limit] * len(over), "x", color=style.ALARM, label="runs out", clip_on=False
+        )
     axes.axhline(search.capacity / unit.size, color=style.BASELINE, lw=1, label="capacity")
     if search.limit < search.capacity:
         axes.axhline(limit, color=style.BASELINE, lw=1, ls="--", label="less the headroom")

@@ -43,7 +43,9 @@ def _answer(fit: Fit) -> str:
     rows = [_cells(map(_prose, row)) for row in fit.account.table]
     if rows:
         rows.insert(1, _cells(["---"] * len(fit.account.table[0])))
-    return "\n\n".join(filter(None, [first, "\n".join(_within(ANSWERS_BYTES * 3 // 4, rows)), *others[:3]]))
+    return "\n\n".join(
+        filter(None, [first, "\n".join(_within(ANSWERS_BYTES * 3 // 4, rows)), *others[:3]])
+    )
 
 
 def _details(run: Run) -> str:

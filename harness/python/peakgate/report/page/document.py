@@ -33,14 +33,18 @@ def write_page(results: Results, out: Path) -> list[str]:
     return problems
 
 
-def make_page(results: Results, draw: Draw, draw_fit: Callable[[Fit, int], Picture | str] | None = None) -> tuple[str, list[str]]:
+def make_page(
+    results: Results, draw: Draw, draw_fit: Callable[[Fit, int], Picture | str] | None = None
+) -> tuple[str, list[str]]:
     """The page, and why plots are missing from it."""
     gallery = Gallery(sheets_of(results.runs), draw)
     fits = [
         (fit, draw_fit(fit, number) if draw_fit and fit.range.name else None)
         for number, fit in enumerate(results.fits)
     ]
-    gallery.problems += [why for _, why in fits if isinstance(why, str) and why not in gallery.problems]
+    gallery.problems += [
+        why for _, why in fits if isinstance(why, str) and why not in gallery.problems
+    ]
     groups: dict[tuple[str, str, str], list[Run]] = {}
     for run in results.worst_first:
         groups.setdefault((run.origin, run.name, run.device), []).append(run)
