@@ -72,6 +72,19 @@ std::string slope_line(const Search& search, const Range& range) {
   return fmt::format("{} is fixed; {}.", size(slope->fixed), unit);
 }
 
+/// Where fragments have more than the next few values would take, they decide the edge.
+std::string fragments_line(const Search& search, const Range& range) {
+  const std::optional<FitLine> slope = slope_of(search);
+  const Trial* over = search.smallest_too_large();
+  if (!slope || over == nullptr || over->wasted < search.limit / 20 ||
+      static_cast<double>(over->wasted) < 2 * slope->per_unit * static_cast<double>(range.stride))
+    return "";
+  return fmt::format(
+      "When {} ran out, {} was cached in fragments, so other values near the edge may go either "
+      "way.",
+      over->value, format_size(over->wasted));
+}
+
 /// A card that it does not fit shows no whole peak, but a larger one does.
 std::string shortfall_of(const Search& search, const Fit& fit) {
   for (const Search& other : fit.searches) {
@@ -139,6 +152,7 @@ std::vector<std::string> answer_lines(const Result& result) {
   const bool is_one = fit.searches.size() == 1;
   std::vector<std::string> lines{is_one ? verdict_of(first, fit) : tally_of(fit),
                                  is_one ? slope_line(first, fit.range) : ""};
+  if (is_one) lines.push_back(fragments_line(first, fit.range));
   for (const Search& search : fit.searches) {
     if (std::string flat = flatness_of(search, fit.range); !flat.empty()) {
       lines.push_back(std::move(flat));
