@@ -14,7 +14,7 @@ from .growth import check_million_steps, compare_growth
 from .measures import instructions_a_step, loop_costs, seconds_added_at_the_ends
 from .rows import BARE, PEAKGATE, PEERS, ROWS, TOOLS, Programs, Row
 
-GOAL_SECONDS_AT_THE_ENDS = 0.5
+GOAL_SECONDS_AT_THE_ENDS = 0.3
 
 
 def spread(values: list[float]) -> str:
@@ -72,7 +72,12 @@ def compare_ends(programs: Programs, rows: list[Row], rounds: int) -> list[str]:
 def main() -> int:
     names = [row.name for row in ROWS]
     parser = argparse.ArgumentParser("ci/cost", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(names)} [all]")
+    parser.add_argument(
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help=f"of {', '.join(names)} [all but those for a real card]",
+    )
     parser.add_argument("--rounds", type=int, default=3, help="of new processes [3]")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--instructions", action="store_true", help="count these instead; slow")
@@ -84,13 +89,16 @@ def main() -> int:
         parser.error(f"unknown row: {', '.join(sorted(unknown))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    usual = [row.name for row in ROWS if row.gpu != "card"]
+    rows = [row for row in ROWS if row.name in (options.rows or usual)]
     needed = "valgrind" if options.instructions else "heaptrack"
-    is_needed = options.instructions or not (options.no_peers or options.growth)
+    is_needed = options.instructions or not (
+        options.no_peers or options.growth or all(row.gpu for row in rows)
+    )
     if is_needed and not shutil.which(needed):
         parser.error(f"{needed} is not installed")
 
     programs = Programs(options.peakgate, options.loop, options.toy, options.python)
-    rows = [row for row in ROWS if row.name in (options.rows or names)]
     if options.growth:
         missed = check_million_steps(programs) + compare_growth(programs)
     elif options.instructions:

@@ -26,7 +26,10 @@ def loop_costs(programs: Programs, row: Row, tools: list[str]) -> dict[str, Cost
     """The tools' loops take short turns, so that they meet the same noise."""
     with contextlib.ExitStack() as stack:
         work = programs.work(row)
-        loops = {tool: stack.enter_context(started(programs.under(tool, work))) for tool in tools}
+        loops = {
+            tool: stack.enter_context(started(programs.under(tool, work, row.gpu)))
+            for tool in tools
+        }
         for loop in loops.values():
             loop.wait_until_ready()
         for loop in loops.values():

@@ -61,7 +61,8 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     hugging_face = Loop(progress, "Trainer")
     watch_hugging_face(observer, hugging_face)
     observer.when_imported("torch", lambda _: probe.end_loading())
-    if "PEAKGATE_VIRTUAL_GPU" in os.environ:
+    # ci/cost leaves the values out, to time only what would run on a card.
+    if "PEAKGATE_VIRTUAL_GPU" in os.environ and "PEAKGATE_NO_VALUES" not in os.environ:
         load("values").watch_values(observer, probe, load)
     if "PEAKGATE_TRIAL" in os.environ:
         early = load("early_validation").EarlyValidation(progress, package)
