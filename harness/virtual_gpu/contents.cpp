@@ -202,6 +202,8 @@ void replay(std::uintptr_t graph) {
 // For the probe. PyTorch's allocator has given out a block, or taken it back if `change` is
 // negative.
 PEAKGATE_CALL peakgate_values_block(Address start, std::int64_t change) {
+  static const bool has_no_values = std::getenv("PEAKGATE_NO_VALUES") != nullptr;  // For ci/cost.
+  if (has_no_values) return kSuccess;
   const Range range = range_of(start, std::abs(change));
   const Locked state;
   state->store.forget(range);

@@ -1,5 +1,6 @@
 #include "probe/ledger/ledger.h"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -101,9 +102,24 @@ Block remove_from_other_nurseries(const Lane& own, std::uint64_t key) {
   return {};
 }
 
+/// A hint, read with no lock. Autograd's thread for a GPU frees what the main one has just made,
+/// and a look into the old blocks would miss the processor's cache.
+bool seems_young_elsewhere(const Lane& own, std::uint64_t key) {
+  constexpr std::size_t kMostLooks = 4;
+  const std::span<Lane> all = lanes::in_use();
+  return all.size() > 1 && all.size() <= kMostLooks &&
+         std::ranges::any_of(all, [&](const Lane& lane) {
+           if (&lane == &own) return false;
+           const void* place = &lane.nursery->blocks[Nursery::place_of(key)];
+           return __atomic_load_n(static_cast<const std::uint64_t*>(place), __ATOMIC_RELAXED)
+                      << 8 ==
+                  key << 8;
+         });
+}
+
 Block remove_anywhere(Lane& lane, std::uint64_t key) {
   Block block = remove_young(lane, key);
-  if (!block) block = remove_old(lane, key);
+  if (!block && !seems_young_elsewhere(lane, key)) block = remove_old(lane, key);
   if (block || lanes::in_use().size() == 1) return block;
   lane.lock.unlock();
   block = remove_from_other_nurseries(lane, key);

@@ -106,7 +106,10 @@ void leave_out_names() {
   if (cache == nullptr || !python::thread_has_gil) return;
   const std::span places = undecided_places();
   const auto name_at = [](std::uint16_t place) { return cache[place].name; };
-  std::ranges::sort(places, {}, name_at);
+  // Most have one reference, and so no other place to be brought beside.
+  const auto others = std::ranges::partition(
+      places, [&](std::uint16_t place) { return references_to(name_at(place)) == 1; });
+  std::ranges::sort(others, {}, name_at);
   // A name that was looked up on a class has a second place, for the class's own type.
   for (auto first = places.begin(), last = first; first != places.end(); first = last) {
     Object* name = name_at(*first);

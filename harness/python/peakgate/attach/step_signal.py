@@ -23,13 +23,6 @@ def is_available(base: type) -> bool:
     return is_recent and hasattr(base, "_optimizer_step_code")
 
 
-def running_code() -> Iterator[CodeType]:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        yield frame.f_code
-        frame = frame.f_back
-
-
 def watch_making(observer: Observer, base: Any, on_made: Callable[[object], None]) -> None:
     """Each optimizer that is made or unpickled asks for its `step` to be wrapped.
 
@@ -59,7 +52,11 @@ def watch_steps(signals: Signals, base: Any, on_step: Callable[[object, bool, bo
         )
 
     def hear(optimizer: object, inlined: int | None) -> None:
-        depth = count_wrappers(running_code()) + (inlined or 0)
+        depth = inlined or 0
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:  # Every step passes here, so it makes no call for a frame.
+            code, frame = frame.f_code, frame.f_back
+            depth += code.co_name == "wrapper" and code.co_filename == file
         on_step(optimizer, depth > 1, inlined is not None)
 
     signal = signals.make(hear, count_wrappers)
