@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "probe/address_map.h"
 #include "probe/hooks/next_symbol.h"
@@ -34,8 +35,8 @@ struct Thread {
   const void* frame_at_node = nullptr;  // The innermost module's, as that node began.
 };
 
-constinit std::uint64_t (*peek_node_number)() = nullptr;
-constinit bool (*is_recording)() = nullptr;
+constinit std::add_pointer_t<std::uint64_t()> peek_node_number = nullptr;
+constinit std::add_pointer_t<bool()> is_recording = nullptr;
 constinit std::atomic<Makers*> makers = nullptr;
 constinit std::atomic<int> open_backwards = 0;
 constinit Counts totals;
