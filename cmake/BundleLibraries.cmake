@@ -17,9 +17,27 @@ function(private_name result library)
   set(${result} "${name}" PARENT_SCOPE)
 endfunction()
 
+# conda lists each package's files in the environment, and keeps its licences in its cache.
+function(copy_conda_licences file)
+  string(REGEX MATCH "^(.*)/((lib|share)/.*)$" found "${file}")
+  set(inside "${CMAKE_MATCH_2}")
+  file(GLOB records "${CMAKE_MATCH_1}/conda-meta/*.json")
+  foreach(record IN LISTS records)
+    file(READ "${record}" package)
+    string(FIND "${package}" "\"${inside}\"" place)
+    if(place GREATER -1)
+      string(JSON name GET "${package}" name)
+      string(JSON cached GET "${package}" extracted_package_dir)
+      file(GLOB licences "${cached}/info/licenses/*")
+      file(COPY ${licences} DESTINATION "${prefix}/share/peakgate/licences/${name}")
+    endif()
+  endforeach()
+endfunction()
+
 # Debian has each package's licence in one known place.
 function(copy_licence file)
   file(REAL_PATH "${file}" file)
+  copy_conda_licences("${file}")
   string(REGEX REPLACE "^/usr/lib/" "/lib/" before_usr_merge "${file}")
   execute_process(COMMAND dpkg-query --search "${file}" "${before_usr_merge}"
     OUTPUT_VARIABLE owner ERROR_QUIET)

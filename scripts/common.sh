@@ -18,7 +18,23 @@ quietly() {
   shift
   "$@" >>"$log" 2>&1 </dev/null && return
   tail -n 40 "$log" >&2
+  [ "$1" != with_progress ] || shift
   fail "$1 failed; all its output is in $log"
+}
+
+# with_progress COMMAND...: passes a build's output on, and shows its count on a terminal at 8.
+with_progress() {
+  [ -t 8 ] || {
+    "$@"
+    return
+  }
+  "$@" | while IFS= read -r line; do
+    printf '%s\n' "$line"
+    if [[ $line =~ ^\[([0-9/%\ ]+)\] ]]; then printf '\rpeakgate: building %s\e[K' "${BASH_REMATCH[1]}" >&8; fi
+  done
+  local status=${PIPESTATUS[0]}
+  printf '\r\e[K' >&8
+  return "$status"
 }
 
 # remove_if_signed PATTERN FILE...: a file of the user's own may have the same name.
@@ -116,5 +132,5 @@ build() (
   # A file that includes LibTorch takes up to 2 GiB to compile.
   jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ {
     fit = int($2 / 2097152); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
-  quietly "$log" cmake --build --preset "$1" --target "$2" --parallel "$jobs"
+  quietly "$log" with_progress cmake --build --preset "$1" --target "$2" --parallel "$jobs" 8>&2
 )

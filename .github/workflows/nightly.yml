@@ -116,6 +116,7 @@ jobs:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
       - run: ci/package --all
+      - run: ci/wheel
 
   trust:
     runs-on: ubuntu-24.04

@@ -59,6 +59,17 @@ def test_a_failed_set_up_is_no_verdict(checkout):
     assert run(checkout, "scripts/peakgate").returncode == 3
 
 
+def test_a_build_shows_its_count_only_on_a_terminal_and_keeps_its_status(checkout):
+    build = "sh -c 'echo [3/9] Building; echo more; exit 4'"
+    words = ["bash", "-c", f". scripts/common.sh; with_progress {build} 8>&2"]
+    screen, terminal = os.openpty()
+    shown = subprocess.run(words, cwd=checkout, stdout=subprocess.PIPE, stderr=terminal)
+    assert (shown.returncode, shown.stdout) == (4, b"[3/9] Building\nmore\n")
+    assert os.read(screen, 999).startswith(b"\rpeakgate: building 3/9")
+    piped = subprocess.run(words, cwd=checkout, capture_output=True)
+    assert (piped.returncode, piped.stdout, piped.stderr) == (4, shown.stdout, b"")
+
+
 def test_the_gpu_script_fails_clearly_with_no_gpu(checkout):
     add_tool(checkout, "nvidia-smi", "#!/bin/sh\necho 'No devices were found'\nexit 6\n")
     reply = run(checkout, "ci/gpu")

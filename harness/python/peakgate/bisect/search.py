@@ -13,6 +13,8 @@ from typing import Callable
 
 from peakgate.bisect.git import GIT, Git, SearchError
 from peakgate.bisect.processes import started
+from peakgate.support.terminal import say_aside
+from peakgate.support.text import count_of
 
 GOOD, BAD, SKIP = 0, 1, 125
 RELAY = 'echo >"$1" && read -r code <"$2" && exit "$code"; exit 255'
@@ -24,22 +26,27 @@ def search(git: Git, good: str, bad: str, classify: Callable[[str], int]) -> lis
         return [bad]
     answers = {good: GOOD, bad: BAD}
 
+    def suspects() -> list[str]:
+        goods = [commit for commit, code in answers.items() if code == GOOD]
+        return git("rev-list", "--topo-order", "refs/bisect/bad", "--not", *goods, "--").split()
+
     def answer() -> int:
         commit = git("rev-parse", "BISECT_HEAD")
         if commit not in answers:
+            left = len(suspects())
+            say_aside(f"{left} commits are left, so about {count_of((left - 1).bit_length(), 'run')}")
             answers[commit] = classify(commit)
         return answers[commit]
 
     git("bisect", "start", "--no-checkout", bad, good, "--")
     output = run_relay(git, answer)
-    goods = [commit for commit, code in answers.items() if code == GOOD]
-    suspects = git("rev-list", "--topo-order", "refs/bisect/bad", "--not", *goods, "--").split()
+    found = suspects()
     git("bisect", "reset")
-    if not suspects:
+    if not found:
         raise SearchError("the regression is already where the branches of GOOD and BAD part")
-    if not answers.keys() >= set(suspects):
+    if not answers.keys() >= set(found):
         raise SearchError("git bisect stopped early", *output.splitlines()[-10:])
-    return suspects
+    return found
 
 
 def run_relay(git: Git, answer: Callable[[], int]) -> str:
