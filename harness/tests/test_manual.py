@@ -19,13 +19,13 @@ from repositories import ENVIRONMENT, IDENTITY, PEAKGATE
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")])
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.S | re.M)
-# These go on with the first one's project. The last two replace its baseline and its result.
+# These go on with the first one's project. The last three replace its baseline and its result.
 ONE_PROJECT = [
     "docs/getting-started.md",
     "docs/failures.md",
     "docs/out-of-memory.md",
-    "docs/fit.md",
     "docs/ci.md",
+    "docs/fit.md",
     "README.md",
 ]
 

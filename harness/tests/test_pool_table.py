@@ -61,7 +61,8 @@ def test_it_is_gated_as_its_row_says_and_shown_everywhere(peakgate):
     assert "leak in scratch: 4.00 KiB a step, from train; 144 KiB in 36 tensors" in reply.out
     label = "Scratch tensors of a &lt;new&gt; kind."
     page = (peakgate.out / "report.html").read_text()
-    assert ("scratch tensors grow by 4.00 kib a step" in page.lower(), label in page) == (True, True)
+    assert "scratch tensors grow by 4.00 KiB a step" in page
+    assert label in page
     assert peakgate("history", "--no-report", "--commit", "a" * 40, peakgate.out).code == 0
     reply = peakgate("history", "--out", "trends")  # From the store alone.
     assert "scratch grew by 4.00 KiB a step" in reply.out

@@ -127,7 +127,7 @@ def test_what_the_user_may_not_write_cannot_be_written(peakgate, work):
 def test_a_note_counts_the_files_and_names_the_largest(peakgate, work):
     reply = run(peakgate, "echo 1 >a; echo 333 >b; echo 22 >c; echo 4444 >gone; rm gone")
     (note,) = discard_notes(reply)
-    assert "3 files that the virtual run wrote, such as work/b and work/c;" in note
+    assert "3 files that the run wrote, such as work/b and work/c;" in note
     assert discard_notes(run(peakgate, "ls")) == []
 
 

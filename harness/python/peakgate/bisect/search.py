@@ -34,7 +34,9 @@ def search(git: Git, good: str, bad: str, classify: Callable[[str], int]) -> lis
         commit = git("rev-parse", "BISECT_HEAD")
         if commit not in answers:
             left = len(suspects())
-            say_aside(f"{left} commits are left, so about {count_of((left - 1).bit_length(), 'run')}")
+            say_aside(
+                f"{left} commits are left, so about {count_of((left - 1).bit_length(), 'run')}"
+            )
             answers[commit] = classify(commit)
         return answers[commit]
 
