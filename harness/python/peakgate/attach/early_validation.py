@@ -31,7 +31,7 @@ class EarlyValidation:
         return not self._has_asked and bool(self._probe.is_validation_due())
 
     def end_pass(self, iterator: Any) -> None:
-        """A plain loop validates when its loader ends, which it does once it has no more indices."""
+        """A plain loop validates when its loader ends, as it does with no more indices."""
         batches = iterator._num_yielded
         if batches == 0:
             self._pass_began_at = self._steps

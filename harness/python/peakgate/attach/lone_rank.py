@@ -1,7 +1,7 @@
 """Lets one process be one rank of many, for --world-size. docs/fit.md says what it is sent.
 
 On a virtual GPU the program keeps NCCL, whose stand-in answers for the other ranks. Every other
-backend would wait for them, and gives way to the one that PyTorch has for this, which sends nothing.
+backend would wait for them, and gives way to PyTorch's fake one, which sends nothing.
 """
 
 from __future__ import annotations
@@ -32,8 +32,8 @@ def stand_alone(observer: Observer, probe: Probe) -> None:
             if asked != [rank, size]:
                 raise RuntimeError(
                     f"peakgate runs this process as rank {rank} of {size}, and it asks to be rank "
-                    f"{asked[0]} of {asked[1]}; give the script itself, with no launcher, and let it "
-                    "read RANK and WORLD_SIZE"
+                    f"{asked[0]} of {asked[1]}; give the script itself, with no launcher, and "
+                    "let it read RANK and WORLD_SIZE"
                 )
             import_module("torch.testing._internal.distributed.fake_pg")
             stores.append(lone_store(groups.Store))
@@ -74,7 +74,7 @@ def stand_alone(observer: Observer, probe: Probe) -> None:
 
 
 def skip_vote(schedules: Any) -> None:
-    """A pipeline's stages ask each other whether all know their shapes, unless the group is fake."""
+    """A pipeline's stages vote on whether all know their shapes, unless the group is fake."""
     own = {**vars(schedules.dist), "get_backend": lambda *_: "fake"}
     schedules.dist = SimpleNamespace(**own)
 

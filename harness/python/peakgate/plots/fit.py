@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from peakgate.plots import style
 from peakgate.support.result import Fit, Search, Trial
 
 MOST_PANELS, MOST_COLUMNS = 12, 3
+LEGEND_INCHES = 0.5
 REST = "not tensors"
 # As in page.css, and in the order of a stack.
 COLOURS = {
@@ -30,21 +33,22 @@ def lay_out_fit(fit: Fit) -> Figure:
     searches = fit.searches[:MOST_PANELS]
     columns = min(len(searches), MOST_COLUMNS if len(searches) != 4 else 2)
     rows = math.ceil(len(searches) / columns)
-    figure = Figure(figsize=(max(7.5, 4.3 * columns), 0.6 + 3.1 * rows), layout="constrained")
+    height = LEGEND_INCHES + 3.2 * rows
+    layout = ConstrainedLayoutEngine(
+        rect=(0, LEGEND_INCHES / height, 1, 1 - LEGEND_INCHES / height)
+    )
+    figure = Figure(figsize=(max(7.5, 4.3 * columns), height), layout=layout)
     unit = style.Unit.fitting(max(search.capacity for search in searches))
     for number, search in enumerate(searches):
         axes = figure.add_subplot(rows, columns, number + 1)
         trials = sorted((t for t in fit.trials if t.search == number), key=lambda t: t.value)
         draw_search(axes, search, trials, unit)
         axes.set_xlabel(fit.range.name)
-    keys = {}
+    keys: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         keys.update(zip(labels, handles))
-    figure.legend(keys.values(), keys, loc="lower center", ncol=5, frameon=False)
-    figure.get_layout_engine().set(
-        rect=(0, 0.5 / figure.get_figheight(), 1, 1 - 0.5 / figure.get_figheight())
-    )  # type: ignore[union-attr, call-arg]
+    figure.legend(list(keys.values()), list(keys), loc="lower center", ncols=5, frameon=False)
     return figure
 
 

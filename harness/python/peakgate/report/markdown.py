@@ -26,7 +26,8 @@ def summary_markdown(results: Results) -> str:
     status, runs = results.status, results.worst_first
     blocks = [f"## {status.sign} peakgate: {status.name}", _prose(results.tally) + "."]
     headrooms = (
-        f"- **Headroom** of {_prose(clipped(run.title, LONGEST_NAME))}: {_prose(run.account.headroom)}"
+        f"- **Headroom** of {_prose(clipped(run.title, LONGEST_NAME))}: "
+        + _prose(run.account.headroom)
         for run in runs
         if run.account.headroom
     )
