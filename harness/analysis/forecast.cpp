@@ -43,6 +43,7 @@ double slope_with(const Finding& symptom, double slope, const Trace& trace) {
 /// All that counts against the capacity of the memory that `pool` stands for.
 std::vector<Bytes> peaks_in(const Trace& trace, const std::string& pool) {
   std::vector<Bytes> peaks;
+  peaks.reserve(trace.intervals.size());
   const auto at = [&](const std::string& name, std::size_t i) {
     return trace.pools.contains(name) ? trace.pools.at(name)[i] : Reading{};
   };

@@ -46,7 +46,7 @@ void place_lone_rank(Job& job, const Options& options, const Conditions& conditi
   const std::optional<int> rank = either(options.rank, conditions.rank);
   if (!size && !rank) return;
   if (!size) throw InputError("a rank goes with a world size; give --world-size too");
-  if (rank >= size) {
+  if (rank && *rank >= *size) {
     throw InputError(
         fmt::format("there is no rank {} among {}, since ranks count from 0", *rank, *size));
   }

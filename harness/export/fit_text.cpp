@@ -40,7 +40,7 @@ std::string verdict_of(const Search& search, const Fit& fit) {
                        (fit.range.name.empty() ? "" : "Even ") + subject(*over, fit.range),
                        search.memory, with_headroom(fit), over->reason);
   }
-  std::string text =
+  const std::string text =
       fmt::format("{} fits {}{}: {} of {}.", subject(*top, fit.range), search.memory,
                   with_headroom(fit), format_size(top->needed), format_size(search.capacity));
   if (over != nullptr) return text + fmt::format(" {} runs out {}.", over->value, over->reason);

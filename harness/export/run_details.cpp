@@ -95,9 +95,11 @@ std::string regression_causes(const RunResult& run, const Style& style) {
 /// Leaves out the lines and advice that the `causes` after it have.
 std::string account_lines(const RunResult& run, const std::string& causes, const Style& style) {
   const auto fatal = std::ranges::find_if(run.out_of_memory, &OutOfMemoryEvent::fatal);
-  if (fatal == run.out_of_memory.end() || !fatal->account) return "";
+  if (fatal == run.out_of_memory.end()) return "";
+  const std::optional<CardAccount>& account = fatal->account;
+  if (!account) return "";
   std::string text;
-  for (const std::string& part : describe(*fatal->account))
+  for (const std::string& part : describe(*account))
     text += line(text.empty() ? "the card" : "", part);
   Attribution cause = fatal->cause;
   const auto is_told = [&](const std::string& words) {

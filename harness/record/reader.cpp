@@ -53,7 +53,7 @@ bool is_sound(const Header& h) {
                    h.has_python, h.follows_python, h.cuda_does_not_report, h.sees_driver) &&
          h.accelerator <= Accelerator::kXpu && is_count(h.descriptor_limit, kMostBytes) &&
          std::ranges::all_of(h.most_in_graphs,
-                             [](auto most) { return is_count(most, kMostBytes); }) &&
+                             [](auto held) { return is_count(held, kMostBytes); }) &&
          h.exit <= Exit::kImmediate && is_count(h.steps, kMostSteps) &&
          is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.in_run, kMostWork / 2) &&
          is_count(h.started_ns, kMostWork) &&

@@ -25,8 +25,16 @@ void add_holder(std::map<int, std::vector<Holder>>& holders, const std::string& 
 void Facts::add(const std::string& key, const std::string& value) {
   const std::string version_of = "version ";
   const std::string most_of = "most of ";
+  static const std::map<std::string, bool Facts::*> flags{
+      {"is worker", &Facts::is_worker},
+      {"no validation", &Facts::lacks_validation},
+      {"joined alone", &Facts::has_joined_alone},
+      {"loop in module", &Facts::loops_in_module},
+      {"late optimizer", &Facts::has_late_optimizer}};
   std::istringstream numbers(value);
-  if (key.starts_with(version_of)) {
+  if (const auto flag = flags.find(key); flag != flags.end()) {
+    this->*flag->second = true;
+  } else if (key.starts_with(version_of)) {
     versions[key.substr(version_of.size())] = value;
   } else if (int own = 0, all = 0; key == "rank" && numbers >> own >> all) {
     if (own < 0 || own >= all || all == 1) return;
@@ -38,8 +46,6 @@ void Facts::add(const std::string& key, const std::string& value) {
     sources.epochs = value;
   } else if (key == "steps from") {
     sources.steps = value;
-  } else if (key == "is worker") {
-    is_worker = true;
   } else if (Worker worker; key == "worker" && numbers >> worker.pid >> worker.iterator >>
                                                    worker.index >> worker.prefetch) {
     workers.push_back(worker);
@@ -53,16 +59,8 @@ void Facts::add(const std::string& key, const std::string& value) {
     late_states += count;
   } else if (std::int64_t steps = 0; key == "epoch steps" && numbers >> steps) {
     epoch_steps = steps;
-  } else if (key == "no validation") {
-    lacks_validation = true;
-  } else if (key == "joined alone") {
-    has_joined_alone = true;
   } else if (key == "model input") {
     model_input = value;
-  } else if (key == "loop in module") {
-    loops_in_module = true;
-  } else if (key == "late optimizer") {
-    has_late_optimizer = true;
   } else if (key == "no python sites") {
     has_python_sites = false;
   } else if (std::uint64_t address = 0; key == "module" && numbers >> address) {

@@ -81,7 +81,8 @@ void GpuContexts::look(const fs::path& records, const std::vector<pid_t>& alive)
     for (int i = 0; i < record::kMaxCudaDevices; ++i) {
       if (in_pools(*header, i) == 0) continue;
       const std::optional<std::int64_t> all = drivers_figure(header->gpus[i], pid);
-      if (all >= in_pools(*header, i)) readings_[{pid, i}].push_back(*all - in_pools(*header, i));
+      if (all && *all >= in_pools(*header, i))
+        readings_[{pid, i}].push_back(*all - in_pools(*header, i));
     }
   }
   const auto taken = std::chrono::steady_clock::now() - now;

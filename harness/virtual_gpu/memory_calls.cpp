@@ -56,7 +56,12 @@ void let_go(Physical* made) {
 }
 
 std::mutex mapped_lock;
-auto& mapped = *new std::map<Address, Physical*>;  // PyTorch unmaps at exit.
+
+/// Never destroyed, since PyTorch unmaps at exit.
+std::map<Address, Physical*>& mapped() {
+  static auto* const by_start = new std::map<Address, Physical*>;
+  return *by_start;
+}
 
 /// The default pool of a device. It keeps nothing back, so its reserved bytes are those in use.
 struct Pool {
@@ -152,15 +157,15 @@ PEAKGATE_CALL cuMemRelease(Physical* made) {
 PEAKGATE_CALL cuMemMap(Address start, std::size_t /*bytes*/, std::size_t /*offset*/,
                        Physical* made) {
   const std::scoped_lock hold(mapped_lock);
-  if (!mapped.emplace(start, made).second) return kInvalidValue;
+  if (!mapped().emplace(start, made).second) return kInvalidValue;
   ++made->holds;
   return kSuccess;
 }
 
 PEAKGATE_CALL cuMemUnmap(Address start, std::size_t bytes) {
   const std::scoped_lock hold(mapped_lock);
-  for (auto at = mapped.lower_bound(start); at != mapped.end() && at->first < start + bytes;
-       at = mapped.erase(at)) {
+  for (auto at = mapped().lower_bound(start); at != mapped().end() && at->first < start + bytes;
+       at = mapped().erase(at)) {
     let_go(at->second);
   }
   contents::forget(start, bytes);

@@ -98,8 +98,8 @@ std::optional<std::int64_t> next_value(const Search& search, const Range& range)
   if (top == nullptr || search.failure() != nullptr) return std::nullopt;
   const Trial* over = search.smallest_too_large();
   // In strides above the largest that fits.
-  const std::int64_t open =
-      ((over == nullptr ? range.high + range.stride : over->value) - top->value) / range.stride - 1;
+  const std::int64_t highest = over == nullptr ? range.high : over->value - range.stride;
+  const std::int64_t open = (highest - top->value) / range.stride;
   if (open <= 0) return std::nullopt;
 
   double guess = std::floor((predicted_edge(search) - real(top->value)) / real(range.stride));

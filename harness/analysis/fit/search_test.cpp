@@ -54,7 +54,7 @@ TEST(Search, FindsAnEdgeThatNoLinePredicts) {
     expect_edge([=](auto n) { return (1000 * kMiB) + (n * 100'000) + (n * n * bend); }, 5, 18);
   for (std::int64_t cliff = 2; cliff < 100'000; cliff = (cliff * 3) + 1) {
     expect_edge([=](auto n) { return n < cliff ? kMiB : 2 * kLimit; }, 0, 36);
-    expect_edge([=](auto n) { return n < cliff ? (1000 + n / 2) * kMiB : 2 * kLimit; }, 0, 36);
+    expect_edge([=](auto n) { return n < cliff ? (1000 + (n / 2)) * kMiB : 2 * kLimit; }, 0, 36);
   }
 }
 

@@ -126,12 +126,12 @@ constexpr auto kAllocateHooks = []<std::size_t... kHook>(std::index_sequence<kHo
 }(std::make_index_sequence<kMostHooks>());
 
 void stand_in_for(const Allocator& allocator, bool is_pinned) {
-  Allocate** const place = &allocator.functions[kAllocatePlace];
+  Allocate* const* const place = &allocator.functions[kAllocatePlace];
   Allocate* const real = __atomic_load_n(place, __ATOMIC_RELAXED);
   if (std::ranges::count(kAllocateHooks, real) > 0) return;
   const std::size_t hook = hook_for(classes, real, is_pinned);
   const std::scoped_lock hold(lock);
-  if (hook == kMostHooks || !write_pointer(number_of(static_cast<void*>(place)),
+  if (hook == kMostHooks || !write_pointer(number_of(static_cast<const void*>(place)),
                                            reinterpret_cast<std::uintptr_t>(kAllocateHooks[hook])))
     give_up();
 }

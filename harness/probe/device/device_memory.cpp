@@ -102,7 +102,7 @@ bool has_slots(int device) {
 
 void add_tensor(int device, void* block, std::size_t bytes) {
   if (!has_slots(device)) return;
-  void* const key =
+  const void* const key =
       ledger::add(record::kFirstCuda + device, in_space(Space::kDevice, block), bytes);
   tell_virtual_gpu(block, static_cast<std::int64_t>(bytes));
   if (open_captures.load(kRelaxed) <= 0) return;
@@ -111,7 +111,7 @@ void add_tensor(int device, void* block, std::size_t bytes) {
 }
 
 void remove_tensor(void* block) {
-  void* const key = in_space(Space::kDevice, block);
+  const void* const key = in_space(Space::kDevice, block);
   const Block tensor = ledger::take(key);
   if (!tensor) return;
   const auto bytes = static_cast<std::int64_t>(tensor.bytes);
@@ -180,7 +180,7 @@ void note_denied(const Request& request) {
 
 void note_freed(std::uint64_t block, bool is_handle) {
   const KeepErrno keep_errno;
-  void* const key = key_of(block, is_handle);
+  const void* const key = key_of(block, is_handle);
   const Block segment = ledger::take(key);
   if (!segment || segment.slot < record::kFirstCudaReserved) return;
   Device& device = devices[segment.slot - record::kFirstCudaReserved];

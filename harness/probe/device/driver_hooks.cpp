@@ -288,7 +288,7 @@ using LookUp = void*(void* library, const char* name);
 
 /// A program that has no driver must not find the probe's names.
 [[gnu::noinline]] void* look_up(void* library, const Hook& hook) {
-  void* const drivers = find_next_symbol(hook.name, record::kCudaDriver);
+  const void* const drivers = find_next_symbol(hook.name, record::kCudaDriver);
   void* const found = real_dlsym()(library, hook.name);
   if (found == hook.address() && drivers == nullptr) {
     void* volatile none = real_dlsym()(RTLD_NEXT, hook.name);  // For its error.
