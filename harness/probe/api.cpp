@@ -5,6 +5,7 @@
 #include "probe/sampler.h"
 #include "probe/session.h"
 #include "probe/sites/stacks.h"
+#include "record/quantity.h"
 
 using peakgate::probe::Session;
 
@@ -28,4 +29,12 @@ extern "C" void peakgate_simulated_pages_v1(std::int64_t bytes) {
   if (!session) return;
   probe::libtorch::note_simulated_device();
   probe::resident::leave_out(bytes);
+}
+
+extern "C" std::int64_t peakgate_read_size_v1(const char* text, std::int64_t length, char* problem,
+                                              std::int64_t capacity) {
+  const auto size = peakgate::record::read_size({text, static_cast<std::size_t>(length)});
+  if (size.problem[0] == '\0') return size.rounded();
+  std::snprintf(problem, capacity, "%s", size.problem.data());
+  return -1;
 }

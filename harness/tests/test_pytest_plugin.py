@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +10,6 @@ import pytest
 
 from driver import BUILD, ENVIRONMENT, line_of
 from peakgate.pytest_plugin.baselines import baseline_name
-from peakgate.pytest_plugin.sizes import parse_size
 from python_driver import PYTHON
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/plugin"
@@ -172,43 +170,30 @@ def test_baseline_names_are_safe_distinct_and_stay_as_they_are():
         assert not {*name} & {*"/:[] \0"}
 
 
-@pytest.mark.parametrize(
-    ("size", "count"),
-    [
-        *(
-            (512, 512),
-            (Fraction(4, 2), 2),
-            (1e6, 10**6),
-            ("512", 512),
-            ("2K", 2048),
-            ("512mib", 512 << 20),
-        ),
-        *((" 1.5 GiB ", 3 << 29), ("3kB", 3000), ("1.1MB", 1_100_000), ("2TB", 2 * 10**12)),
-    ],
-)
-def test_sizes_read_as_the_programs_do(size, count):
-    assert parse_size(size) == count
-
-
-@pytest.mark.parametrize(
-    "size", ["-1M", "3 parsecs", "1e3", "inf", "1,5G", "1.5", "99999999T", 1.5, -1, True, None]
-)
-def test_bad_sizes_are_refused_for_the_programs_reason(peakgate, size):
-    with pytest.raises(ValueError, match="is not a size: ") as refusal:
-        parse_size(size)
-    cause = str(refusal.value).partition("is not a size: ")[2]
-    assert cause in peakgate("run", f"--memory-limit={size}", "--", "true").err
-
-
-@pytest.mark.parametrize(
-    "size",
-    [10**400, -(10**5000), Fraction(1, 3), float("nan"), "1" * 100_000 + "\n"],
-    ids=["over a double", "too long to print", "a third", "nan", "digits and a line end"],
-)
-def test_any_other_argument_is_refused_briefly(size):
-    with pytest.raises(ValueError, match="is not a size: ") as refusal:
-        parse_size(size)
-    assert len(str(refusal.value)) < 400
+def test_a_marker_takes_a_size_as_the_program_does(project):
+    whole = ["2048", "2048.0", "Fraction(4096, 2)", "'2K'", "' 2\\u00a0KiB '", "'2.048kB'"]
+    refused = {
+        "1.5": "bytes are whole",
+        "-1": "it is negative",
+        "10**400": "it is too large",
+        "'1' * 100_000": "it is too large",
+        "'1\\0G'": "unknown unit",
+        "True": "it does not start with a number",
+        "float('inf')": "it does not start with a number",
+    }
+    (project.folder / "sizes.py").write_text(
+        "import pytest, tensors\nfrom fractions import Fraction\n"
+        + "".join(
+            f"@pytest.mark.peakgate_limit({size})\ndef test_{number}(): tensors.allocate(2049)\n"
+            for number, size in enumerate([*whole, *refused])
+        )
+    )
+    outcomes = project.run(*PLUGIN, "--peakgate", "sizes.py")
+    causes = ["1 B over the limit of 2.00 KiB"] * len(whole)
+    causes += [f"is not a size: {cause}" for cause in refused.values()]
+    for number, cause in enumerate(causes):
+        outcome, message = outcomes[f"test_{number}"]
+        assert (outcome, cause in message, len(message) < 1000) == ("failure", True, True), message
 
 
 def test_a_secret_on_an_allocating_line_is_in_no_message_and_no_baseline(project):

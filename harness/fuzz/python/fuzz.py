@@ -26,7 +26,6 @@ SEEDS = {
     "history_result": seeds.results,
     "history_entry": seeds.entries,
     "bisect": seeds.results,
-    "sizes": seeds.sizes,
 }
 # The caller's flags come after these, and so prevail.
 DEFAULT_FLAGS = ["-max_len=65536", "-timeout=20", "-rss_limit_mb=2048"]
@@ -43,12 +42,10 @@ def fuzz(target: str, corpus: Path, flags: list[str]) -> None:
         corpus.mkdir(parents=True, exist_ok=True)
         for number, example in enumerate(examples):
             (corpus / f"seed-{number}").write_bytes(example)
-    options = {}
-    if target != "sizes":
-        # atheris.Mutate is replaced when fuzzing starts, so it is looked up at each call.
-        options["custom_mutator"] = JsonMutator(examples, lambda *both: atheris.Mutate(*both))
+    # atheris.Mutate is replaced when fuzzing starts, so it is looked up at each call.
+    mutator = JsonMutator(examples, lambda *both: atheris.Mutate(*both))
     words = [sys.argv[0], *DEFAULT_FLAGS, *flags, str(corpus)]
-    atheris.Setup(words, getattr(targets, target), **options)
+    atheris.Setup(words, getattr(targets, target), custom_mutator=mutator)
     atheris.Fuzz()
 
 

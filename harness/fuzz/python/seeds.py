@@ -38,12 +38,6 @@ def entries() -> list[bytes]:
     return [*stored, json.dumps({**entry, "runs": runs}).encode()]
 
 
-def sizes() -> list[bytes]:
-    """The first byte chooses the type of the marker's argument."""
-    texts = (b"512", b" 1.5 GiB", b"200MB", b"-1", b"1,5G", b"1e308", b"3/2", b"ffffffff")
-    return [bytes([kind]) + text for kind in range(5) for text in texts]
-
-
 def _shortened(value: Any) -> Any:
     """Else most mutations would fall on a curve's points. Equal lengths stay equal."""
     if isinstance(value, list):

@@ -8,8 +8,6 @@ import tempfile
 import unicodedata
 import warnings
 from contextlib import suppress
-from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -26,7 +24,6 @@ from peakgate.plots.figure import lay_out
 from peakgate.plots.focus import draw_focus
 from peakgate.plots.saving import own_settings, to_png, to_svg
 from peakgate.plots.sheets import read_sheets
-from peakgate.pytest_plugin.sizes import parse_size
 from peakgate.report.epochs import epochs_csv
 from peakgate.report.github import annotations_of
 from peakgate.report.junit import junit_xml
@@ -100,24 +97,6 @@ def bisect(data: bytes) -> None:
     for gauge in gauges_of(trial):
         with suppress(LookupError):
             gauge.read(trial)
-
-
-def sizes(data: bytes) -> None:
-    text = data[1:].decode(errors="surrogateescape")
-    makers = (str, float, lambda text: int(text, 16), Decimal, _fraction)
-    try:
-        size = makers[data[0] % len(makers)](text)
-    except (IndexError, ValueError, ArithmeticError):
-        return
-    try:
-        assert 0 <= parse_size(size) <= 2**53
-    except ValueError as error:
-        assert " is not a size: " in str(error)
-
-
-def _fraction(text: str) -> Fraction:
-    """Not from the text itself, where an exponent could ask for any amount of memory."""
-    return Fraction(*(int(part, 16) for part in text.split("/", 1)))
 
 
 def _as_file(data: bytes) -> Path:

@@ -21,6 +21,10 @@ __attribute__((weak, visibility("default"))) int peakgate_epoch_peaks_v1(
 /// resident memory out of `rss` and `private`. Call it before mapping and after unmapping.
 __attribute__((weak, visibility("default"))) void peakgate_simulated_pages_v1(std::int64_t bytes);
 
+/// The bytes in a size as people type it, or -1 with the cause in `problem`.
+__attribute__((weak, visibility("default"))) std::int64_t peakgate_read_size_v1(
+    const char* text, std::int64_t length, char* problem, std::int64_t capacity);
+
 /// Counts what one block of code does. Watches may nest and overlap, and disturb no other figure.
 /// Each is for one thread to call, and counts them all.
 struct peakgate_watch_v1;

@@ -1,4 +1,4 @@
-"""What a test's markers ask for, the nearest first."""
+"""What a test's markers ask for, the nearest first. Reading them needs the probe."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Callable, NamedTuple, TypeVar
 import pytest
 
 from . import BASELINE, LIMIT, NO_GROWTH, marker_names
-from .sizes import parse_size
+from .watch import read_size
 
 Check = TypeVar("Check")
 
@@ -33,13 +33,13 @@ def growth_checks_of(item: pytest.Item) -> list[NoGrowth]:
 
 
 def _limit(size: object, pool: object = None) -> Limit:
-    return Limit(parse_size(size), _pool(pool))
+    return Limit(read_size(size), _pool(pool))
 
 
 def _no_growth(repetitions: object = 10, pool: object = None, allow: object = None) -> NoGrowth:
     if not isinstance(repetitions, int) or repetitions < 2:
         raise ValueError(f"repetitions must be a whole number of at least 2, not {repetitions!r}")
-    return NoGrowth(repetitions, _pool(pool), None if allow is None else parse_size(allow))
+    return NoGrowth(repetitions, _pool(pool), None if allow is None else read_size(allow))
 
 
 def _pool(pool: object) -> str | None:

@@ -25,11 +25,11 @@ def run_measured(item: pytest.Item, run_test: Callable[[], None]) -> None:
 
 
 def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
-    limits, growth_checks = limits_of(item), growth_checks_of(item)
     if not has_probe():
         raise NotMeasuredError(
             f"the probe did not attach to {sys.executable}; try `peakgate doctor`"
         )
+    limits, growth_checks = limits_of(item), growth_checks_of(item)
     child = item.config.pluginmanager.get_plugin(CHILD)
     repetitions = growth_checks[0].repetitions if growth_checks else 1
     # Earlier garbage that was collected during the test would hide as much of its peak.

@@ -14,16 +14,12 @@ import pytest
 
 from . import CHILD, FAULT, NOTE, has_baseline
 from .baselines import Verdict, names_of, run_under_gate
-from .markers import growth_checks_of, limits_of
 from .preload import environment_with_probe
 
 LOG_LINES = 40
 
 
 def run_in_own_process(item: pytest.Item) -> None:
-    # A bad marker is found without the wait for a process.
-    limits_of(item)
-    growth_checks_of(item)
     with tempfile.TemporaryDirectory(prefix="peakgate-") as name:
         problem = _run(item, Path(name))
     if problem:
