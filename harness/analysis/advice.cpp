@@ -95,7 +95,8 @@ void advise_on(std::vector<Item>& items, const ByRole<ProcessReport>& processes,
   }
 }
 
-Remark advice_on_holder(const Holder& holder, Shape shape, const std::string& phase) {
+Remark advice_on_holder(const Holder& holder, const std::string& pool, Shape shape,
+                        const std::string& phase) {
   const bool is_evaluation = phase == kValidationPhase || phase == "test" || phase == "inference" ||
                              (shape == Shape::kSpike && phase != kTrainPhase);
   if (holder.mechanism == "graph") {
@@ -106,9 +107,10 @@ Remark advice_on_holder(const Holder& holder, Shape shape, const std::string& ph
   if (holder.mechanism == "cycle") return say::kCycle();
   if (holder.mechanism == "traceback") return say::kTraceback();
   if (holder.mechanism == "profiler") return say::kProfiler();
-  const bool is_pile_of_scalars =
-      holder.mechanism == "direct" && holder.is_scalar && holder.count > 2;
-  return is_pile_of_scalars ? say::kScalars() : Remark{};
+  if (holder.mechanism != "direct" || holder.count <= 2) return {};
+  if (holder.is_scalar) return say::kScalars();
+  const bool has_each_batch = is_tensor_pool(pool) && (is_growth(shape) || is_evaluation);
+  return has_each_batch ? say::kKeptTensors() : Remark{};
 }
 
 }  // namespace
@@ -124,8 +126,8 @@ void advise(RunResult& run) {
   });
 }
 
-void set_holders(Attribution& cause, const std::vector<Holder>& holders, Shape shape,
-                 const std::string& phase) {
+void set_holders(Attribution& cause, const std::vector<Holder>& holders, const std::string& pool,
+                 Shape shape, const std::string& phase) {
   if (holders.empty()) return;
   cause.holder.clear();
   std::set<std::string> named;
@@ -135,8 +137,10 @@ void set_holders(Attribution& cause, const std::vector<Holder>& holders, Shape s
     if (!named.insert(holder.text).second) continue;
     cause.holder += (cause.holder.empty() ? "" : "; and ") + holder.text;
   }
-  const Remark advice = advice_on_holder(holders.front(), shape, phase);
-  if (!advice.empty()) cause.advice = advice;
+  const Remark advice = advice_on_holder(holders.front(), pool, shape, phase);
+  // Advice that knows the pool, as on a loader's batches, says more than the general one.
+  if (!advice.empty() && (cause.advice.empty() || advice.key != say::kKeptTensors.key))
+    cause.advice = advice;
 }
 
 }  // namespace peakgate

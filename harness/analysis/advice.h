@@ -11,7 +11,7 @@ namespace peakgate {
 void advise(RunResult& run);
 
 /// Sets the holder, and the advice that follows from it. `holders` are by size.
-void set_holders(Attribution& cause, const std::vector<Holder>& holders, Shape shape,
-                 const std::string& phase);
+void set_holders(Attribution& cause, const std::vector<Holder>& holders, const std::string& pool,
+                 Shape shape, const std::string& phase);
 
 }  // namespace peakgate

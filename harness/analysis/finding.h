@@ -49,11 +49,12 @@ struct Finding {
   std::int64_t blocks = 0;
   double bytes_per_step = 0;
   double blocks_per_step = 0;
-  std::string held_through;      // For a carry-over: the phase that pays for it.
-  bool is_contained = false;     // A pile that a side phase, such as validation, frees by its end.
-  bool is_carried_over = false;  // A pile that a side phase leaves for the main one.
-  bool is_freed_midway = false;  // A pile that is freed in the middle of its phase.
-  bool is_open = false;          // A plateau that has risen again shortly before the end.
+  std::string held_through;       // For a carry-over: the phase that pays for it.
+  bool is_contained = false;      // A pile that a side phase, such as validation, frees by its end.
+  bool is_carried_over = false;   // A pile that a side phase leaves for the main one.
+  bool is_freed_midway = false;   // A pile that is freed in the middle of its phase.
+  bool is_between_steps = false;  // A leak that the steps of its phase do not make.
+  bool is_open = false;           // A plateau that has risen again shortly before the end.
   std::vector<std::string> excused_by;  // Names of rules, the one that says most first.
   Attribution cause;
 

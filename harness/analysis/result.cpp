@@ -44,7 +44,11 @@ bool RunResult::is_simulated() const {
 bool RunResult::lacks_headroom() const { return judgement.reason.key == say::kTooLittleRoom.key; }
 
 std::int64_t RunResult::training_steps() const {
-  return processes.empty() ? 0 : main_steps(processes.front().profile.epochs).second;
+  if (processes.empty() || processes.front().profile.epochs.empty()) return 0;
+  const Epochs& epochs = processes.front().profile.epochs;
+  // In a loop with no loader and no marks, set-up lasts until the first step has ended.
+  const PhaseSummary* setup = epochs.front().find_phase(kSetupPhase);
+  return main_steps(epochs).second + (setup == nullptr ? 0 : setup->steps);
 }
 
 void RunResult::forget_comparisons() {

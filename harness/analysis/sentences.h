@@ -104,8 +104,8 @@ inline constexpr Sentence
   kMadeUp{"made_up", "at {}, a made-up value decided {}, so the figures after it are estimates"},
   kMoreMadeUp{"more_made_up", "result.json has {} with a made-up value"},
   kLeftOut{"left_out", "the virtual GPU leaves out {}, so a card may need more"},
-  kDiscarded{"discarded", "discarded {} that the run wrote{} {}; --writable can keep "
-             "downloads, but must not keep checkpoints"},
+  kDiscarded{"discarded", "discarded {} that the run wrote{} {}; a virtual run's values are not "
+             "real, so use --writable only for downloads"},
   kShieldKilled{"shield_killed", "the process that shields your files was killed, and the program "
                 "with it; none was changed"},
 
@@ -181,7 +181,8 @@ inline constexpr Sentence
   kClone{"clone", ".clone() the part that is kept, so that the rest is freed"},
   kCycle{"cycle", "break the cycle, as with a weakref, or del its tensors"},
   kTraceback{"traceback", "keep the error's text, not the exception and its frames"},
-  kScalars{"scalars", "keep .item() of each value, or a running sum"};
+  kScalars{"scalars", "keep .item() of each value, or a running sum of those"},
+  kKeptTensors{"kept_tensors", "keep less of each batch, as by updating a metric at each step"};
 // clang-format on
 
 }  // namespace peakgate::say

@@ -85,7 +85,8 @@ void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<Re
       notes.push_back(say::kSearchCutShort(topic.pool, topic.process));
   }
   std::erase_if(holders, [](const Holder& holder) { return holder.bytes == 0; });
-  for (Attribution* cause : topic.causes) set_holders(*cause, holders, topic.shape, topic.phase);
+  for (Attribution* cause : topic.causes)
+    set_holders(*cause, holders, topic.pool, topic.shape, topic.phase);
 }
 
 }  // namespace

@@ -86,7 +86,12 @@ std::string headline_of(const Fault& fault, const std::string& device) {
       failure && !failure->kind.empty() && failure->kind != name_of(Kind::kOther)
           ? ", most in " + what_grew(*failure)
           : "";
-  if (fault.level) return fmt::format("{} grew by {}{}", memory, format_size(fault.size()), most);
+  if (fault.level) {
+    // The peak of the whole run, which comes next, may have risen by less.
+    const bool is_in_validation = fault.level->phase == kValidationPhase && !is_growth(fault.shape);
+    return fmt::format("{} grew by {}{}{}", memory, format_size(fault.size()),
+                       is_in_validation ? " in validation" : "", most);
+  }
   Bytes rate = fault.finding ? Growth::of(*fault.finding).bytes_per_step : 0;
   if (fault.growth) rate = fault.growth->measured;
   if (rate == 0) return memory + " ran out";

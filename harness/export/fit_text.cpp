@@ -203,8 +203,10 @@ std::string fit_to_text(const Result& result, const Style& style) {
 
   // Failures come first, and the larger cards last.
   const RunResult& run = result.exit_code() == 3 ? result.runs.front() : result.runs.back();
+  Style brief = style;
+  brief.shows_only_growth = true;
   return text + fmt::format("\n{}\n{}", style.palette.paint(title_of(run), Colour::kHeading),
-                            details_of(run, Verb::kRun, style));
+                            details_of(run, Verb::kRun, brief));
 }
 
 }  // namespace peakgate

@@ -114,7 +114,8 @@ std::string caught_errors_of(const RunResult& run) {
   if (caught == 0) return "";
   const OutOfMemoryEvent& first = run.out_of_memory.front();
   return fmt::format(
-      "the program caught {} on {} and went on; the first was a request for {} in epoch {}, {}",
+      "the program, or PyTorch as it tried algorithms, caught {} on {} and went on; the first was "
+      "a request for {} in epoch {}, {}",
       count_of(caught, "out-of-memory error"), labelled(first.pool, run.device),
       format_size(static_cast<Bytes>(first.requested.value_or(0))), first.moment.epoch,
       first.moment.phase);

@@ -74,7 +74,9 @@ std::string regression_causes(const RunResult& run, const Style& style) {
   for (const Finding& finding : run.findings()) findings.emplace(key_of(finding), finding);
   for (const Comparison& regression : telling(run.judgement.regressions)) {
     const bool is_worst = processes.insert(regression.process).second;
-    const bool has_new_advice = shown.insert(regression.cause.advice.key).second;
+    const bool is_trifle = !is_growth(regression.shape) &&
+                           regression.rise() < run.judgement.regressions.front().rise() / 100;
+    const bool has_new_advice = !is_trifle && shown.insert(regression.cause.advice.key).second;
     const bool is_exact = is_tensor_pool(regression.pool) && is_growth(regression.shape) &&
                           with_tensor_growth.insert(regression.process).second;
     if (!is_worst && !has_new_advice && !is_exact && !is_limited_pool(regression.pool)) continue;
@@ -130,7 +132,8 @@ std::string peak_lines(const RunResult& run, Verb verb, const Style& style) {
 std::string finding_lines(const RunResult& run, Verb verb, const Style& style) {
   std::string text;
   std::set<std::string> shown;  // The same lines are often behind several pools and shapes.
-  for (const Finding& finding : further_findings(run, verb)) {
+  for (const Finding& finding :
+       further_findings(run, style.shows_only_growth ? Verb::kCheck : verb)) {
     text += line(is_growth(finding.shape) ? "warning" : "found", describe(finding, run.device));
     const std::string cause = cause_lines(finding.cause, style);
     const bool is_worth_it = is_growth(finding.shape) || finding.bytes >= (1 << 20);

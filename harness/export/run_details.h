@@ -12,6 +12,7 @@ struct Style {
   std::string program;  // How the user calls peakgate, for the commands that are suggested.
   bool shows_stacks = false;
   bool was_explained = false;
+  bool shows_only_growth = false;  // Of the shapes that no baseline has failed.
 };
 
 /// What grew in one run, by how much, and what to do next, as indented lines for the terminal.

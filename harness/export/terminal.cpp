@@ -15,16 +15,20 @@ std::string cause_of(const RunResult& run) {
   if (run.outcome == Outcome::kOutOfMemory) return "out of memory";
   if (run.judgement.regressions.empty()) return run.lacks_headroom() ? "headroom" : "";
   const Comparison& worst = run.judgement.regressions.front();
-  return fmt::format("{} in {}{}",
-                     worst.shape == Shape::kNone ? name_of(worst.measure) : name_of(worst.shape),
+  const std::string_view measure =
+      worst.measure == Measure::kEnd ? "more kept" : name_of(worst.measure);
+  return fmt::format("{} in {}{}", worst.shape == Shape::kNone ? measure : name_of(worst.shape),
                      worst.pool, worst.process == kMainRole ? "" : " of " + worst.process);
 }
+
+/// Only `check` has a baseline to regress from.
+const char* word_for_failure(Verb verb) { return verb == Verb::kCheck ? "REGRESSION" : "FAILED"; }
 
 Table::Cell result_cell(const RunResult& run, Verb verb) {
   switch (const Status status = status_of(run, verb)) {
     case Status::kOutOfMemory:
     case Status::kRegression:
-      return {"REGRESSION: " + cause_of(run), Colour::kBad};
+      return {fmt::format("{}: {}", word_for_failure(verb), cause_of(run)), Colour::kBad};
     case Status::kCanaryMissed:
       return {"CANARY MISSED", Colour::kBad};
     case Status::kUnjudged:
@@ -51,7 +55,7 @@ Table overview(const Result& result) {
 
 std::string closing_line(const Result& result, const Palette& palette) {
   std::string word = palette.paint("UNJUDGED", Colour::kWarning);
-  if (result.exit_code() == 1) word = palette.paint("REGRESSION", Colour::kBad);
+  if (result.exit_code() == 1) word = palette.paint(word_for_failure(result.verb), Colour::kBad);
   if (result.exit_code() == 0) {
     word = palette.paint(result.verb == Verb::kCheck ? "PASS" : "DONE", Colour::kGood);
   }

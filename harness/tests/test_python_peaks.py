@@ -128,6 +128,22 @@ def test_a_failure_its_difference_and_its_history_lead_with_the_kind(peakgate):
     assert "activations of layers.* grew most" in reply.out
 
 
+def test_a_pile_that_moves_the_peak_is_blamed_and_not_the_new_moment(peakgate):
+    record(peakgate, "two_summits")
+    reply = check(peakgate, "two_summits keep", "--explain")
+    peak = next(one for one in reply.run["regressions"] if one["measure"] == "peak")
+    assert (peak["shape"], peak["measured"] - peak["baseline"] >> 20) == ("accumulation", 9)
+    assert peak["sites"][0]["line"] == line_of(PROGRAMS / "two_summits.py", "KEPT")
+    assert "keep less of each batch" in reply.out
+
+
+def test_running_out_before_any_pass_names_none_and_is_no_regression(peakgate):
+    code = "import torch; m = torch.nn.Linear(999, 999).cuda(); torch.empty(1 << 40, device='cuda')"
+    reply = peakgate("run", "--virtual-gpu", "t4", "--", CUDA_PYTHON, "-c", code)
+    assert (reply.code, reply.run["processes"][0]["peaks"]["cuda:0"]["stage"]) == (1, "other")
+    assert ("FAILED: out of memory" in reply.out, "REGRESSION" in reply.out) == (True, False)
+
+
 def test_a_pass_shows_the_peak_beside_the_baselines(gated):
     reply = check(gated, "kinds")
     assert (reply.code, "CPU tensors peak at 113 MiB, as before" in reply.out) == (0, True)

@@ -98,7 +98,16 @@ std::vector<Growth> heap_drift(const Phases& phases) {
   std::vector<Growth> drift;
   for (const std::string& phase : phases.with_steps()) {
     const StepSeries series(phases, kHeapPool, phase, StepSeries::Watch::kBlocks);
-    for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain()}) {
+    // Whether two gains are regular enough to be a leak is chance, so a baseline always has them.
+    std::optional<Finding> between;
+    if (const auto gain = lesser_of_two_gains(series); gain && phase == phases.main()) {
+      between = {.shape = Shape::kLeak,
+                 .pool = kHeapPool,
+                 .phase = kBetweenStepsPhase,
+                 .bytes_per_step = gain->bytes,
+                 .blocks_per_step = std::max(0.0, gain->blocks)};
+    }
+    for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain(), between}) {
       if (!slope) continue;
       Finding kept = *slope;
       kept.bytes_per_step -=

@@ -19,6 +19,9 @@ inline constexpr std::array kDetectRules{&kLeakRule,      &kEpochLeakRule, &kAcc
 /// A leak made by the phase's own steps, and one that shows in them wherever it is made.
 std::optional<Finding> own_leak(const StepSeries& series);
 std::optional<Finding> any_leak(const StepSeries& series);
+/// Where a phase has just three visits, the smaller of the two gains from the floor under one to
+/// that under the next. None for tensors, whose floor moves with the batch.
+std::optional<Slope> lesser_of_two_gains(const StepSeries& series);
 /// `found` are one pool's findings.
 void add_leak_of_epochs(std::vector<Finding>& found, const Trace& trace, const std::string& pool);
 std::optional<Finding> accumulation(const StepSeries& series);

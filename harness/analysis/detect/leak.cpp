@@ -49,7 +49,9 @@ It needs three rises, or two equal ones, and must climb clear of the count's own
 Batches sorted from short to long also climb in bytes, so the evidence is the count of live blocks.
 Bytes alone count only where they cannot be batches: a container that doubles, a heap block that
 grows evenly, a climb that goes on across epochs, or a tensor that grows evenly while nothing else
-in the step does, as under `torch.cat`. A single jump does not make such a climb.)",
+in the step does, as under `torch.cat`. One jump is not enough. Three epochs have only two gaps,
+and the first validation or checkpoint may fill a cache in one of them. Outside the tensor pools, a
+leak between their steps therefore has the slope of the smaller gain.)",
                      kThresholds};
 
 std::optional<Finding> own_leak(const StepSeries& series) {
@@ -59,7 +61,37 @@ std::optional<Finding> own_leak(const StepSeries& series) {
 }
 
 std::optional<Finding> any_leak(const StepSeries& series) {
-  return leak_from(series, series.rises());
+  std::optional<Finding> leak = leak_from(series, series.rises());
+  if (!leak) return std::nullopt;
+  leak->is_between_steps = true;
+  const std::optional<Slope> sure = lesser_of_two_gains(series);
+  if (!sure) return leak;
+  if (sure->bytes <= 0) return std::nullopt;
+  const Point& last = series.points().back();
+  const std::int64_t steps = last.step - series.trace().stretches[last.stretch].steps;
+  leak->bytes_per_step = std::min(sure->bytes, leak->bytes_per_step);
+  leak->blocks_per_step = std::clamp(sure->blocks, 0.0, leak->blocks_per_step);
+  leak->bytes = std::min(leak->bytes, times(leak->bytes_per_step, steps));
+  leak->blocks = std::min(leak->blocks, times(leak->blocks_per_step, steps));
+  return leak;
+}
+
+std::optional<Slope> lesser_of_two_gains(const StepSeries& series) {
+  if (is_tensor_pool(series.pool())) return std::nullopt;
+  std::vector<Point> floors;  // Each at the first step of its visit.
+  for (const Point& point : series.points()) {
+    if (floors.empty() || floors.back().stretch != point.stretch) floors.push_back(point);
+    floors.back().bytes = std::min(floors.back().bytes, point.bytes);
+    floors.back().blocks = std::min(floors.back().blocks, point.blocks);
+  }
+  if (floors.size() != 3) return std::nullopt;
+  const auto gain = [](const Point& from, const Point& to) {
+    const auto steps = static_cast<double>(to.step - from.step);
+    return Slope{static_cast<double>(to.bytes - from.bytes) / steps,
+                 static_cast<double>(to.blocks - from.blocks) / steps};
+  };
+  return std::ranges::min(gain(floors[0], floors[1]), gain(floors[1], floors[2]), {},
+                          &Slope::bytes);
 }
 
 }  // namespace peakgate

@@ -14,11 +14,14 @@ constexpr std::array kThresholds{kLateShare};
 
 const Rule kPlateauRule{"plateau", "A level grew, and then slowed or stopped.", R"(
 This is a cache, or state that is made lazily. It is looked for in the main phase of a pool that has
-no leak. The output says "stopped" only if it is not open.)",
+no leak. The output says "stopped" only if it is not open. Reserved memory that rises only in the
+second step has no plateau, since that is the first step to run beside the optimizer's state.)",
                         kThresholds};
 
 std::optional<Finding> plateau(const StepSeries& series) {
   if (series.rises().empty() || is_still_rising(series.rises(), series.lasting_points()))
+    return std::nullopt;
+  if (pool_family(series.pool()) == kReservedFamily && series.rises().back().at.step <= 2)
     return std::nullopt;
   Finding result =
       series.finding(Shape::kPlateau, std::ranges::max(series.rises(), {}, &Rise::bytes).at);

@@ -28,6 +28,8 @@ void name_what_grew(Comparison& regression, const Profile& run, const Profile& e
   const bool is_of_peak = now.moment.phase == regression.phase || rise * 2 >= regression.rise();
   if (rise <= 0 || !is_of_peak) return;
   const KindChange most = kinds_beside(now, &before).front();
+  // A small pile can move the peak to another moment of the step, which has other kinds.
+  if (is_growth(regression.shape) && most.change > 2 * rise) return;
   regression.kind = name_of(most.kind);
   regression.module = most.module;
 }

@@ -68,6 +68,38 @@ TEST(Gate, ABaselineAcceptsItsOwnGrowthButNotOneTensorMore) {
   EXPECT_EQ(gate(accepted, more).verdict, Verdict::kRegression);
 }
 
+/// Three epochs, of which the first ends by filling a cache. Each end keeps `kept` more.
+ProcessReport three_epochs_in_python(bool warms_up, Bytes kept, Bytes leak = 0) {
+  const auto step = [=](Memory& memory, int call) {
+    if (warms_up && call == 1) memory.keep("warm", 100, 130);
+    if (leak > 0) memory.keep("leak", leak);
+  };
+  const auto end = [=](Memory& memory, int call) {
+    if (call == 0) memory.keep("cache", 200, 500);
+    memory.keep("kept", kept / 100, 100);
+  };
+  Trace trace =
+      Loop{.pool = "heap", .epochs = 3, .steps = 10, .train_step = step, .epoch_end = end}.trace();
+  trace.is_python = true;
+  return analyse(trace);
+}
+
+TEST(Gate, WhatTheFirstOfThreeEpochsKeepsOnceIsNoSlope) {
+  const Baseline baseline{.processes =
+                              merge_runs({{three_epochs_in_python(false, 15'000).profile}})};
+  // The rise in the second step is the third that makes a leak of the two gains.
+  const ProcessReport same = three_epochs_in_python(true, 15'000);
+  ASSERT_EQ(same.shapes.growth.size(), 1);
+  EXPECT_EQ(same.shapes.growth[0].bytes_per_step, 1500);
+  const Judgement judgement = judged({same}, baseline);
+  EXPECT_EQ(judgement.verdict, Verdict::kPass);
+  EXPECT_THAT(judgement.warnings, IsEmpty());
+  EXPECT_EQ(judged({three_epochs_in_python(true, 30'000)}, baseline).verdict, Verdict::kRegression);
+  // What is accepted between the steps is no allowance for the steps themselves.
+  EXPECT_EQ(judged({three_epochs_in_python(true, 15'000, 1024)}, baseline).verdict,
+            Verdict::kRegression);
+}
+
 TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {
   for (const Bytes slope : {0, 100, 1000}) {
     const Loop before{.pool = "heap", .train_step = keeps(slope)};

@@ -64,7 +64,13 @@ class GrowthGate {
   void compare(const Finding& finding) {
     if (pool_of(finding.pool).may_be_absent && !terms_.baseline->knows(finding.pool)) return;
     const Growth measured = Growth::of(finding);
-    const Growth accepted = accepted_for(measured);
+    Growth accepted = accepted_for(measured);
+    if (finding.is_between_steps) {
+      Growth elsewhere = measured;
+      elsewhere.phase = kBetweenStepsPhase;
+      accepted =
+          std::ranges::max(accepted, baseline_.growth_like(elsewhere), {}, &Growth::bytes_per_step);
+    }
     // Its slope is in whole things a step, and the other pools have the bytes.
     if (is_limited_pool(finding.pool) &&
         measured.blocks_per_step <= accepted.blocks_per_step * (1 + (kOneMore.value / 100.0)))

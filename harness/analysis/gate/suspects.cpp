@@ -40,7 +40,10 @@ Shape Suspects::behind(const Comparison& regression) const {
   const auto own = by_pool_and_phase_.find({regression.pool, regression.phase});
   if (own == by_pool_and_phase_.end()) return best.shape;
   for (const Suspect& suspect : own->second) {
-    const bool reaches = suspect.shape != Shape::kSpike || regression.measure == Measure::kPeak;
+    // A spike that is far higher than this peak was in another epoch.
+    const bool reaches =
+        suspect.shape != Shape::kSpike ||
+        (regression.measure == Measure::kPeak && suspect.bytes <= 2 * regression.measured);
     if (reaches && suspect.bytes >= least && suspect.rank < best.rank) best = suspect;
   }
   return best.shape;

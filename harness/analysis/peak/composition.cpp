@@ -117,7 +117,9 @@ class Composer {
       all.stage = natures_[*last_born_].is_in_optimizer
                       ? "optimizer"
                       : kStages.at(static_cast<std::size_t>(tensor.stage));
-      if (all.stage == "forward" && tensor.module == 0 && !step_.has_backward) all.stage = "other";
+      const bool is_of_no_pass = tensor.module == 0 && !step_.has_backward;
+      if (all.stage == "forward" && (is_of_no_pass || natures_[*last_born_].is_in_setup))
+        all.stage = "other";
       if (all.stage == "forward" || all.stage == "backward")
         all.module = step_.modules[tensor.module];
       std::erase(all.module, kRepeated);

@@ -81,7 +81,10 @@ class Sorter {
     // Without labels, a gradient that is kept and zeroed would look the same.
     if (is_on_gpu_ && is_of_pass && is_workspace(tensor) && !parameters_.empty())
       return {.kind = Kind::kTemporaries, .is_workspace = true};
-    return {kind, maker.is_optimizer, maker.is_cache && kind == Kind::kActivations};
+    return {.kind = kind,
+            .is_in_optimizer = maker.is_optimizer,
+            .is_cache = maker.is_cache && kind == Kind::kActivations,
+            .is_in_setup = maker.is_module_setup};
   }
 
  private:

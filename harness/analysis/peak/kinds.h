@@ -31,6 +31,7 @@ struct Nature {
   bool is_in_optimizer = false;  // It was made there, whatever it is.
   bool is_cache = false;         // Of a decoder's keys and values.
   bool is_workspace = false;     // A library's, and so no module's.
+  bool is_in_setup = false;      // A module made it as it was built or moved.
 };
 
 /// One for each of the step's tensors.

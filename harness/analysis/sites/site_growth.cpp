@@ -149,6 +149,15 @@ void look_for_holder_as_in(const Attribution& finding, Attribution& regression) 
   }
 }
 
+/// Whether the first line has gained far more than the pool, and is not the finding's first.
+bool has_other_line_first(const Attribution& cause, const Comparison& regression,
+                          const Attribution& finding) {
+  if (cause.sites.empty() || finding.sites.empty()) return false;
+  const Site& first = cause.sites.front();
+  return first.bytes - first.baseline.value_or(0) > 2 * regression.rise() &&
+         name_of(*finding.sites.front().origin) != name_of(*first.origin);
+}
+
 Attribution ranked_sites(const Comparison& regression, const Finding* finding,
                          const SiteLevels* levels, const FiguresIndex& baseline) {
   // With nothing to rank against, what grew within the run says more than what is large.
@@ -158,6 +167,10 @@ Attribution ranked_sites(const Comparison& regression, const Finding* finding,
   if (levels != nullptr) cause = levels->held;
   if (uses_finding) cause = finding->cause;
   if (!baseline.is_empty()) rank_by_growth(cause.sites, baseline.of(regression));
+  // A small pile can move the peak to another moment of the step, whose lines are not the pile's.
+  if (!uses_finding && finding != nullptr && is_growth(finding->shape) &&
+      has_other_line_first(cause, regression, finding->cause))
+    cause = finding->cause;
   keep_telling_sites(cause.sites);
   cause.sites.shrink_to_fit();
   return cause;
