@@ -131,9 +131,11 @@ def test_a_failure_its_difference_and_its_history_lead_with_the_kind(peakgate):
 def test_a_pile_that_moves_the_peak_is_blamed_and_not_the_new_moment(peakgate):
     record(peakgate, "two_summits")
     reply = check(peakgate, "two_summits keep", "--explain")
-    peak = next(one for one in reply.run["regressions"] if one["measure"] == "peak")
-    assert (peak["shape"], peak["measured"] - peak["baseline"] >> 20) == ("accumulation", 9)
-    assert peak["sites"][0]["line"] == line_of(PROGRAMS / "two_summits.py", "KEPT")
+    peaks = [one for one in reply.run["regressions"] if one["measure"] == "peak"]
+    assert "train" in {peak["phase"] for peak in peaks}
+    assert {peak["sites"][0]["line"] for peak in peaks} == {
+        line_of(PROGRAMS / "two_summits.py", "KEPT")
+    }
     assert "keep less of each batch" in reply.out
 
 

@@ -5,6 +5,12 @@ import sys
 import torch
 
 ROW = 1 << 18  # A MiB of floats.
+
+
+def second_peak():
+    torch.empty(80 * ROW - ROW // 2)
+
+
 model = torch.nn.Linear(4, 4)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 for _ in range(3):
@@ -14,6 +20,6 @@ for _ in range(3):
         loss = model(batch).sum()
         if "keep" in sys.argv:
             kept.append(torch.empty(ROW))  # KEPT
-        torch.empty(80 * ROW - ROW // 2)
+        second_peak()
         loss.backward()
         optimizer.step()
