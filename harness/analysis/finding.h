@@ -85,6 +85,8 @@ struct Shapes {
   std::vector<Finding> growth;
   /// The slope of a Python heap in each phase, whatever its shape. A baseline accepts it.
   std::vector<Growth> drift;
+  /// The most that was taken off one of those slopes because it may be garbage.
+  double drift_taken_for_garbage = 0;
   /// What is worth telling a person, in the order of sort_findings.
   std::vector<Finding> findings;
   /// What a rule has kept out of `findings`. It may still be among `growth`.

@@ -68,7 +68,7 @@ int update(const Options& options) {
   return session.run([&](const Job& job) {
     std::vector<RunResult> runs =
         session.measure_repeatedly(job, job.repeat.value_or(kDefaultRuns));
-    if (runs.back().was_measured && may_accept_garbage(runs.back().processes))
+    if (runs.back().was_measured && may_misjudge_garbage(runs.back().processes))
       session.tell_garbage_apart(job, runs);
     return record_baseline(runs, job);
   });

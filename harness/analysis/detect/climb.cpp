@@ -163,12 +163,14 @@ Slope recent_slope(std::span<const Rise> rises) {
   const auto drop_outlier = [&](std::int64_t Rise::* measure) {
     std::ranges::sort(recent, std::greater(), measure);
     const bool stands_out = recent.size() > 2 && recent[0].*measure > kOutlier * recent[1].*measure;
-    if (stands_out || (recent.size() > kManyRises && recent[0].*measure > 2 * recent[1].*measure)) {
-      recent.erase(recent.begin());
-    }
+    const bool is_outlier =
+        stands_out || (recent.size() > kManyRises && recent[0].*measure > 2 * recent[1].*measure);
+    if (is_outlier) recent.erase(recent.begin());
+    return is_outlier;
   };
-  drop_outlier(&Rise::bytes);
-  drop_outlier(&Rise::gap);
+  const bool had_jump = drop_outlier(&Rise::bytes);
+  // A long wait gathers the bytes of many steps, beside which a jump does not stand out.
+  if (drop_outlier(&Rise::gap) && !had_jump) drop_outlier(&Rise::bytes);
   Slope total;
   double steps = 0;
   for (const Rise& rise : recent) {

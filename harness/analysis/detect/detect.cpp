@@ -93,9 +93,8 @@ class Detector {
   std::map<std::pair<std::string, Shape>, Finding> small_;  // By phase.
 };
 
-std::vector<Growth> heap_drift(const Phases& phases) {
+void add_heap_drift(const Phases& phases, Shapes& shapes) {
   const Trace& trace = phases.trace();
-  std::vector<Growth> drift;
   for (const std::string& phase : phases.with_steps()) {
     const StepSeries series(phases, kHeapPool, phase, StepSeries::Watch::kBlocks);
     // Whether two gains are regular enough to be a leak is chance, so a baseline always has them.
@@ -110,12 +109,14 @@ std::vector<Growth> heap_drift(const Phases& phases) {
     for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain(), between}) {
       if (!slope) continue;
       Finding kept = *slope;
-      kept.bytes_per_step -=
-          static_cast<double>(trace.garbage.in_levels()) / static_cast<double>(series.steps());
-      if (kept.bytes_per_step > 0) drift.push_back(Growth::of(kept));
+      const double garbage =
+          std::min(kept.bytes_per_step, static_cast<double>(trace.garbage.in_levels()) /
+                                            static_cast<double>(series.steps()));
+      shapes.drift_taken_for_garbage = std::max(shapes.drift_taken_for_garbage, garbage);
+      kept.bytes_per_step -= garbage;
+      if (kept.bytes_per_step > 0) shapes.drift.push_back(Growth::of(kept));
     }
   }
-  return drift;
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ std::vector<Growth> heap_drift(const Phases& phases) {
 Shapes detect(const Trace& trace) {
   const Phases phases(trace);
   Shapes shapes;
-  if (trace.is_python && trace.pools.contains(kHeapPool)) shapes.drift = heap_drift(phases);
+  if (trace.is_python && trace.pools.contains(kHeapPool)) add_heap_drift(phases, shapes);
   for (const std::string& pool : trace.pools | std::views::keys)
     Detector(phases, pool).add_to(shapes);
   return shapes;

@@ -5,7 +5,9 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <ranges>
 
+#include "analysis/detect/climb.h"
 #include "analysis/test_traces.h"
 
 namespace peakgate::test {
@@ -127,6 +129,16 @@ TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
     if (call == 100) memory.keep("state", kMiB, 8);
   };
   EXPECT_THAT(findings_of({.train_step = step}), ElementsAre("leak train 480 4"));
+}
+
+TEST(Shapes, ALongWaitDoesNotLetAJumpIntoTheSlope) {
+  std::vector<Rise> rises;
+  for (const std::int64_t step : std::views::iota(22, 61)) {
+    if (step <= 27 || step >= 45) rises.push_back({.at = {.step = step}, .gap = 1, .bytes = 266});
+    if (step == 44) rises.push_back({.at = {.step = step}, .gap = 17, .bytes = 20'000});
+  }
+  rises.back().bytes = 33'000;
+  EXPECT_EQ(recent_slope(rises).bytes, 266);
 }
 
 TEST(Shapes, AOneOffReleaseDoesNotHideALeakOrChangeItsSlope) {

@@ -25,7 +25,9 @@ Shapes excuse(Shapes detected, const Trace& trace) {
     return std::ranges::count(context.findings[one.pool][one.phase], &one) > 0;
   };
 
-  Shapes shapes{.drift = std::move(detected.drift), .excused = std::move(detected.excused)};
+  Shapes shapes{.drift = std::move(detected.drift),
+                .drift_taken_for_garbage = detected.drift_taken_for_garbage,
+                .excused = std::move(detected.excused)};
   for (const Excuse* rule : kExcuses) {
     for (Finding& finding : detected.findings) {
       if (!stands(finding) || !rule->applies(finding, context)) continue;

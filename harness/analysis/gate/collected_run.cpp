@@ -47,11 +47,13 @@ bool may_turn_on_garbage(const Judgement& judgement, const std::vector<ProcessRe
          std::ranges::any_of(judgement.warnings, is_in_doubt);
 }
 
-bool may_accept_garbage(const std::vector<ProcessReport>& processes) {
+bool may_misjudge_garbage(const std::vector<ProcessReport>& processes) {
   constexpr double kLeastThatMatters = 256;
   return std::ranges::any_of(processes, [](const ProcessReport& process) {
-    return std::min(steepest_in_heap(process), per_step(process.garbage.possible, process)) >=
-           kLeastThatMatters;
+    const double accepted =
+        std::min(steepest_in_heap(process), per_step(process.garbage.possible, process));
+    // A check that collects would find the part of that slope which is no garbage.
+    return std::max(accepted, process.shapes.drift_taken_for_garbage) >= kLeastThatMatters;
   });
 }
 

@@ -11,7 +11,7 @@ namespace peakgate {
 bool may_turn_on_garbage(const Judgement& judgement, const std::vector<ProcessReport>& processes);
 
 /// Whether a baseline could take garbage for a slope, or a slope for garbage.
-bool may_accept_garbage(const std::vector<ProcessReport>& processes);
+bool may_misjudge_garbage(const std::vector<ProcessReport>& processes);
 
 /// Gives each process the heap growth of its twin that collected. Levels stay as they were
 /// measured, and so does growth that the twin lacks for any other reason than its collections.

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "analysis/gate/collected_run.h"
 #include "analysis/result.h"
 #include "analysis/test_traces.h"
 
@@ -98,6 +99,18 @@ TEST(Gate, WhatTheFirstOfThreeEpochsKeepsOnceIsNoSlope) {
   // What is accepted between the steps is no allowance for the steps themselves.
   EXPECT_EQ(judged({three_epochs_in_python(true, 15'000, 1024)}, baseline).verdict,
             Verdict::kRegression);
+}
+
+TEST(Gate, AnUpdateCollectsWhereGarbageMayHideASlope) {
+  Trace trace =
+      Loop{.pool = "heap", .epochs = 1, .validation_steps = 2, .validation_step = keeps(1500)}
+          .trace();
+  trace.is_python = true;
+  ASSERT_THAT(analyse(trace).shapes.growth, IsEmpty());
+  EXPECT_FALSE(may_misjudge_garbage({analyse(trace)}));
+  trace.garbage = {.sure = 50'000, .possible = 50'000};
+  EXPECT_THAT(analyse(trace).profile.growth, IsEmpty());
+  EXPECT_TRUE(may_misjudge_garbage({analyse(trace)}));
 }
 
 TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {
