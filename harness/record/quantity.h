@@ -34,7 +34,8 @@ inline std::string_view trimmed(std::string_view text) {
     if (text.starts_with(space)) text.remove_prefix(space.size());
   }
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return {text.data(), text.find_last_not_of(" \t") + 1};
+  text.remove_suffix(text.size() - (text.find_last_not_of(" \t") + 1));
+  return text;
 }
 
 inline Quantity refused(const char* cause, const char* advice = "") {
