@@ -52,6 +52,7 @@ def measure(blocks: dict[int, int], *, is_heap: bool) -> bool:
     search = find_holders(
         {**blocks, UNHELD_BLOCK: 1},
         is_heap=is_heap,
+        block_bytes=lambda address: blocks.get(address, 0),
         frames=[sys._getframe()],
         is_own=lambda filename: "/peakgate/attach/" in filename,
         seconds=10 * GOAL_SECONDS,

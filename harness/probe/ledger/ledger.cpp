@@ -211,6 +211,16 @@ void drop_site_if_newborn(const void* address) {
   }
 }
 
+Block block_at(std::uint64_t address) {
+  const lanes::Pause pause;
+  for (const Lane& lane : lanes::in_use()) {
+    for (const std::size_t place : {Nursery::place_of(address), Nursery::kDoor}) {
+      if (const Block block = lane.nursery->blocks[place]; block.address == address) return block;
+    }
+  }
+  return old_blocks::at(address);
+}
+
 PageVector<Block> shares_of(record::Slot slot) {
   const lanes::Pause pause;
   PageVector<Block> shares;

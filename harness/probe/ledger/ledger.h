@@ -63,6 +63,9 @@ void restore(Block block);
 /// Takes a block that was born in this step off its site; it stays counted. Needs a Pause.
 void drop_site_if_newborn(const void* address);
 
+/// The live block that starts at a host address, or an empty one. Needs InProbe.
+Block block_at(std::uint64_t address);
+
 /// The shares, as in Tracked, of a pool's live blocks. The caller clears them. Needs InProbe.
 PageVector<Block> shares_of(record::Slot slot);
 

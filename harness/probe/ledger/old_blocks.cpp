@@ -64,6 +64,8 @@ Tracked erase(std::uint64_t address) {
   return with_share(shard, shard.blocks.erase(address));
 }
 
+Block at(std::uint64_t address) { return shard_of(address).blocks.at(address); }
+
 void copy_shares(record::Slot slot, PageVector<Block>& shares) {
   for (const Shard& shard : shards) {
     for (const Block share : shard.shares.places()) {

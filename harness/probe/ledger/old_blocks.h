@@ -19,6 +19,9 @@ Tracked erase(std::uint64_t address);
 
 // These need all the lanes.
 
+/// Empty if there is none.
+Block at(std::uint64_t address);
+
 void copy_shares(record::Slot slot, PageVector<Block>& shares);
 
 /// Whether the tables are far larger than `live_blocks` need.

@@ -59,4 +59,12 @@ Object* call_with_blocks(Object* /*self*/, Object* arguments, Object* /*keywords
   return api.PyObject_CallFunction(function, "(O)", blocks.get());
 }
 
+Object* heap_block_bytes(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  std::uint64_t address = 0;
+  if (api.PyArg_ParseTuple(arguments, "K", &address) == 0) return nullptr;
+  const InProbe in_probe;
+  const Block block = ledger::block_at(address);
+  return api.Py_BuildValue("K", block.slot == record::kHeap ? std::uint64_t{block.bytes} : 0);
+}
+
 }  // namespace peakgate::probe::python

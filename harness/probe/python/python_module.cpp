@@ -263,6 +263,7 @@ constinit auto methods = std::to_array<Method>({
     {"start_sites", start_sites},
     {"set_alarm", set_alarm},
     {"call_with_blocks", call_with_blocks},
+    {"heap_block_bytes", heap_block_bytes},
     {"note", note},
     {"note_collection", note_collection},
     {"own_heap", own_heap},

@@ -22,6 +22,10 @@ def collector_off():
 class Blocks(dict):
     """Address to size, as the probe would supply them. Holds no reference to the memory."""
 
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.others = {}  # Live heap blocks that are not looked for.
+
     def storage(self, tensor):
         """Records the storage that the tensor fills, and passes the tensor on."""
         self[tensor.data_ptr()] = tensor.numel() * tensor.element_size()
@@ -40,6 +44,7 @@ class Blocks(dict):
         return find_holders(
             self,
             is_heap=is_heap,
+            block_bytes=lambda address: self.get(address) or self.others.get(address, 0),
             frames=frames or [sys._getframe(1)],
             is_own=is_peakgates,
             seconds=seconds,

@@ -154,6 +154,7 @@ class Explainer:
         search = self._holders.find_holders(
             {address: size for address, size, digest in blocks if digest in question.digests},
             is_heap=bool(question.is_heap),
+            block_bytes=self._probe.heap_block_bytes,
             frames=list(frames.values()),
             is_own=lambda file: file.startswith(self._package),
             seconds=SECONDS,

@@ -52,6 +52,9 @@ class Probe(Protocol):
     def call_with_blocks(self, slot: int, call: Callable[[Blocks], None], /) -> None:
         """What `call` allocates is not counted, and it cannot use the rest of the probe."""
 
+    def heap_block_bytes(self, address: int, /) -> int:
+        """Of the program's live heap block that starts there, or 0. `call` may use this one."""
+
     # As in harness/probe/hooks/mappings.h. A mapping is an address and a size.
     def become_worker(self) -> None: ...
     def begin_receiving(self) -> None: ...

@@ -35,6 +35,7 @@ def find_holders(
     blocks: Mapping[int, int],
     *,
     is_heap: bool,
+    block_bytes: Callable[[int], int],
     frames: Sequence[FrameType],
     is_own: Callable[[str], bool],
     seconds: float,
@@ -43,8 +44,9 @@ def find_holders(
     """Says who holds `blocks`, a map from start address to bytes, without running the user's code.
 
     The blocks are tensor storages or, with `is_heap`, (a sample of) malloc and Python object
-    blocks. `frames` has the innermost frame of each thread. Files for which `is_own` is true
-    supply no roots. `seconds` and `memory` (bytes) bound the search.
+    blocks. `block_bytes` gives the size of any live heap block of the program's by its start, and 0
+    for other addresses. `frames` has the innermost frame of each thread. Files for which `is_own`
+    is true supply no roots. `seconds` and `memory` (bytes) bound the search.
 
     Meant for a process that is thrown away afterwards. The collector is left switched off, because
     the search's own allocations would provoke it into running finalizers.
@@ -55,5 +57,5 @@ def find_holders(
     torch = Torch()
     with warnings.catch_warnings(), torch.without_overrides():
         warnings.simplefilter("ignore")
-        contents = Contents(dict(blocks), is_heap, torch)
+        contents = Contents(dict(blocks), is_heap, block_bytes, torch)
         return Searcher(contents, Roots(frames, is_own), budget).run(tracked)

@@ -37,9 +37,12 @@ class Reader(NamedTuple):
 
 
 class Contents:
-    def __init__(self, blocks: dict[int, int], is_heap: bool, torch: Torch) -> None:
+    def __init__(
+        self, blocks: dict[int, int], is_heap: bool, block_bytes: Callable[[int], int], torch: Torch
+    ) -> None:
         self.blocks = blocks
         self.is_heap = is_heap
+        self.block_bytes = block_bytes
         self.torch = torch
         self.array_types = loaded("numpy", "ndarray")
         self.readers: dict[int, Reader] = {}

@@ -15,7 +15,6 @@ from .cycle_names import name_cycle
 from .exit_handlers import exit_handler_roots
 from .graphs import Graphs
 from .handles import share_of_handles
-from .native_memory import native_memory
 from .owners import Owners
 from .paths import Paths
 from .phrases import merge_alike, native_holder, python_holder
@@ -118,11 +117,10 @@ class Searcher:
         if not self._contents.is_heap or is_profiling_without_end(walk.objects):
             return
         owners = Owners(self._contents)
-        with native_memory() as memory:
-            pointers = Pointers(walk, owners, memory)
-            for positions in (users, range(users.stop, len(walk.objects))):
-                if self._is_much_unheld():
-                    pointers.follow(positions)
+        pointers = Pointers(walk, owners)
+        for positions in (users, range(users.stop, len(walk.objects))):
+            if self._is_much_unheld():
+                pointers.follow(positions)
         if self._is_much_unheld():
             self._handles = share_of_handles(walk, self._paths, owners, users, walk.unheld_blocks())
 
