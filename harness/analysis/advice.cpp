@@ -69,6 +69,10 @@ Remark advice_on_symptom(const ProcessReport& process, const std::string& pool, 
   return is_forked ? say::kForkedPages() : say::kFragments();
 }
 
+bool may_be_garbage(const ProcessReport& process, Bytes growth) {
+  return growth > 0 && (process.garbage.possible - process.garbage.sure) * 2 >= growth;
+}
+
 template <typename Item, typename Size>
 void advise_on(std::vector<Item>& items, const ByRole<ProcessReport>& processes, Size growth_of) {
   std::map<std::string, Growths> most;
@@ -84,6 +88,9 @@ void advise_on(std::vector<Item>& items, const ByRole<ProcessReport>& processes,
     const ProcessReport& process = processes[item.process] ? *processes[item.process] : total;
     if (item.pool == kHeapPool && !sites.empty() && is_in_profiler(sites.front())) {
       advice = say::kProfiler();
+    } else if (item.pool == kHeapPool && is_growth(item.shape) &&
+               may_be_garbage(process, growth_of(item))) {
+      advice = say::kMayBeGarbage();
     } else if (pool_family(item.pool) == kOtherFamily && !sites.empty()) {
       advice = say::kOtherLibrary(library_behind(sites.front()));
     } else {
@@ -129,6 +136,7 @@ void advise(RunResult& run) {
 void set_holders(Attribution& cause, const std::vector<Holder>& holders, const std::string& pool,
                  Shape shape, const std::string& phase) {
   if (holders.empty()) return;
+  if (cause.advice.key == say::kMayBeGarbage.key) cause.advice = {};
   cause.holder.clear();
   std::set<std::string> named;
   // The open step's own tensors are always among them.

@@ -38,6 +38,9 @@ inline std::int64_t times(double slope, std::int64_t steps) {
 inline constexpr const char* kDriftRule = "python_drift";
 inline constexpr const char* kGarbageRule = "garbage";
 
+/// In bytes a step, the most that a healthy interpreter's caches keep taking.
+inline constexpr Bytes kSlowDrift = 2 << 10;
+
 /// A shape in one pool of one process.
 struct Finding {
   Shape shape = Shape::kNone;
@@ -85,8 +88,8 @@ struct Shapes {
   std::vector<Finding> growth;
   /// The slope of a Python heap in each phase, whatever its shape. A baseline accepts it.
   std::vector<Growth> drift;
-  /// The most that was taken off one of those slopes because it may be garbage.
-  double drift_taken_for_garbage = 0;
+  /// The most of one of those slopes that may be garbage.
+  double drift_in_doubt = 0;
   /// What is worth telling a person, in the order of sort_findings.
   std::vector<Finding> findings;
   /// What a rule has kept out of `findings`. It may still be among `growth`.

@@ -148,6 +148,8 @@ inline constexpr Sentence
                "keep a dataset in arrays"},
   kFragments{"fragments", "live bytes did not grow like this, so it is the allocator, or copied "
              "pages, not a leak of objects: small blocks kept between large ones fragment the heap"},
+  kMayBeGarbage{"may_be_garbage", "Python's collector freed as much after the last step, so this "
+                "may only be garbage that waits for it; --explain tells"},
   kMappedFile{"mapped_file", "it is the pages of mapped files that grew, most in {}; the kernel can "
               "take those back, and mapping a file anew for each read keeps them low"},
   kSharedPages{"shared_pages", "it is shared memory that grew, in /dev/shm"},

@@ -12,7 +12,10 @@ namespace {
 RunResult measure_and_judge(Session& session, const Job& job, const std::string& why) {
   RunResult run = session.measure(job, why);
   judge_against_baseline(run, job);
-  if (run.was_measured && !job.canary && may_turn_on_garbage(run.judgement, run.processes)) {
+  // With no baseline, `update --from` may make one of this result.
+  const bool is_in_doubt = run.has_baseline ? may_turn_on_garbage(run.judgement, run.processes)
+                                            : may_misjudge_garbage(run.processes);
+  if (run.was_measured && !job.canary && is_in_doubt) {
     session.tell_garbage_apart(job, std::span(&run, 1));
     judge_against_baseline(run, job);
   }

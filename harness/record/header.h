@@ -52,8 +52,9 @@ struct GpuInfo {
 
 /// The heap that Python's collector has freed, of what was born after the first step.
 struct Garbage {
-  std::int64_t in_run = 0;
-  std::int64_t at_exit = 0;
+  std::int64_t all = 0;
+  std::int64_t latest = 0;  // The part that was freed while `steps` had ended, and no more.
+  std::int64_t steps = 0;
 };
 
 using Name = std::array<char, 64>;

@@ -235,15 +235,17 @@ void ProcessRecord::set_last_resident(Bytes bytes) {
 }
 
 Trace ProcessRecord::to_trace(bool completed) const {
-  const auto [in_run, at_exit] = header_.garbage;
+  const record::Garbage& garbage = header_.garbage;
+  // A function's variables go when it returns, so what they kept is garbage after the last step.
+  const bool is_latest_sure = facts_.loops_in_module || garbage.steps < header_.steps;
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
               .has_late_optimizer = facts_.has_late_optimizer,
               .late_states = facts_.late_states,
               .is_forked = header_.is_forked,
-              .garbage = {.sure = in_run + (facts_.loops_in_module ? at_exit : 0),
-                          .possible = in_run + at_exit},
+              .garbage = {.sure = garbage.all - (is_latest_sure ? 0 : garbage.latest),
+                          .possible = garbage.all},
               .mapped = header_.most_mapped,
               .start_us = header_.started_ns / 1000};
   for (const auto& [slot, series] : readings_) trace.pools[name_of(slot)] = series;

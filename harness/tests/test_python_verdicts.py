@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from driver import ENVIRONMENT, MIB, Driver, line_of, place
-from python_driver import PROGRAMS, check, command, record
+from python_driver import PROGRAMS, check, command, measure, record
 
 TREE = "job workers=2 helper=1"
 
@@ -144,6 +144,31 @@ def test_garbage_is_no_leak_and_no_slope_that_the_baseline_accepts(gate, peakgat
     assert gate("job stepped:drop_figure", "").code == 0
     first = first_of(check(peakgate, "job stepped:keep_figure"))
     assert place(first["sites"][0]) == line("pixels")
+
+
+def heap_findings(peakgate, line):
+    return [one for one in measure(peakgate, line).run["findings"] if one["pool"] == "heap"]
+
+
+def test_what_an_exit_handler_lets_go_of_was_no_garbage(peakgate):
+    assert heap_findings(peakgate, "figures closed") == []
+    (leak,) = heap_findings(peakgate, "figures open")
+    assert place(leak["sites"][0]) == ("figures.py", line_of(PROGRAMS / "figures.py", "# pixels"))
+    assert "garbage" not in leak["advice"]
+
+
+def test_one_run_says_when_it_cannot_tell_garbage_from_a_leak(peakgate):
+    (doubt,) = heap_findings(peakgate, "figures closed function")
+    assert "may only be garbage" in doubt["advice"]
+    (leak,) = heap_findings(peakgate, "figures open function")
+    assert "garbage" not in leak["advice"]
+
+
+def test_a_baseline_from_a_first_check_accepts_no_garbage(peakgate):
+    assert check(peakgate, "figures closed function").code == 3
+    assert peakgate("update", "--from", peakgate.out).code == 0
+    assert check(peakgate, "figures closed function").code == 0
+    assert first_of(check(peakgate, "figures open function"))["pool"] == "heap"
 
 
 def install_table(folder, release, mebibytes):

@@ -109,11 +109,16 @@ void add_heap_drift(const Phases& phases, Shapes& shapes) {
     for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain(), between}) {
       if (!slope) continue;
       Finding kept = *slope;
-      const double garbage =
-          std::min(kept.bytes_per_step, static_cast<double>(trace.garbage.in_levels()) /
-                                            static_cast<double>(series.steps()));
-      shapes.drift_taken_for_garbage = std::max(shapes.drift_taken_for_garbage, garbage);
-      kept.bytes_per_step -= garbage;
+      const auto garbage_in_slope = [&](Bytes all) {
+        return std::min(slope->bytes_per_step,
+                        static_cast<double>(all) / static_cast<double>(series.steps()));
+      };
+      shapes.drift_in_doubt =
+          std::max(shapes.drift_in_doubt, garbage_in_slope(trace.garbage.possible));
+      // The garbage may be all another phase's, so a slope that is slow in any case stays.
+      kept.bytes_per_step =
+          std::max(slope->bytes_per_step - garbage_in_slope(trace.garbage.in_levels()),
+                   std::min<double>(slope->bytes_per_step, kSlowDrift));
       if (kept.bytes_per_step > 0) shapes.drift.push_back(Growth::of(kept));
     }
   }

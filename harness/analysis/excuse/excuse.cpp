@@ -26,7 +26,7 @@ Shapes excuse(Shapes detected, const Trace& trace) {
   };
 
   Shapes shapes{.drift = std::move(detected.drift),
-                .drift_taken_for_garbage = detected.drift_taken_for_garbage,
+                .drift_in_doubt = detected.drift_in_doubt,
                 .excused = std::move(detected.excused)};
   for (const Excuse* rule : kExcuses) {
     for (Finding& finding : detected.findings) {

@@ -5,7 +5,8 @@
 namespace peakgate {
 namespace {
 
-constexpr Threshold kSlow{2 << 10, "Under {size} a step is slow, as an interpreter's caches are."};
+constexpr Threshold kSlow{kSlowDrift,
+                          "Under {size} a step is slow, as an interpreter's caches are."};
 constexpr Threshold kBounded{1 << 20, "From {size} in all it is not drift, however slow."};
 constexpr Threshold kLeastLeak{
     32 << 10,

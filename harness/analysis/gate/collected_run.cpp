@@ -52,8 +52,7 @@ bool may_misjudge_garbage(const std::vector<ProcessReport>& processes) {
   return std::ranges::any_of(processes, [](const ProcessReport& process) {
     const double accepted =
         std::min(steepest_in_heap(process), per_step(process.garbage.possible, process));
-    // A check that collects would find the part of that slope which is no garbage.
-    return std::max(accepted, process.shapes.drift_taken_for_garbage) >= kLeastThatMatters;
+    return std::max(accepted, process.shapes.drift_in_doubt) >= kLeastThatMatters;
   });
 }
 

@@ -109,8 +109,22 @@ TEST(Gate, AnUpdateCollectsWhereGarbageMayHideASlope) {
   ASSERT_THAT(analyse(trace).shapes.growth, IsEmpty());
   EXPECT_FALSE(may_misjudge_garbage({analyse(trace)}));
   trace.garbage = {.sure = 50'000, .possible = 50'000};
-  EXPECT_THAT(analyse(trace).profile.growth, IsEmpty());
   EXPECT_TRUE(may_misjudge_garbage({analyse(trace)}));
+  trace.garbage.sure = 0;
+  EXPECT_TRUE(may_misjudge_garbage({analyse(trace)}));
+}
+
+TEST(Gate, ABaselineThatDidNotCollectKeepsSlowDriftAndNoSteepGarbage) {
+  const auto accepted = [](Bytes slope) {
+    Trace trace = Loop{.pool = "heap", .validation_step = keeps(slope)}.trace();
+    trace.is_python = true;
+    trace.garbage = {.sure = 100 * kMiB, .possible = 100 * kMiB};
+    return analyse(trace)
+        .profile.growth_like({.shape = Shape::kLeak, .pool = "heap", .phase = "validation"})
+        .bytes_per_step;
+  };
+  EXPECT_EQ(accepted(1500), 1500);
+  EXPECT_EQ(accepted(100'000), 2048);
 }
 
 TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "probe/imports.h"
 #include "probe/ledger/ages.h"
@@ -29,8 +30,11 @@ Object* note_collection(Object* /*self*/, Object* arguments, Object* /*keywords*
     std::int64_t freed = level_at_start - heap_level();
     // Left alone, the collector also finds the garbage of start-up, and that of the open step.
     if (std::strcmp(moment, "stop at step") != 0) freed = std::min(freed, ages::freed_of_steps);
-    const bool is_exit = std::strcmp(moment, "stop at exit") == 0;
-    (is_exit ? header.garbage.at_exit : header.garbage.in_run) += std::max<std::int64_t>(0, freed);
+    freed = std::max<std::int64_t>(0, freed);
+    record::Garbage& garbage = header.garbage;
+    if (std::exchange(garbage.steps, header.steps) != header.steps) garbage.latest = 0;
+    garbage.all += freed;
+    garbage.latest += freed;
   }
   return new_none();
 }

@@ -5,7 +5,7 @@
 
 namespace peakgate::probe::python {
 
-/// For gc.callbacks. Its moment may also be "stop at exit", or "stop at step".
+/// For gc.callbacks. Its moment may also be "stop at step".
 Object* note_collection(Object* self, Object* arguments, Object* keywords);
 
 /// The heap's level, less what was imported.

@@ -6,12 +6,14 @@ from a leak, peakgate makes one more under PEAKGATE_COLLECT, which collects at e
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
 import os
 import sys
 from types import FrameType
 
+from .observe import guarded
 from .probe import Probe
 
 LEAST_GAIN = 64 << 10  # A full collection takes a tenth of a second or more.
@@ -40,7 +42,7 @@ class Garbage:
 
     def reset(self) -> None:
         self._lowest_level: int | None = None
-        self._has_gained = False
+        self._gain = 0
 
     def before_step_ends(self) -> None:
         if self._collects_at_steps:
@@ -51,16 +53,22 @@ class Garbage:
             self._lowest_level = self._probe.own_heap()
             if is_loop_in_module():
                 self._probe.note("loop in module", "")
-        elif not self._has_gained:  # Not at the exit, when libraries have freed much of their own.
-            level = self._probe.own_heap()
-            # A collection of start-up's garbage may free more than all the steps gain.
-            self._lowest_level = min(self._lowest_level, level)
-            self._has_gained = level > self._lowest_level + LEAST_GAIN
+            return
+        # Not at the exit, when libraries have freed much of their own.
+        level = self._probe.own_heap()
+        # A collection of start-up's garbage may free more than all the steps gain.
+        self._lowest_level = min(self._lowest_level, level)
+        if level - self._lowest_level > max(LEAST_GAIN, 2 * self._gain):
+            self._gain = level - self._lowest_level
+            # The last to register is the first to run. A library's own handler makes garbage of
+            # what it has kept until then, as matplotlib's does of the figures that are open.
+            atexit.register(guarded, self._probe, self.finish)
 
     def finish(self) -> None:
         """The interpreter is about to collect in any case."""
-        if self._has_gained:
-            self._collect("stop at exit")
+        if self._gain:
+            self._gain = 0
+            self._collect("stop")
         self._stop_watching()
 
     def _collect(self, moment: str) -> None:
