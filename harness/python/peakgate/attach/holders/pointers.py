@@ -11,6 +11,7 @@ import os
 from array import array
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from .contents import Match
 from .layout import WORD
@@ -37,7 +38,7 @@ class Pointers:
     def follow(self, positions: range) -> None:
         """Adds a hit for each block that one of these objects leads to. The nearest one wins."""
         # Another thread may release a block meanwhile. Through the kernel, that is no crash.
-        with suppress(OSError), open("/proc/self/mem", "rb", buffering=0) as memory:
+        with suppress(OSError), Path("/proc/self/mem").open("rb", buffering=0) as memory:
             self._follow(positions, memory.fileno())
 
     def _follow(self, positions: range, memory: int) -> None:
