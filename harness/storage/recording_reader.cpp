@@ -5,7 +5,7 @@
 #include "storage/json_field.h"
 #include "storage/pool_json.h"
 #include "storage/recording_fields.h"
-#include "support/gzip.h"
+#include "support/files.h"
 
 namespace peakgate {
 namespace recording {

@@ -4,7 +4,6 @@
 #include "storage/pool_json.h"
 #include "storage/recording_fields.h"
 #include "support/files.h"
-#include "support/gzip.h"
 
 namespace peakgate {
 namespace recording {

@@ -16,4 +16,12 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t most_m
 /// Replaces the file whole or not at all, making its folder if need be. Throws InputError.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);
 
+/// In gzip's format, whose checksum tells a damaged file from a sound one. `comment` stands
+/// uncompressed at the start, so that the file can be known without unpacking.
+std::string gzipped(std::string_view text, std::string comment);
+
+/// Also reads a file that has been unpacked. Throws InputError, naming the file, if it is
+/// unreadable, damaged or too large.
+std::string read_gzip_file(const std::filesystem::path& path, std::size_t most_mib);
+
 }  // namespace peakgate
