@@ -33,7 +33,7 @@ void remember_secrets_of_suite(const std::vector<std::string>& arguments) {
 int read_results(const std::vector<std::string>& arguments) {
   std::vector<Result> results;
   std::ranges::transform(arguments, std::back_inserter(results), read_result);
-  std::cout << results_with_accounts(results).dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::cout << to_compact_text(results_with_accounts(results));
   return std::cout.flush() ? 0 : 2;
 }
 

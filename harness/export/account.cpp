@@ -56,13 +56,11 @@ Json site_fact(const Site& site) {
   if (site.baseline) size += ", was " + format_size(*site.baseline);
   if (site.life) size += ", born in " + site.life->born;
   if (site.life && !site.life->released.empty()) size += ", released in " + site.life->released;
-  Json stack = Json::array();
-  std::ranges::transform(site.origin->stack(), std::back_inserter(stack), frame_to_json);
   Json json = fact("Where", describe(site.origin->place) + ": " + size);
   json["site"] = {{"place", frame_to_json(site.origin->place)},
                   {"source", site.origin->source},
                   {"size", size},
-                  {"stack", std::move(stack)}};
+                  {"stack", array_of(site.origin->stack(), frame_to_json)}};
   return json;
 }
 
@@ -93,10 +91,6 @@ class Account {
   }
 
   [[nodiscard]] Json to_json() const {
-    Json faults = Json::array();
-    for (const Fault& fault : faults_) faults.push_back(fault_to_json(fault));
-    Json forecasts = Json::array();
-    for (const Forecast& one : shown_forecasts(run_)) forecasts.push_back(forecast_to_json(one));
     const bool is_noteworthy = status_ < Status::kMeasured ||
                                (status_ == Status::kMeasured && !faults_.empty()) ||
                                (status_ == Status::kPass && caution_);
@@ -109,12 +103,12 @@ class Account {
             {"headroom", headroom_of(run_)},
             {"peak", peak()},
             {"main", main_facts()},
-            {"faults", std::move(faults)},
+            {"faults", array_of(faults_, [this](const Fault& one) { return fault_to_json(one); })},
             {"faults_in_main", is_about_a_fault_ ? 1 : 0},
             {"other_faults", other_faults()},
             {"warning", warning()},
             {"remarks", remarks()},
-            {"forecasts", std::move(forecasts)},
+            {"forecasts", array_of(shown_forecasts(run_), forecast_to_json)},
             {"extent", run_.processes.empty() ? Json() : fact("Length", extent())},
             {"reproduce", reproduce()},
             {"record", record()}};

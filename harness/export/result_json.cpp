@@ -1,7 +1,6 @@
 #include "export/result_json.h"
 
 #include <cmath>
-#include <functional>
 #include <set>
 
 #include "export/phrases.h"
@@ -16,16 +15,8 @@
 namespace peakgate {
 namespace {
 
-template <typename Range, typename Convert>
-Json array_of(const Range& range, Convert convert) {
-  Json array = Json::array();
-  for (const auto& item : range) array.push_back(convert(item));
-  return array;
-}
-
-template <typename T>
-Json optional_to_json(const std::optional<T>& bytes) {
-  return bytes ? Json(*bytes) : Json();
+Json moment_to_json(const Moment& moment) {
+  return {{"epoch", moment.epoch}, {"phase", moment.phase}, {"step", moment.step}};
 }
 
 Json finding_to_json(const Finding& finding, bool with_stacks) {
@@ -63,15 +54,13 @@ Json regressions_to_json(const std::vector<Comparison>& regressions) {
 Json curve_to_json(const Curve& curve) {
   Json pools = Json::object();
   for (const auto& [pool, readings] : curve.pools) {
-    pools[pool] = {{"peak", array_of(readings, [](const Reading& r) { return r.peak; })},
-                   {"end", array_of(readings, [](const Reading& r) { return r.end; })}};
-    if (is_cause_pool(pool)) {
-      pools[pool]["blocks"] = array_of(readings, [](const Reading& r) { return r.blocks; });
-    }
+    pools[pool] = {{"peak", array_of(readings, &Reading::peak)},
+                   {"end", array_of(readings, &Reading::end)}};
+    if (is_cause_pool(pool)) pools[pool]["blocks"] = array_of(readings, &Reading::blocks);
   }
-  return {{"step", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.step; })},
-          {"epoch", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.epoch; })},
-          {"phase", array_of(curve.marks, [](const Curve::Mark& mark) { return mark.phase; })},
+  return {{"step", array_of(curve.marks, &Curve::Mark::step)},
+          {"epoch", array_of(curve.marks, &Curve::Mark::epoch)},
+          {"phase", array_of(curve.marks, &Curve::Mark::phase)},
           {"pools", std::move(pools)}};
 }
 
@@ -95,25 +84,22 @@ Json out_of_memory_to_json(const OutOfMemoryEvent& event) {
     live[pool] = {{"bytes", held.bytes}};
     if (is_cause_pool(pool)) live[pool]["blocks"] = held.blocks;
   }
-  Json json{{"pool", event.pool},
-            {"process", event.process},
-            {"epoch", event.moment.epoch},
-            {"phase", event.moment.phase},
-            {"step", event.moment.step},
-            {"stage", event.stage},
-            {"module", event.module},
-            {"fatal", event.fatal},
-            {"requested", optional_to_json(event.requested)},
-            {"limit", optional_to_json(event.limit)},
-            {"tree_resident", optional_to_json(event.tree_resident)},
-            {"live", live}};
+  Json json{{"pool", event.pool}, {"process", event.process}};
+  json.update(moment_to_json(event.moment));
+  json.update({{"stage", event.stage},
+               {"module", event.module},
+               {"fatal", event.fatal},
+               {"requested", or_null(event.requested)},
+               {"limit", or_null(event.limit)},
+               {"tree_resident", or_null(event.tree_resident)},
+               {"live", live}});
   if (const std::optional<CardAccount>& account = event.account) {
     json["account"] = {{"tensors", account->tensors},
                        {"cached", account->cached},
                        {"in_graphs", account->in_graphs},
                        {"other", account->other},
-                       {"elsewhere", optional_to_json(account->elsewhere)},
-                       {"free", optional_to_json(account->free)},
+                       {"elsewhere", or_null(account->elsewhere)},
+                       {"free", or_null(account->free)},
                        {"fragmented", account->is_fragmented}};
     add_cause(json["account"], event.cause, /*with_stacks=*/true);
   }
@@ -189,8 +175,8 @@ Json run_to_json(const RunResult& run, const Result& result) {
           {"folder", provenance.folder},
           {"reproduce", command_of(run.to_reproduce)},
           {"record", command_of(run.to_record)},
-          {"notes", array_of(notes, std::mem_fn(&Remark::text))},
-          {"note_keys", array_of(notes, std::mem_fn(&Remark::key))},
+          {"notes", array_of(notes, &Remark::text)},
+          {"note_keys", array_of(notes, &Remark::key)},
           {"environment", run.environment},
           {"packages", run.packages},
           {"batch", run.batch},
@@ -236,34 +222,30 @@ Json comparison_to_json(const Comparison& comparison) {
 }
 
 Json forecast_to_json(const Forecast& forecast) {
-  Json runs_out;
-  if (const std::optional<Moment>& moment = forecast.runs_out) {
-    runs_out = {{"epoch", moment->epoch}, {"phase", moment->phase}, {"step", moment->step}};
-  }
   return {{"pool", forecast.pool},
           {"process", forecast.process},
           {"shape", name_of(forecast.shape)},
           {"phase", forecast.phase},
           {"capacity", forecast.capacity.bytes},
           {"capacity_source", forecast.capacity.source},
-          {"epoch_steps", optional_to_json(forecast.epoch_steps)},
+          {"epoch_steps", or_null(forecast.epoch_steps)},
           {"start", forecast.start},
           {"bytes_per_step", std::llround(std::ceil(forecast.bytes_per_step))},
           {"steps", forecast.steps},
           {"peak", forecast.peak},
           {"shown", forecast.is_worth_showing()},
-          {"runs_out", runs_out}};
+          {"runs_out", forecast.runs_out ? moment_to_json(*forecast.runs_out) : Json()}};
 }
 
 Json result_document(const Result& result) {
   const Provenance& provenance = result.provenance;
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const auto if_known = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"format", kResultFormat},
           {"verb", result.fit ? "fit" : name_of(result.verb)},
           {"verdict", name_of(result.verdict())},
-          {"time", or_null(provenance.time)},
-          {"commit", or_null(provenance.commit)},
-          {"commit_time", or_null(provenance.commit_time)},
+          {"time", if_known(provenance.time)},
+          {"commit", if_known(provenance.commit)},
+          {"commit_time", if_known(provenance.commit_time)},
           {"dirty", provenance.is_dirty},
           {"fit", result.fit ? fit_to_json(*result.fit) : Json()},
           {"pools", pool_table_to_json()},

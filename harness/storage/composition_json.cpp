@@ -48,10 +48,8 @@ Json composition_to_json(const Composition& peak, bool in_full) {
     json["modules"].push_back(module_to_json(share, in_full));
   if (!in_full) return json;
   Json timeline = Json::object();
-  for (std::size_t i = 0; i < kKindNames.size(); ++i) {
-    Json& series = timeline[kKindNames.at(i)] = Json::array();
-    for (const ByKind& point : peak.timeline) series.push_back(point[i]);
-  }
+  for (std::size_t i = 0; i < kKindNames.size(); ++i)
+    timeline[kKindNames.at(i)] = array_of(peak.timeline, [&](const ByKind& at) { return at[i]; });
   json.update({{"epoch", peak.moment.epoch},
                {"phase", peak.moment.phase},
                {"step", peak.moment.step},

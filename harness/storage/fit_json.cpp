@@ -104,8 +104,8 @@ Json room_to_json(const std::optional<Room>& room) {
           {"capacity", room->capacity},
           {"needed", room->needed},
           {"taken", room->taken},
-          {"needed_before", room->needed_before ? Json(*room->needed_before) : Json()},
-          {"headroom", room->headroom ? Json(*room->headroom) : Json()}};
+          {"needed_before", or_null(room->needed_before)},
+          {"headroom", or_null(room->headroom)}};
 }
 
 Room read_room(const JsonField& field) {

@@ -12,7 +12,7 @@ std::string plain(const Json& value) {
   const auto* text = value.get_ptr<const std::string*>();
   const auto is_bare = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   if (text != nullptr && std::ranges::all_of(*text, is_bare)) return '"' + *text + '"';
-  return value.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  return to_compact_text(value);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own formats.

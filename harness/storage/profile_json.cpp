@@ -87,11 +87,10 @@ EpochSummary read_epoch(const JsonField& field, std::size_t index) {
   }
   EpochSummary epoch{.steps = field["steps"].count(), .pools = read_pools(field["pools"])};
   for (const auto& [name, phase] : field["phases"].members()) {
-    const std::optional<JsonField> optional = phase.find("optional");
     epoch.phase(name) = {.name = name,
                          .steps = phase["steps"].count(),
                          .pools = read_pools(phase["pools"]),
-                         .is_optional = optional && optional->flag()};
+                         .is_optional = phase.or_empty("optional", &JsonField::flag)};
   }
   return epoch;
 }
@@ -156,7 +155,7 @@ Profile read_profile(const JsonField& field) {
   const bool may_lack_epochs = !is_needed_role(profile.role) && !profile.whole.empty();
   if (profile.epochs.empty() && !may_lack_epochs)
     field["epochs"].refuse("is empty, so nothing could be judged");
-  if (const auto sites = field.find("sites")) profile.sites = read_site_figures(*sites);
+  profile.sites = field.or_empty("sites", read_site_figures);
   profile.peaks = field.or_empty("peaks", read_compositions);
   return profile;
 }

@@ -83,10 +83,6 @@ class Writer {
   std::map<const Origin*, std::size_t> origin_numbers_;
 };
 
-std::string compact(const Json& value) {
-  return value.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-}
-
 }  // namespace
 }  // namespace recording
 
@@ -99,7 +95,7 @@ void RecordingWriter::add(const RecordedRun& run) {
   json["measurement"] = write(run.measurement);
   json["origins"] = write(write.origins);
   json["frames"] = write(write.frames);
-  runs_ += (runs_.empty() ? "\n" : ",\n") + recording::compact(json);
+  runs_ += (runs_.empty() ? "\n" : ",\n") + to_compact_text(json);
   is_too_large_ = runs_.size() > kMostBytes;
   if (is_too_large_) runs_ = std::string();
 }
@@ -108,8 +104,8 @@ bool RecordingWriter::write(const std::filesystem::path& file, const Provenance&
   if (is_too_large_) return false;
   const std::string text = fmt::format(
       "{{\"format\":{},\"kind\":\"{}\",\"provenance\":{},\"pools\":{},\"runs\":[{}]}}\n",
-      recording::kFormat, kRecordingMark, recording::compact(recording::Writer()(provenance)),
-      recording::compact(pool_table_to_json()), runs_);
+      recording::kFormat, kRecordingMark, to_compact_text(recording::Writer()(provenance)),
+      to_compact_text(pool_table_to_json()), runs_);
   write_file_atomically(file, gzipped(text, kRecordingMark));
   return true;
 }

@@ -36,7 +36,7 @@ void add_cause(Json& json, const Attribution& cause, bool with_stacks) {
     Json entry = frame_to_json(site.origin->place);
     entry["bytes"] = site.bytes;
     entry["estimated"] = site.is_estimate;
-    entry["baseline"] = site.baseline ? Json(*site.baseline) : Json();
+    entry["baseline"] = or_null(site.baseline);
     entry["source"] = site.origin->source;
     entry["born"] = site.life ? site.life->born : "";
     entry["released"] = site.life ? site.life->released : "";
@@ -56,9 +56,9 @@ Remark read_remark(const JsonField& field, const std::string& name) {
 }
 
 Attribution read_cause(const JsonField& field) {
-  Attribution cause{.sites = field["sites"].each(read_site), .holder = field["holder"].text()};
-  cause.advice = read_remark(field, "advice");
-  return cause;
+  return {.sites = field["sites"].each(read_site),
+          .holder = field["holder"].text(),
+          .advice = read_remark(field, "advice")};
 }
 
 Json site_figures_to_json(const std::vector<SiteFigure>& figures, bool with_places) {
@@ -81,18 +81,16 @@ std::vector<SiteFigure> read_site_figures(const JsonField& field) {
   for (const auto& [pool, phases] : field.members()) {
     for (const auto& [phase, measures] : phases.members()) {
       for (const Measure measure : {Measure::kPeak, Measure::kEnd, Measure::kGrowth}) {
-        const std::optional<JsonField> entries = measures.find(std::string(name_of(measure)));
-        for (const JsonField& entry : entries ? entries->items() : std::vector<JsonField>{}) {
-          const std::optional<JsonField> place = entry.find("place");
-          const std::optional<JsonField> estimated = entry.find("estimated");
+        const std::string key(name_of(measure));
+        for (const JsonField& entry : measures.or_empty(key, &JsonField::items)) {
           figures.push_back(
               {.pool = pool,
                .phase = phase,
                .measure = measure,
                .name = {entry["file"].text(), entry["function"].text(), entry["source"].text()},
                .bytes = entry["bytes"].count(),
-               .is_estimate = estimated && estimated->flag(),
-               .place = place ? read_frame(*place) : Frame{}});
+               .is_estimate = entry.or_empty("estimated", &JsonField::flag),
+               .place = entry.or_empty("place", read_frame)});
         }
       }
     }
