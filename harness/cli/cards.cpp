@@ -9,6 +9,7 @@
 #include "cli/installation.h"
 #include "storage/card_file.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace peakgate {
@@ -47,14 +48,6 @@ fs::path find_card_file(const std::string& name_or_path, const fs::path& base) {
                    "; or give the path of a file that `peakgate card` wrote");
 }
 
-std::vector<std::string> card_names() {
-  std::vector<std::string> names;
-  std::error_code none_installed;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder(), none_installed)) {
-    if (entry.path().extension() == kExtension) names.push_back(entry.path().stem());
-  }
-  std::ranges::sort(names);
-  return names;
-}
+std::vector<std::string> card_names() { return stems_in(folder(), kExtension); }
 
 }  // namespace peakgate

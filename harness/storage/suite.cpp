@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 
-#include "storage/suite_keys.h"
 #include "storage/toml_file.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -19,6 +20,144 @@ namespace {
 using namespace toml_file;  // NOLINT(google-build-using-namespace)
 
 constexpr std::int64_t kFormat = 1;
+
+bool mentions_variable(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char first, unsigned char next) {
+           return first == '$' && (std::isalpha(next) != 0 || next == '{' || next == '_');
+         }) != text.end();
+}
+
+std::map<std::string, std::string> read_environment(const toml::node& node) {
+  std::map<std::string, std::string> environment;
+  for (const auto& [name, value] : entries_of(node, "environment")) {
+    if (name.empty() || name != printable(name) || name.find('=') != std::string::npos) {
+      refuse(value->source(), fmt::format("'{}' cannot name a variable", name));
+    }
+    environment[name] = word_of(*value, "the value of " + name);
+    if (mentions_variable(environment[name])) {
+      refuse(value->source(),
+             fmt::format("'{}' would not be expanded; write it out, or set {} in a command that is "
+                         "one string, which a shell runs",
+                         environment[name], name));
+    }
+  }
+  return environment;
+}
+
+template <typename Count>
+Count read_count(const toml::node& node, Count most) {
+  if (node.is_floating_point()) {  // 1.000 is one to TOML, and a thousand to many people.
+    refuse(node.source(), "a count takes digits only, with no point or exponent, as in 1000");
+  }
+  return parsed(node, count_up_to(most));
+}
+
+Bytes read_limit(const toml::node& node) {
+  constexpr Bytes kSmallestWithoutUnit = 1 << 20;
+  const std::string text = text_of(node);
+  const Bytes bytes = parsed(node, parse_limit);
+  if (bytes < kSmallestWithoutUnit && text.find_first_not_of("0123456789 ") == std::string::npos) {
+    refuse(node.source(),
+           fmt::format(R"(a limit of {0} is ambiguous; give its unit, as in "{0} MiB")", bytes));
+  }
+  const std::size_t point = text.find('.');
+  if (point != std::string::npos && point > 0 && text.front() != '0' &&
+      text.find_first_not_of("0123456789", point + 1) == point + 4) {
+    refuse(node.source(), fmt::format("'{}' is ambiguous, since a point can mark thousands; write "
+                                      "it with no point, or with other than three decimals",
+                                      text));
+  }
+  return bytes;
+}
+
+void read_writable(const toml::node& node, std::vector<std::string>& folders) {
+  if (!node.is_array()) refuse(node.source(), R"('writable' must be a list, as in ["data"])");
+  for (const toml::node& entry : *node.as_array()) {
+    const std::string folder = word_of(entry, "each folder of 'writable'");
+    if (folder.empty() || mentions_variable(folder)) {
+      refuse(entry.source(),
+             "each of 'writable' must name a folder, with no variable but a first ~");
+    }
+    folders.push_back(folder);
+  }
+}
+
+/// Changes only those that the table gives.
+void read_tolerances(const toml::node& node, Tolerances& tolerances) {
+  std::vector<std::string> families;
+  families.reserve(tolerances.by_family.size());
+  for (const auto& [family, tolerance] : tolerances.by_family) families.push_back(family);
+  for (const auto& [family, table] : entries_of(node, "tolerances", families)) {
+    for (const auto& [key, value] : entries_of(*table, family, {"share", "floor", "growth"})) {
+      std::vector<Tolerance*> affected{&tolerances.by_family[family]};
+      if (family == kHeapPool) affected.push_back(&tolerances.python_heap);
+      for (Tolerance* tolerance : affected) {
+        if (key == "share") {
+          tolerance->share = parsed(*value, parse_share);
+        } else {
+          (key == "floor" ? tolerance->floor : tolerance->growth) = parsed(*value, parse_size);
+        }
+      }
+    }
+  }
+}
+
+/// `key` is virtual_gpu, gpu_count or writable.
+void read_gpu_key(const std::string& key, const toml::node& node, GpuChoice& choice) {
+  if (key == "writable") return read_writable(node, choice.writable);
+  const std::string place = fmt::format("{}: {}", place_of(node.source()), key);
+  if (key == "gpu_count") {
+    choice.count = read_count(node, kMostGpus);
+    choice.count_place = place;
+    return;
+  }
+  choice.model = node.value_exact<std::string>().value_or("");
+  if (choice.model->empty() || *choice.model != printable(*choice.model))
+    refuse(node.source(), R"('virtual_gpu' must name a model or a card's file, as in "h100")");
+  choice.model_place = place;
+}
+
+/// Reads the keys that scenarios and commands share, and returns those of `own_keys` that it has.
+Entries read_shared_keys(const std::string& name, const toml::node& node,
+                         const std::vector<std::string>& own_keys, Tolerances& tolerances,
+                         Conditions& conditions) {
+  std::vector<std::string> keys = own_keys;
+  keys.insert(keys.end(), {"tolerances", "environment", "timeout", "memory_limit", "device_limit",
+                           "max_steps", "repeat", "virtual_gpu", "gpu_count", "writable",
+                           "world_size", "rank", "headroom", "values"});
+  Entries own;
+  for (const auto& [key, value] : entries_of(node, name, keys)) {
+    if (key == "tolerances") {
+      read_tolerances(*value, tolerances);
+    } else if (key == "environment") {
+      conditions.environment = read_environment(*value);
+    } else if (key == "timeout") {
+      conditions.timeout = parsed(*value, parse_duration);
+    } else if (key == "memory_limit") {
+      conditions.memory_limit = read_limit(*value);
+    } else if (key == "device_limit") {
+      conditions.device_limit = read_limit(*value);
+    } else if (key == "max_steps") {
+      conditions.max_steps = read_count(*value, kMostSteps);
+    } else if (key == "repeat") {
+      conditions.repeat = read_count(*value, kMostRepeats);
+    } else if (key == "world_size") {
+      conditions.world_size = read_count(*value, kMostRanks);
+    } else if (key == "rank") {
+      conditions.rank = parsed(*value, parse_rank);
+    } else if (key == "headroom") {
+      conditions.headroom = parsed(*value, parse_headroom);
+    } else if (key == "values") {
+      for (const auto& [own_name, word] : entries_of(*value, key))
+        conditions.values[own_name] = word_of(*word, "the value of " + own_name);
+    } else if (key == "virtual_gpu" || key == "gpu_count" || key == "writable") {
+      read_gpu_key(key, *value, conditions.virtual_gpu);
+    } else {
+      own.emplace_back(key, value);
+    }
+  }
+  return own;
+}
 
 std::vector<std::string> read_words(const toml::node& node) {
   std::vector<std::string> words;
@@ -63,16 +202,6 @@ Command read_command(const std::string& name, const toml::node& node, const Suit
   return command;
 }
 
-std::vector<std::string> built_scenarios(const fs::path& binaries) {
-  std::vector<std::string> names;
-  std::error_code none_built;
-  for (const fs::directory_entry& entry : fs::directory_iterator(binaries, none_built)) {
-    if (entry.path().extension() == ".toml") names.push_back(entry.path().stem());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 /// Reads what the binary's --describe printed when it was built.
 Scenario read_description(const std::string& name, const fs::path& binary) {
   toml::table description = read_toml(binary.string() + ".toml");
@@ -100,7 +229,7 @@ Scenario read_scenario(const std::string& name, const toml::node& node, const Su
                                       "baseline belongs to a name",
                                       name, twin->place));
   }
-  const std::vector<std::string> built = built_scenarios(binaries);
+  const std::vector<std::string> built = stems_in(binaries, ".toml");
   if (built.empty()) {
     refuse(node.source(),
            "this peakgate was built without the bundled scenarios, which need LibTorch; run "
@@ -158,8 +287,7 @@ void Scenario::set(const std::string& setting, const std::string& value) {
   const auto found = std::ranges::find(settings, setting, &ScenarioSetting::name);
   if (found == settings.end()) {
     std::vector<std::string> names;
-    names.reserve(settings.size());
-    for (const ScenarioSetting& known : settings) names.push_back(known.name);
+    std::ranges::transform(settings, std::back_inserter(names), &ScenarioSetting::name);
     throw InputError(unknown_name(name + " setting", setting, names));
   }
   std::int64_t number = -1;

@@ -42,6 +42,12 @@ Entries entries_of(const toml::node& node, std::string_view what,
 /// Numbers and strings both go to the parsers, which say what is wrong with them.
 std::string text_of(const toml::node& node);
 
+/// That text as `parse` reads it, with the node's place in front of any complaint.
+auto parsed(const toml::node& node, const auto& parse) {
+  const std::string text = text_of(node);
+  return at_line_of(node, [&] { return parse(text); });
+}
+
 /// For what is handed on as it is written. TOML keeps no spelling of 1.10, 1e-3 or true.
 std::string word_of(const toml::node& node, std::string_view what);
 

@@ -97,6 +97,16 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
   throw refusal(std::strerror(cause));
 }
 
+std::vector<std::string> stems_in(const fs::path& folder, std::string_view extension) {
+  std::vector<std::string> stems;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == extension) stems.push_back(entry.path().stem());
+  }
+  std::ranges::sort(stems);
+  return stems;
+}
+
 std::string gzipped(std::string_view text, std::string comment) {
   constexpr int kWithGzipHeader = MAX_WBITS + 16;
   z_stream stream{};

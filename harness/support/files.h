@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/temporary_folder.h"
 
@@ -15,6 +16,9 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t most_m
 
 /// Replaces the file whole or not at all, making its folder if need be. Throws InputError.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+/// The names, less `extension`, of the folder's files that have it. Sorted; none for no folder.
+std::vector<std::string> stems_in(const std::filesystem::path& folder, std::string_view extension);
 
 /// In gzip's format, whose checksum tells a damaged file from a sound one. `comment` stands
 /// uncompressed at the start, so that the file can be known without unpacking.

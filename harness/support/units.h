@@ -18,6 +18,12 @@ std::int64_t parse_limit(std::string_view text);
 /// A whole number from 1 to `most`.
 std::int64_t parse_count(std::string_view text, std::int64_t most);
 
+/// parse_count as a parser of one argument, which gives the type of `most`.
+template <typename Count>
+auto count_up_to(Count most) {
+  return [most](std::string_view text) { return static_cast<Count>(parse_count(text, most)); };
+}
+
 /// A bare number is seconds; the units are ms, s, m or min, and h. Must be more than zero.
 std::chrono::milliseconds parse_duration(std::string_view text);
 
