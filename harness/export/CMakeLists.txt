@@ -1,4 +1,4 @@
 peakgate_library(export
   account.cpp difference_text.cpp faults.cpp fit_text.cpp peak_text.cpp phrases.cpp result_json.cpp
-  run_details.cpp snapshot.cpp status.cpp table.cpp terminal.cpp
+  snapshot.cpp status.cpp table.cpp terminal.cpp
   LINK peakgate_storage)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/result.h"
-#include "export/run_details.h"
+#include "export/terminal.h"
 
 namespace peakgate {
 
