@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/measurement.h"
-#include "cli/gpu_choice.h"
+#include "cli/cards.h"
 
 namespace peakgate {
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <iostream>
 
-#include "cli/gpu_choice.h"
+#include "cli/cards.h"
 #include "cli/init_templates.h"
 #include "cli/installation.h"
 #include "cli/verbs.h"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cli/gpu_choice.h"
+#include "cli/cards.h"
 #include "cli/installation.h"
 #include "support/error.h"
 #include "support/secrets.h"

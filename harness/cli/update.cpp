@@ -2,7 +2,7 @@
 
 #include "analysis/gate/collected_run.h"
 #include "cli/baselines.h"
-#include "cli/gpu_choice.h"
+#include "cli/cards.h"
 #include "cli/installation.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
