@@ -4,7 +4,7 @@ add_executable(peakgate
   join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
   rules.cpp run.cpp session.cpp update.cpp watch_sites.cpp
   delivery.cpp fit.cpp fit_plan.cpp job_run.cpp placeholders.cpp trial_processes.cpp
-  replay.cpp services.cpp virtual_run.cpp)
+  replay.cpp services.cpp)
 peakgate_target(peakgate)
 peakgate_use_common_headers(peakgate)
 peakgate_product(peakgate)

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "analysis/pools.h"
-#include "analysis/sentences.h"
 #include "runner/gpus.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -85,19 +84,6 @@ std::vector<Device> select_devices(const std::vector<std::string>& names, const 
       devices.push_back({.name = pool, .pool = pool, .baseline_key = chosen.baseline_key});
   }
   return devices;
-}
-
-bool used_a_device(const Measurement& measurement) {
-  return std::ranges::any_of(measurement.processes, [](const Trace& trace) {
-    return std::ranges::any_of(trace.pools,
-                               [](const auto& entry) { return is_device_pool(entry.first); });
-  });
-}
-
-void note_idle_device_options(Measurement& measurement, bool has_limit, bool has_capacity) {
-  if (used_a_device(measurement)) return;
-  if (has_limit && measurement.blind_spot.empty()) measurement.notes.push_back(say::kIdleLimit());
-  if (has_capacity) measurement.notes.push_back(say::kIdleCapacity());
 }
 
 std::string baseline_key_of(const Gpu& gpu) {

@@ -21,11 +21,6 @@ std::vector<Device> select_devices(const std::vector<std::string>& names, bool w
 /// The same among a virtual GPU's devices, of which the first is the default.
 std::vector<Device> select_devices(const std::vector<std::string>& names, const ChosenGpu& chosen);
 
-bool used_a_device(const Measurement& measurement);
-
-/// Says so in the notes if a device's limit or capacity was given, and no device was used.
-void note_idle_device_options(Measurement& measurement, bool has_limit, bool has_capacity);
-
 /// The key of a baseline made on `gpu`, which is real.
 std::string baseline_key_of(const Gpu& gpu);
 

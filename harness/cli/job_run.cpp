@@ -1,5 +1,6 @@
 #include "cli/job_run.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,13 +8,41 @@
 #include "analysis/sentences.h"
 #include "cli/devices.h"
 #include "cli/installation.h"
-#include "cli/virtual_run.h"
 #include "export/phrases.h"
 #include "runner/host_capacity.h"
+#include "support/error.h"
 #include "support/secrets.h"
 
 namespace peakgate {
 namespace {
+
+[[noreturn]] void refuse_cpu_build(const std::string& name, bool is_python) {
+  throw InputError(fmt::format(
+      "{}: a virtual GPU needs a CUDA build of {}, and this program has a CPU build\n  remedy: {}",
+      name, is_python ? "PyTorch" : "LibTorch",
+      is_python ? kCudaBuildRemedy
+                : "build it against a CUDA LibTorch, which needs no GPU and no driver; the one in "
+                  "the package that `pip install torch` gives will do"));
+}
+
+/// Leaves a run that is not virtual alone. Throws InputError, under the job's `name`, if its
+/// PyTorch has no CUDA. A run that left the GPU unused, or was ended by it, becomes no evidence.
+void account_for_virtual_gpu(Measurement& measurement, const std::string& name) {
+  if (!measurement.virtual_run) return;
+  VirtualRun& run = *measurement.virtual_run;
+  for (MadeUp& place : run.made_up) place.what = masked(place.what);
+  if (measurement.outcome == Outcome::kFailed && run.refused_call.empty() && !run.made_up.empty()) {
+    measurement.reason.text += fmt::format("; the cause may be a made-up value, as at {}:{}",
+                                           run.made_up.back().file, run.made_up.back().line);
+  }
+  measurement.is_garbled |= !run.refused_call.empty();
+  // If some process has used the GPU, the run is told by how it ended.
+  if (!measurement.gpus.empty()) return;
+  if (run.has_cpu_build || measurement.lacks_cuda)
+    refuse_cpu_build(name, run.has_cpu_build || measurement.has_python);
+  measurement.is_garbled = true;
+  if (measurement.blind_spot.empty()) measurement.blind_spot = say::kVirtualGpuUnused();
+}
 
 /// Source lines are masked as they are read. This is the rest of what a program can put in words.
 Measurement without_secrets(Measurement measurement) {
@@ -30,6 +59,13 @@ Measurement without_secrets(Measurement measurement) {
     for (auto& [pool, step] : trace.peak_steps) std::ranges::for_each(step.modules, mask);
   }
   return measurement;
+}
+
+bool used_a_device(const Measurement& measurement) {
+  return std::ranges::any_of(measurement.processes, [](const Trace& trace) {
+    return std::ranges::any_of(trace.pools,
+                               [](const auto& entry) { return is_device_pool(entry.first); });
+  });
 }
 
 bool has_device_of(const Job& job, const Measurement& measurement) {
@@ -115,8 +151,11 @@ RunResult run_of(const Job& job, Measurement measurement, Verb verb, const Optio
   if (measurement.blind_spot.empty())
     measurement.blind_spot = blind_spot_for(job, measurement, verb);
   measurement.is_garbled |= !measurement.saw_training || !has_device_of(job, measurement);
-  note_idle_device_options(measurement, job.program.limits.device.has_value(),
-                           options.device_capacity.has_value());
+  if (!used_a_device(measurement)) {
+    if (job.program.limits.device && measurement.blind_spot.empty())
+      measurement.notes.push_back(say::kIdleLimit());
+    if (options.device_capacity) measurement.notes.push_back(say::kIdleCapacity());
+  }
   RunResult run =
       describe_run(measurement, forecast_inputs(options, job.program.limits, measurement));
   identify(run, job, verb);

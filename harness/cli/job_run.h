@@ -6,6 +6,10 @@
 
 namespace peakgate {
 
+inline constexpr const char* kCudaBuildRemedy =
+    "install PyTorch's CUDA build, which needs no GPU and no driver: pip uninstall torch, and then "
+    "pip install torch, with no index option and no +cpu in its version";
+
 /// With its secrets masked. Throws InputError, under the job's `name`, if it cannot be run.
 Measurement take_measurement(Supervisor& supervisor, const std::string& name,
                              const Program& program);
