@@ -7,10 +7,10 @@
 #include <ranges>
 #include <utility>
 
-#include "cli/delivery.h"
 #include "cli/fit_plan.h"
 #include "cli/installation.h"
 #include "cli/job_run.h"
+#include "cli/output_folder.h"
 #include "cli/provenance.h"
 #include "cli/trial_processes.h"
 #include "cli/verbs.h"
@@ -212,7 +212,7 @@ int fit(const Options& options) {
                                     options.stacks});
   show_last_lines(output_of_failure);
   std::cout << '\n';
-  deliver(result, &recording, output, options, supervisor);
+  output.deliver(result, &recording, !options.no_report, supervisor);
   return result.exit_code();
 }
 

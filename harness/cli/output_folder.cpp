@@ -8,11 +8,15 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 
+#include "analysis/roles.h"
 #include "cli/options.h"
+#include "cli/python_tools.h"
+#include "export/peak_text.h"
+#include "export/result_json.h"
 #include "export/snapshot.h"
-#include "storage/recording_file.h"
 #include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -90,6 +94,27 @@ InputError refusal(const fs::path& folder, const std::string& cause) {
   return InputError(fmt::format("--out {}: {}", folder.string(), cause));
 }
 
+/// Of the first run that failed, or else of the first.
+void keep_snapshot(const Result& result, const fs::path& file) {
+  if (result.runs.empty()) return;
+  const auto failed = std::ranges::find_if(result.runs, [](const RunResult& run) {
+    return run.judgement.verdict == Verdict::kRegression && !run.canary;
+  });
+  const RunResult& run = failed != result.runs.end() ? *failed : result.runs.front();
+  const std::optional<ShownPeak> peak = main_peak_of(run);
+  const ProcessReport* process = peak ? ByRole(run.processes)[peak->process] : nullptr;
+  if (process != nullptr && !process->peak_steps.empty())
+    write_file_atomically(file, snapshot_of(process->peak_steps));
+}
+
+void only_say_failure(const auto& write) {
+  try {
+    write();
+  } catch (const InputError& error) {
+    std::cerr << "peakgate: " << error.what() << '\n';
+  }
+}
+
 }  // namespace
 
 OutputFolder::OutputFolder(fs::path path, const std::vector<std::string>& inputs)
@@ -131,6 +156,25 @@ void OutputFolder::expect_logs(const std::vector<fs::path>& logs) const {
   std::ostringstream list;
   for (const fs::path& log : logs) list << log.filename() << '\n';
   if (!logs.empty()) write_file_atomically(path_ / kListOfLogs, list.view());
+}
+
+void OutputFolder::deliver(const Result& result, const RecordingWriter* recording, bool with_page,
+                           Supervisor& supervisor) const {
+  refuse_to_replace_others(with_page);  // The program may have written there.
+  write_file_atomically(path_ / kResultName, result_to_json(result));
+  only_say_failure([&] {
+    if (recording != nullptr && !recording->write(path_ / kRecordingName, result.provenance))
+      std::cerr << "peakgate: the recording would be too large, so none is kept\n";
+  });
+  only_say_failure([&] { keep_snapshot(result, path_ / kSnapshotName); });
+  std::cout << "Result: " << (path_ / kResultName).string() << '\n' << std::flush;
+  if (supervisor.was_interrupted()) return;
+  if (!write_report(supervisor, path_, with_page)) {
+    std::cerr << "peakgate: the report could not be drawn; try `peakgate doctor`\n";
+  } else if (with_page) {
+    std::cout << "Report: " << (path_ / kPageName).string() << '\n'
+              << "Plots:  " << (path_ / "plots").string() << "/\n";
+  }
 }
 
 bool has_input(const fs::path& out, const std::vector<std::string>& inputs) {

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "runner/supervisor.h"
+#include "storage/recording_file.h"
+
 namespace peakgate {
 
 /// The folder of --out, which is this peakgate's alone for as long as this lives.
@@ -22,6 +25,11 @@ class OutputFolder {
 
   /// Makes the folder of these logs, and lists them there for the next call to remove.
   void expect_logs(const std::vector<std::filesystem::path>& logs) const;
+
+  /// Writes the result, the recording if there is one, the snapshot and the report, and says where
+  /// they are. Throws InputError only for the result, on which the verdict depends.
+  void deliver(const Result& result, const RecordingWriter* recording, bool with_page,
+               Supervisor& supervisor) const;
 
  private:
   std::filesystem::path path_;

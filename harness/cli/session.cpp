@@ -11,7 +11,6 @@
 
 #include "analysis/gate/collected_run.h"
 #include "analysis/sentences.h"
-#include "cli/delivery.h"
 #include "cli/explain.h"
 #include "cli/installation.h"
 #include "cli/job_run.h"
@@ -110,12 +109,12 @@ int Session::run(const std::function<RunResult(const Job&)>& conclude) {
                               {Palette::for_standard_output(), installation::program_name(),
                                options_.stacks, options_.explain})
             << std::flush;
-  if (!output) {
+  if (output) {
+    output->deliver(result_, !replay_ && has_measured_ ? &recording_ : nullptr, !options_.no_report,
+                    supervisor_);
+  } else {
     std::cout << "Kept:   " << (options_.out / kResultName).string() << ", which was read\n";
-    return result_.exit_code();
   }
-  deliver(result_, !replay_ && has_measured_ ? &recording_ : nullptr, *output, options_,
-          supervisor_);
   return result_.exit_code();
 }
 
