@@ -2,7 +2,7 @@ add_executable(peakgate
   card.cpp cards.cpp
   baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
   join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
-  rules.cpp run.cpp session.cpp update.cpp watch_sites.cpp
+  rules.cpp run.cpp session.cpp update.cpp
   fit.cpp fit_plan.cpp job_run.cpp placeholders.cpp trial_processes.cpp
   replay.cpp services.cpp)
 peakgate_target(peakgate)

@@ -7,45 +7,40 @@
 #include "cli/python_tools.h"
 #include "cli/services.h"
 #include "cli/verbs.h"
-#include "cli/watch_sites.h"
 #include "record/sites_verb.h"
 #include "runner/keeper.h"
 #include "storage/suite.h"
 #include "support/error.h"
 #include "support/secrets.h"
 
+namespace peakgate {
 namespace {
 
-constexpr int kBadInput = 2;
-constexpr int kCouldNotJudge = 3;
-
 int dispatch(const std::vector<std::string>& arguments) {
-  namespace verbs = peakgate::verbs;
-  if (arguments.size() == 1 && arguments.front() == peakgate::record::kSitesVerb) {
-    return peakgate::print_watch_sites();
+  if (arguments.size() == 1 && arguments.front() == record::kSitesVerb) {
+    return services::print_watch_sites();
   }
-  namespace services = peakgate::services;
   for (const auto& [option, serve] : {std::pair("--read-results", &services::read_results),
                                       {"--mask-log", &services::mask_log}}) {
     if (arguments.size() > 1 && arguments.front() == option)
       return serve({arguments.begin() + 1, arguments.end()});
   }
-  for (const auto& [verb, summary] : peakgate::kPythonVerbs) {
+  for (const auto& [verb, summary] : kPythonVerbs) {
     if (!arguments.empty() && arguments.front() == verb) {
-      peakgate::become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
+      become_python_verb(verb, {arguments.begin() + 1, arguments.end()});
     }
   }
-  std::optional<peakgate::Options> options = peakgate::parse_options(arguments);
+  std::optional<Options> options = parse_options(arguments);
   if (!options) return 0;
   if (options->verb == "rules") return verbs::rules(*options);
   if (options->verb != "list" && options->verb != "diff" && options->verb != "init") {
-    peakgate::work_under_keeper();
+    work_under_keeper();
   }
   if (options->verb == "card") return verbs::card(*options);
   if (!options->suite && options->verb != "init" && options->verb != "doctor") {
-    options->suite = peakgate::find_enclosing_suite();
+    options->suite = find_enclosing_suite();
   }
-  const std::map<std::string, int (*)(const peakgate::Options&)> by_name{
+  const std::map<std::string, int (*)(const Options&)> by_name{
       {"list", verbs::list},     {"run", verbs::run},   {"update", verbs::update},
       {"check", verbs::check},   {"join", verbs::join}, {"diff", verbs::diff},
       {"doctor", verbs::doctor}, {"init", verbs::init}, {"fit", verbs::fit}};
@@ -53,8 +48,11 @@ int dispatch(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
+}  // namespace peakgate
 
 int main(int argc, char** argv) {
+  constexpr int kBadInput = 2;
+  constexpr int kCouldNotJudge = 3;
   // A file-size limit or a closed pipe should fail a write, not end peakgate with its work unsaved.
   // A handler, unlike SIG_IGN, is not inherited by the measured program.
   for (const int signal : {SIGXFSZ, SIGPIPE}) {
@@ -64,7 +62,7 @@ int main(int argc, char** argv) {
   try {
     peakgate::installation::take_launcher_settings();
     peakgate::remember_secrets(arguments);
-    return dispatch(arguments);
+    return peakgate::dispatch(arguments);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "peakgate: %s\n", peakgate::masked(error.what()).c_str());
     peakgate::clear_output_after_error(arguments);

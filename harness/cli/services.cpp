@@ -1,13 +1,19 @@
 #include "cli/services.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <fstream>
 #include <iostream>
+#include <ranges>
 #include <sstream>
 
 #include "cli/installation.h"
 #include "cli/options.h"
 #include "export/account.h"
+#include "export/phrases.h"
+#include "record/reader.h"
+#include "record/sites_verb.h"
+#include "runner/site_record.h"
 #include "storage/result_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -28,6 +34,24 @@ void remember_secrets_of_suite(const std::vector<std::string>& arguments) {
   }
 }
 
+Census read_census() {
+  SiteRecord sites;
+  bool is_sound = true;
+  const auto add = [&](const auto& entry) {
+    if constexpr (requires { sites.add(entry); }) is_sound &= sites.add(entry);
+  };
+  std::ifstream input("/proc/self/fd/0", std::ios::binary);
+  const std::vector<std::uint8_t> log(std::istreambuf_iterator<char>(input), {});
+  const bool is_whole =
+      record::for_each_entry(log, [&](const auto& entry) { std::visit(add, entry); });
+  if (!is_whole || !is_sound) throw InputError("the stacks are not from this release's probe");
+  sites.end_census(0);
+  Trace moment;
+  moment.intervals.resize(1);
+  Origins origins("");
+  return sites.censuses(moment, 0, {}, origins).front();
+}
+
 }  // namespace
 
 int read_results(const std::vector<std::string>& arguments) {
@@ -44,6 +68,26 @@ int mask_log(const std::vector<std::string>& arguments) {
   std::ostringstream text;
   text << log.rdbuf();
   write_file_atomically(arguments.front(), masked(text.view()));
+  return 0;
+}
+
+int print_watch_sites() {
+  std::map<std::string, Site> by_place;
+  for (const auto& [pool, counts] : read_census().pools) {
+    for (const SiteCount& count : counts) {
+      Site& site = by_place[describe(count.origin->place)];
+      site.origin = count.origin;
+      site.bytes += count.now;
+    }
+  }
+  for (int shown = 0; shown < record::kMostSitesShown && !by_place.empty(); ++shown) {
+    auto sites = std::views::values(by_place);
+    Site& site = *std::ranges::max_element(sites, {}, &Site::bytes);
+    if (site.bytes <= 0) break;
+    std::printf("  %s\n", describe(site).c_str());
+    if (!site.origin->source.empty()) std::printf("    %s\n", site.origin->source.c_str());
+    site.bytes = 0;
+  }
   return 0;
 }
 

@@ -1,5 +1,6 @@
-// What the program does for the parts of peakgate that are in Python or the shell, so that each
-// reader and each rule exists once. Each prints its answer, or throws InputError.
+// What the program does for the probe, and for the parts of peakgate that are in Python or the
+// shell, so that each reader and each rule exists once. Each prints its answer, or throws
+// InputError.
 #pragma once
 
 #include <string>
@@ -12,5 +13,9 @@ int read_results(const std::vector<std::string>& arguments);
 
 /// Masks a log in place. The arguments are its path, and then those of the call that wrote it.
 int mask_log(const std::vector<std::string>& arguments);
+
+/// For the message of a failed assertion: reads a watch's stacks as log entries from the standard
+/// input, and prints the largest places.
+int print_watch_sites();
 
 }  // namespace peakgate::services
