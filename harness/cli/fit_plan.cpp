@@ -110,7 +110,6 @@ FitPlan::FitPlan(const Options& options) {
       Options& own = options_.emplace_back(options);
       own.values = choices;
       own.virtual_gpu.model = card;
-      own.virtual_gpu.model_place = "--virtual-gpu";
       const Job job = job_for(options_.size() - 1, start_.range.low);
       start_.headroom = job.headroom.value_or(0);
       Search& search = start_.searches.emplace_back(Search{.device = job.device});

@@ -13,14 +13,14 @@
 namespace peakgate {
 namespace {
 
-/// Adds an option whose text goes to `take`, and names the option in any complaint.
-template <typename Take>
+/// Adds an option whose text goes through `parse` into `value`, and names it in any complaint.
+template <typename Parse = std::identity>
 void add_value(CLI::App& app, const std::string& option, const std::string& placeholder,
-               const std::string& help, Take take) {
-  const auto receive = [=](const std::string& text) {
+               const std::string& help, auto& value, Parse parse = {}) {
+  const auto receive = [option, &value, parse](const std::string& text) {
     try {
       if (text.empty()) throw InputError("it is empty");
-      take(text);
+      value = parse(text);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", option, error.what()));
     }
@@ -28,41 +28,36 @@ void add_value(CLI::App& app, const std::string& option, const std::string& plac
   app.add_option_function<std::string>(option, receive, help)->type_name(placeholder);
 }
 
+/// Takes one word each time that it is given.
+CLI::Option* add_repeated(CLI::App& app, const std::string& option, const std::string& placeholder,
+                          const std::string& help, std::vector<std::string>& values) {
+  return app.add_option(option, values, help)->type_name(placeholder)->allow_extra_args(false);
+}
+
 void add_list(CLI::App& app, const std::string& option, const std::string& placeholder,
               const std::string& help, std::vector<std::string>& values) {
-  app.add_option(option, values, help)
-      ->type_name(placeholder)
-      ->allow_extra_args(false)
-      ->delimiter(',');
+  add_repeated(app, option, placeholder, help, values)->delimiter(',');
 }
 
 void add_suite_option(CLI::App& app, Options& options) {
   add_value(app, "--suite", "FILE",
-            "Commands, scenarios and tolerances [the project's peakgate.toml]",
-            [&](const std::string& text) { options.suite = text; });
+            "Commands, scenarios and tolerances [the project's peakgate.toml]", options.suite);
 }
 
 void add_gpu_count_option(CLI::App& app, GpuChoice& choice) {
-  add_value(app, "--gpu-count", "N", "How many virtual GPUs there are [1]",
-            [&](const std::string& text) {
-              choice.count = static_cast<int>(parse_count(text, kMostGpus));
-              choice.count_place = "--gpu-count";
-            });
+  add_value(app, "--gpu-count", "N", "How many virtual GPUs there are [1]", choice.count,
+            count_up_to(kMostGpus));
 }
 
 void add_virtual_gpu_options(CLI::App& app, GpuChoice& choice) {
   add_value(app, "--virtual-gpu", "MODEL",
             "Run CUDA with no GPU, as on h100, another model or a card's file; or none",
-            [&](const std::string& text) {
-              choice.model = text;
-              choice.model_place = "--virtual-gpu";
-            });
+            choice.model);
   add_gpu_count_option(app, choice);
 }
 
 void add_output_options(CLI::App& app, Options& options) {
-  add_value(app, "--out", "DIR", "Where the result and report go [./peakgate-out]",
-            [&](const std::string& text) { options.out = text; });
+  add_value(app, "--out", "DIR", "Where the result and report go [./peakgate-out]", options.out);
   add_suite_option(app, options);
   app.add_flag("--stacks", options.stacks, "Show each site's whole stack");
   app.add_flag("--no-report", options.no_report, "Skip the plots and the page");
@@ -70,8 +65,7 @@ void add_output_options(CLI::App& app, Options& options) {
 
 void add_verdict_options(CLI::App& app, Options& options) {
   add_value(app, "--baselines", "DIR",
-            "[baselines beside the suite; ./baselines for a command not in it]",
-            [&](const std::string& text) { options.baselines = text; });
+            "[baselines beside the suite; ./baselines for a command not in it]", options.baselines);
   add_output_options(app, options);
 }
 
@@ -83,20 +77,19 @@ void add_init(CLI::App& parent, Options& options) {
       "  peakgate init --virtual-gpu h100 -- python train.py\n"
       "  peakgate init --name nightly -- build/train");
   add_value(app, "--name", "NAME", "Names the command after -- [after its script or program]",
-            [&](const std::string& text) { options.name = checked_name(text); });
+            options.name, checked_name);
   add_virtual_gpu_options(app, options.virtual_gpu);
 }
 
 void add_card(CLI::App& parent, CardOptions& card) {
   CLI::App& app = *parent.add_subcommand("card", "Describe a real GPU in a file for --virtual-gpu");
   app.footer("Examples:\n  peakgate card our-gpu.toml\n  peakgate card --list");
-  add_value(app, "FILE", "", "A new file to write [standard output]",
-            [&](const std::string& text) { card.file = text; });
+  add_value(app, "FILE", "", "A new file to write [standard output]", card.file);
   app.add_option("--device", card.device, "Which GPU, as CUDA numbers them [0]")
       ->type_name("N")
       ->check(CLI::Range(0, kMostGpus - 1).description(""));
   add_value(app, "--show", "CARD", "Print a bundled card or a file, with every attribute",
-            [&](const std::string& text) { card.shown = text; });
+            card.shown);
   app.get_option("--show")->excludes("FILE", "--device");
   app.add_flag("--list", card.lists, "Show the bundled cards")
       ->excludes("FILE", "--device", "--show");
@@ -106,8 +99,7 @@ void add_rules(CLI::App& parent, Options& options) {
   CLI::App& app =
       *parent.add_subcommand("rules", "List the rules that judge a run, or explain one");
   app.footer("Examples:\n  peakgate rules\n  peakgate rules python_drift");
-  add_value(app, "NAME", "", "The rule to explain",
-            [&](const std::string& text) { options.name = text; });
+  add_value(app, "NAME", "", "The rule to explain", options.name);
   app.add_flag("--markdown", options.markdown, "Print them all, as the manual's page")
       ->excludes("NAME");
 }
@@ -130,32 +122,28 @@ void add_job_options(CLI::App& app, Options& options) {
   add_list(app, "--variant", "V", "Variant, or several with commas [fixed]", options.variants);
   add_list(app, "--device", "D", "cpu, cuda[:N], or for C++, sim (simulated) [all there are]",
            options.devices);
-  app.add_option("--writable", options.virtual_gpu.writable,
-                 "A folder that a virtual run or a trial may really change; may be repeated")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
+  add_repeated(app, "--writable", "DIR",
+               "A folder that a virtual run or a trial may really change; may be repeated",
+               options.virtual_gpu.writable);
   add_list(app, "--set", "NAME=VALUE", "Change a scenario's setting", options.settings);
-  add_value(app, "--name", "NAME", "Names the command after -- and its baseline",
-            [&](const std::string& text) { options.name = checked_name(text); });
+  add_value(app, "--name", "NAME", "Names the command after -- and its baseline", options.name,
+            checked_name);
   add_value(app, "--timeout", "TIME", "End a run after this long, as in 90s or 10m",
-            [&](const std::string& text) { options.limits.time = parse_duration(text); });
+            options.limits.time, parse_duration);
   add_value(app, "--memory-limit", "SIZE", "Bound the resident memory of the process tree",
-            [&](const std::string& text) { options.limits.memory = parse_limit(text); });
+            options.limits.memory, parse_limit);
   add_value(app, "--device-limit", "SIZE", "Bound the memory of each GPU or sim device",
-            [&](const std::string& text) { options.limits.device = parse_limit(text); });
+            options.limits.device, parse_limit);
   add_value(app, "--epoch-steps", "N",
-            "Training steps in a real epoch, for the forecast [as measured]",
-            [&](const std::string& text) { options.epoch_steps = parse_count(text, kMostSteps); });
+            "Training steps in a real epoch, for the forecast [as measured]", options.epoch_steps,
+            count_up_to(kMostSteps));
   add_value(app, "--max-steps", "N", "End the program cleanly after this many training steps",
-            [&](const std::string& text) { options.limits.steps = parse_count(text, kMostSteps); });
-  add_value(app, "--world-size", "N", "Run one process as one rank of so many",
-            [&](const std::string& text) {
-              options.world_size = static_cast<int>(parse_count(text, kMostRanks));
-            });
-  add_value(app, "--rank", "R", "Which rank that is [0]",
-            [&](const std::string& text) { options.rank = parse_rank(text); });
+            options.limits.steps, count_up_to(kMostSteps));
+  add_value(app, "--world-size", "N", "Run one process as one rank of so many", options.world_size,
+            count_up_to(kMostRanks));
+  add_value(app, "--rank", "R", "Which rank that is [0]", options.rank, parse_rank);
   add_value(app, "--headroom", "SHARE", "The share of the card that must stay free, as in 10%",
-            [&](const std::string& text) { options.headroom = parse_headroom(text); });
+            options.headroom, parse_headroom);
 }
 
 void add_fit(CLI::App& parent, Options& options) {
@@ -168,10 +156,9 @@ void add_fit(CLI::App& parent, Options& options) {
       "  peakgate fit --virtual-gpu all -- python train.py\n"
       "  peakgate fit --memory-limit 8GiB --vary batch=1..512 -- ./train {batch}\n\n"
       "Exit codes: 0 something fits, 1 nothing does, 2 bad input, 3 a trial failed.");
-  app.add_option("--vary", options.varied,
-                 "What {NAME} stands for: LOW..HIGH[:STEP] to search, or A,B to compare")
-      ->type_name("NAME=VALUES")
-      ->allow_extra_args(false);
+  add_repeated(app, "--vary", "NAME=VALUES",
+               "What {NAME} stands for: LOW..HIGH[:STEP] to search, or A,B to compare",
+               options.varied);
   add_list(app, "--virtual-gpu", "MODEL",
            "Cards to try with no GPU: h100, several with commas, or all", options.cards);
   add_gpu_count_option(app, options.virtual_gpu);
@@ -193,15 +180,13 @@ void add_measuring_verb(CLI::App& parent, Options& options, const std::string& v
   add_virtual_gpu_options(app, options.virtual_gpu);
   add_verdict_options(app, options);
   add_value(app, "--memory-capacity", "SIZE",
-            "Host memory to forecast for [the limit, else the machine's]",
-            [&](const std::string& text) { options.memory_capacity = parse_limit(text); });
+            "Host memory to forecast for [the limit, else the machine's]", options.memory_capacity,
+            parse_limit);
   add_value(app, "--device-capacity", "SIZE",
-            "Device memory to forecast for [the limit, else the GPU's]",
-            [&](const std::string& text) { options.device_capacity = parse_limit(text); });
-  add_value(app, "--repeat", "N", "Runs of each program [3 for update, else 1]",
-            [&](const std::string& text) {
-              options.repeat = static_cast<int>(parse_count(text, kMostRepeats));
-            });
+            "Device memory to forecast for [the limit, else the GPU's]", options.device_capacity,
+            parse_limit);
+  add_value(app, "--repeat", "N", "Runs of each program [3 for update, else 1]", options.repeat,
+            count_up_to(kMostRepeats));
   app.add_flag("--explain", options.explain,
                "Name who holds the memory; runs a Python program once more");
   app.add_flag("--no-rerun", options.no_rerun, "Do not confirm a noisy failure by a second run");
@@ -218,8 +203,14 @@ void refuse_unknown_verb(CLI::App& app, const std::vector<std::string>& argument
 
 }  // namespace
 
+bool Options::picks(const std::string& run_name, const std::string& device) const {
+  return name.value_or(run_name) == run_name &&
+         (scenarios.empty() || std::ranges::count(scenarios, run_name) > 0) &&
+         (devices.empty() || std::ranges::count(devices, device) > 0);
+}
+
 std::optional<Options> parse_options(std::vector<std::string> arguments) {
-  Options options;
+  Options options{.virtual_gpu = {.model_place = "--virtual-gpu", .count_place = "--gpu-count"}};
   CLI::App app(
       "Measures the memory of PyTorch and LibTorch training, and gates it against baselines.",
       "peakgate");
@@ -237,17 +228,11 @@ std::optional<Options> parse_options(std::vector<std::string> arguments) {
   add_measuring_verb(app, options, "check", "Gate against the baselines");
   add_measuring_verb(app, options, "update", "Record the baselines");
   add_measuring_verb(app, options, "run", "Measure; needs no baseline");
-  app.get_subcommand("update")
-      ->add_option("--from", options.from,
-                   "Take the figures from a result, as from CI; may be repeated")
-      ->type_name("RESULT")
-      ->allow_extra_args(false);
+  add_repeated(*app.get_subcommand("update"), "--from", "RESULT",
+               "Take the figures from a result, as from CI; may be repeated", options.from);
   for (const char* verb : {"check", "run"}) {
-    app.get_subcommand(verb)
-        ->add_option("--from", options.from,
-                     "Run nothing, and take the recording in an earlier --out")
-        ->type_name("DIR")
-        ->allow_extra_args(false);
+    add_repeated(*app.get_subcommand(verb), "--from", "DIR",
+                 "Run nothing, and take the recording in an earlier --out", options.from);
   }
   add_fit(app, options);
   add_join(app, options);

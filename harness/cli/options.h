@@ -58,6 +58,9 @@ struct Options {
   bool stacks = false;
   bool no_rerun = false;
   bool no_report = false;
+
+  /// Whether the names and devices that were given, if any, include those of a stored run.
+  [[nodiscard]] bool picks(const std::string& run_name, const std::string& device) const;
 };
 
 /// Empty if it has printed help or the version. Throws InputError.

@@ -274,27 +274,20 @@ std::vector<std::string> names_in(const Options& options, const Suite& suite) {
 }  // namespace
 
 void add_shared_arguments(std::vector<std::string>& arguments, const Options& options) {
-  if (options.suite) arguments.insert(arguments.end(), {"--suite", *options.suite});
-  if (options.baselines) arguments.insert(arguments.end(), {"--baselines", *options.baselines});
+  const auto add = [&](const char* option, const std::string& value) {
+    arguments.insert(arguments.end(), {option, value});
+  };
+  if (options.suite) add("--suite", *options.suite);
+  if (options.baselines) add("--baselines", *options.baselines);
   const GpuChoice& gpu = options.virtual_gpu;
-  if (gpu.model) arguments.insert(arguments.end(), {"--virtual-gpu", *gpu.model});
-  if (gpu.count) arguments.insert(arguments.end(), {"--gpu-count", std::to_string(*gpu.count)});
-  for (const std::string& folder : gpu.writable) {
-    arguments.insert(arguments.end(), {"--writable", folder});
-  }
-  for (const auto& [option, number] :
-       {std::pair("--world-size", options.world_size), {"--rank", options.rank}}) {
-    if (number) arguments.insert(arguments.end(), {option, std::to_string(*number)});
-  }
-  if (options.headroom)
-    arguments.insert(arguments.end(),
-                     {"--headroom", fmt::format("{:g}%", 100 * *options.headroom)});
-  if (const auto steps = options.limits.steps) {
-    arguments.insert(arguments.end(), {"--max-steps", std::to_string(*steps)});
-  }
-  for (const std::string& setting : options.settings) {
-    arguments.insert(arguments.end(), {"--set", setting});
-  }
+  if (gpu.model) add("--virtual-gpu", *gpu.model);
+  if (gpu.count) add("--gpu-count", std::to_string(*gpu.count));
+  for (const std::string& folder : gpu.writable) add("--writable", folder);
+  if (options.world_size) add("--world-size", std::to_string(*options.world_size));
+  if (options.rank) add("--rank", std::to_string(*options.rank));
+  if (options.headroom) add("--headroom", fmt::format("{:g}%", 100 * *options.headroom));
+  if (options.limits.steps) add("--max-steps", std::to_string(*options.limits.steps));
+  for (const std::string& setting : options.settings) add("--set", setting);
 }
 
 Selection select(const Suite& suite, const std::vector<std::string>& names) {

@@ -30,11 +30,8 @@ void refuse_options_of_a_run(const Options& options) {
 }
 
 bool is_picked(const RecordedJob& job, const Options& options) {
-  const auto allows = [](const std::vector<std::string>& names, const std::string& name) {
-    return names.empty() || std::ranges::count(names, name) > 0;
-  };
-  return options.name.value_or(job.name) == job.name && allows(options.scenarios, job.name) &&
-         allows(options.variants, job.variant) && allows(options.devices, job.device);
+  return options.picks(job.name, job.device) &&
+         (options.variants.empty() || std::ranges::count(options.variants, job.variant) > 0);
 }
 
 }  // namespace

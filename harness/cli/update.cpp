@@ -16,12 +16,8 @@ namespace {
 constexpr int kDefaultRuns = 3;
 
 bool is_selected(const RunResult& run, const Options& options) {
-  const auto allows = [](const std::vector<std::string>& names, const std::string& name) {
-    return names.empty() || std::ranges::count(names, name) > 0;
-  };
   const std::string variant = options.variants.empty() ? kFixedVariant : options.variants.front();
-  return !run.canary && run.variant == variant && options.name.value_or(run.name) == run.name &&
-         allows(options.scenarios, run.name) && allows(options.devices, run.device);
+  return !run.canary && run.variant == variant && options.picks(run.name, run.device);
 }
 
 /// Runs of one name and device, from several results, are the repeats of one baseline.
