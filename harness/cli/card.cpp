@@ -13,7 +13,6 @@
 #include "runner/gpus.h"
 #include "runner/in_child.h"
 #include "runner/supervisor.h"
-#include "storage/card_attributes.h"
 #include "storage/card_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -163,7 +162,7 @@ CardFile measure_card(int device) {
 std::string bundled_cards() {
   Table table({"card", "the driver's name", ">memory", ">context", "figures"});
   for (const std::string& name : card_names()) {
-    const CardFile file = read_card_file(find_card_file(name, {}));
+    const CardFile file = find_card(name);
     table.add({name, file.card.name, format_size(file.card.memory), format_size(file.card.context),
                name_of(file.origin)});
   }
@@ -183,7 +182,7 @@ int card(const Options& options) {
   if (lists) {
     print(bundled_cards());
   } else if (shown) {
-    print(card_file_text(read_card_file(find_card_file(*shown, {}))));
+    print(card_file_text(find_card(*shown)));
   } else if (!file) {
     print(card_file_text(measure_card(device)));
   } else {

@@ -9,7 +9,6 @@
 
 #include "analysis/pools.h"
 #include "cli/installation.h"
-#include "storage/card_file.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -34,22 +33,18 @@ std::string baseline_key_for(const fs::path& model, int count) {
 
 }  // namespace
 
-Card find_card(const std::string& name_or_path, const fs::path& base) {
-  return read_card_file(find_card_file(name_or_path, base)).card;
-}
-
-fs::path find_card_file(const std::string& name_or_path, const fs::path& base) {
+CardFile find_card(const std::string& name_or_path, const fs::path& base) {
   std::string name = name_or_path;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   const std::vector<std::string> names = card_names();
   // A name wins, so that a stray file cannot change what it means.
-  if (std::ranges::count(names, name) != 0) return folder() / (name + kExtension);
+  if (std::ranges::count(names, name) != 0) return read_card_file(folder() / (name + kExtension));
 
-  fs::path file = base / name_or_path;
+  const fs::path file = base / name_or_path;
   std::error_code unreadable;
   if (name.find('/') != std::string::npos || name.ends_with(kExtension) ||
       fs::is_regular_file(file, unreadable)) {
-    return file;
+    return read_card_file(file);
   }
   std::vector<std::string> sizes = names;
   std::erase_if(sizes, [&](const std::string& known) { return !known.starts_with(name + "-"); });
@@ -75,7 +70,7 @@ std::optional<ChosenGpu> choose_gpu(const GpuChoice& typed, const GpuChoice& lis
   }
   const int count = number.count.value_or(1);
   try {
-    return ChosenGpu{.gpu = {.card = find_card(model, card.folder), .count = count},
+    return ChosenGpu{.gpu = {.card = find_card(model, card.folder).card, .count = count},
                      .baseline_key = baseline_key_for(model, count),
                      .place = card.model_place};
   } catch (const InputError& error) {

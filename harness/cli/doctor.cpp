@@ -111,7 +111,7 @@ class Doctor {
   /// With the user's own PyTorch if that has CUDA, else with the LibTorch of this build.
   void examine_virtual_gpu() {
     const std::string pool = cuda_pool(0);
-    const VirtualGpu gpu{.card = find_card(kUsualCard, {})};
+    const VirtualGpu gpu{.card = find_card(kUsualCard).card};
     const std::string device = fmt::format("{}{}", kVirtualPrefix, kUsualCard);
     const std::optional<std::string> python = find_python(kHasCudaTorch);
     Program program = python ? tensors_in_python(*python, pool) : tensors_in_cpp(pool);

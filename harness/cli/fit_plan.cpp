@@ -132,7 +132,7 @@ FitPlan::FitPlan(const Options& options) {
   if (cards.empty() || std::ranges::count(cards, "all") > 0) {
     cards = card_names();
     std::ranges::stable_sort(cards, {},
-                             [](const std::string& name) { return find_card(name, "").memory; });
+                             [](const std::string& name) { return find_card(name).card.memory; });
   }
   std::ranges::for_each(cards, add_searches);
 }

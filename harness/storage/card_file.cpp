@@ -6,7 +6,6 @@
 #include <limits>
 #include <sstream>
 
-#include "storage/card_attributes.h"
 #include "storage/toml_file.h"
 #include "support/error.h"
 #include "support/text.h"
