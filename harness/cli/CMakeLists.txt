@@ -1,10 +1,8 @@
 add_executable(peakgate
-  card.cpp cards.cpp
-  baselines.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp init.cpp installation.cpp
-  join.cpp list.cpp main.cpp options.cpp output_folder.cpp plan.cpp provenance.cpp python_tools.cpp
-  rules.cpp run.cpp session.cpp update.cpp
-  fit.cpp fit_plan.cpp job_run.cpp placeholders.cpp trial_processes.cpp
-  replay.cpp services.cpp)
+  baselines.cpp card.cpp cards.cpp check.cpp devices.cpp diff.cpp doctor.cpp explain.cpp fit.cpp
+  fit_plan.cpp init.cpp installation.cpp job_run.cpp join.cpp list.cpp main.cpp options.cpp
+  output_folder.cpp placeholders.cpp plan.cpp provenance.cpp python_tools.cpp replay.cpp rules.cpp
+  run.cpp services.cpp session.cpp trial_processes.cpp update.cpp)
 peakgate_target(peakgate)
 peakgate_use_common_headers(peakgate)
 peakgate_product(peakgate)

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
@@ -17,7 +16,7 @@
 #include "selftest/known_allocation.h"
 #include "selftest/python_tensors.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/temporary_folder.h"
 #include "support/text.h"
 #include "support/units.h"
 

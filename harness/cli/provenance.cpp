@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/temporary_folder.h"
 
 namespace peakgate {
 namespace {

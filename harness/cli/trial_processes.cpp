@@ -1,6 +1,5 @@
 #include "cli/trial_processes.h"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -9,7 +9,6 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/roles.h"
 #include "export/faults.h"
 #include "export/fit_text.h"
 #include "export/peak_text.h"

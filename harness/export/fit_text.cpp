@@ -1,7 +1,6 @@
 #include "export/fit_text.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +8,6 @@
 
 #include "export/faults.h"
 #include "export/phrases.h"
-#include "support/text.h"
 #include "support/units.h"
 
 namespace peakgate {
