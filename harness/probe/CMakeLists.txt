@@ -30,11 +30,9 @@ _peakgate_preloaded_library(peakgate_probe
   ledger/peaks.cpp
   peak/peak_steps.cpp peak/stages.cpp
   sites/site_sampling.cpp sites/sites.cpp sites/stacks.cpp
-  python/audit_hook.cpp python/free_tuples.cpp python/interpreter_memory.cpp
-  python/method_cache.cpp python/python_aside.cpp
-  python/python_api.cpp python/python_attach.cpp python/python_explain.cpp
-  python/python_frames.cpp python/python_garbage.cpp python/python_heap.cpp python/python_lines.cpp
-  python/python_imports.cpp python/python_module.cpp python/python_text.cpp
+  python/free_tuples.cpp python/interpreter_memory.cpp python/method_cache.cpp
+  python/python_api.cpp python/python_aside.cpp python/python_attach.cpp python/python_frames.cpp
+  python/python_heap.cpp python/python_imports.cpp python/python_layout.cpp python/python_module.cpp
   watch/watch.cpp watch/watch_pools.cpp watch/watch_sites.cpp watch/watch_stacks.cpp
   watch/watches.cpp
   ${native_frames})

@@ -11,6 +11,9 @@ inline constexpr const char* kCpuLibrary = "libtorch_cpu.so";
 
 inline constexpr std::int8_t kCudaType = 1;  // Of c10::DeviceType.
 
+/// How often autograd's engine has been run, on any thread.
+inline constinit std::atomic<long> autograd_calls = 0;
+
 [[nodiscard]] bool is_loaded();
 
 /// Notes where a LibTorch that is loaded lies, since the program may fail before its first tensor.

@@ -1,7 +1,5 @@
 // Autograd's engine, so that what its threads allocate leads to the line that called backward, and
 // what they hold does not depend on the scheduler.
-#include "probe/hooks/autograd_hooks.h"
-
 #include "probe/autograd_threads.h"
 #include "probe/hooks/next_symbol.h"
 #include "probe/libtorch.h"
@@ -41,7 +39,7 @@ using ThreadInit = void(void* engine, int device, void* queue, bool should_count
 ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph, bool create_graph,
                         bool accumulate, void* outputs) {
   static constinit NextFunction<Execute> next(PEAKGATE_EXECUTE, libtorch::kCpuLibrary);
-  autograd_calls.fetch_add(1, kRelaxed);
+  libtorch::autograd_calls.fetch_add(1, kRelaxed);
   stacks::note_backward();
   watches::note_backward();
   stages::begin_backward();

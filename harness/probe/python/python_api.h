@@ -2,7 +2,10 @@
 // on, and objects stay opaque, so one build serves every release with none of Python's headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <tuple>
+#include <type_traits>
 
 namespace peakgate::probe::python {
 
@@ -42,13 +45,18 @@ using AuditHook = int(const char* event, Object* arguments, void* data);
   X(Py_IncRef, void(Object*))                                              \
   X(PyArg_ParseTuple, int(Object*, const char*, ...))                      \
   X(PyCFunction_NewEx, Object*(Method*, Object*, Object*))                 \
+  X(PyCode_Addr2Line, int(Object*, int))                                   \
   X(PyDict_SetItemString, int(Object*, const char*, Object*))              \
   X(PyErr_Clear, void())                                                   \
   X(PyErr_Fetch, void(Object**, Object**, Object**))                       \
   X(PyErr_Restore, void(Object*, Object*, Object*))                        \
+  X(PyEval_GetFrame, Object*())                                            \
+  X(PyGILState_Check, int())                                               \
+  X(PyGILState_GetThisThreadState, const void*())                          \
   X(PyInstanceMethod_New, Object*(Object*))                                \
   X(PyInterpreterState_Main, void*())                                      \
   X(PyList_Append, int(Object*, Object*))                                  \
+  X(PyLong_AsLong, long(Object*))                                          \
   X(PyMem_GetAllocator, void(int, Allocator*))                             \
   X(PyMem_SetAllocator, void(int, Allocator*))                             \
   X(PyMethod_New, Object*(Object*, Object*))                               \
@@ -85,6 +93,40 @@ inline constinit Api api;
 bool find_api();
 
 inline Object* new_none() { return api.Py_BuildValue(""); }
+inline Object* new_int(long number) { return api.Py_BuildValue("l", number); }
+
+/// A format of PyArg_ParseTuple's, as a template's argument.
+template <std::size_t kSize>
+struct Format {
+  // NOLINTNEXTLINE(google-explicit-constructor, modernize-avoid-c-arrays)
+  constexpr Format(const char (&text)[kSize]) : letters(std::to_array(text)) {}
+  std::array<char, kSize> letters;
+};
+
+template <Format kFormat, typename Result, typename... Values>
+Object* parse_and_call(Result (*function)(Values...), Object* arguments) {
+  static_assert(sizeof...(Values) + 1 == kFormat.letters.size(), "a letter for each parameter");
+  std::tuple<Values...> values;
+  const auto parse = [&](Values&... places) {
+    return api.PyArg_ParseTuple(arguments, kFormat.letters.data(), &places...) != 0;
+  };
+  if (sizeof...(Values) > 0 && !std::apply(parse, values)) return nullptr;
+  if constexpr (std::is_void_v<Result>) {
+    std::apply(function, values);
+    return new_none();
+  } else if constexpr (std::is_integral_v<Result>) {
+    return new_int(std::apply(function, values));
+  } else {
+    return std::apply(function, values);
+  }
+}
+
+/// A plain function as that of a Method. One with no parameters ignores any arguments. It returns
+/// nothing, a whole number, or a new reference.
+template <auto kFunction, Format kFormat>
+Object* typed(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
+  return parse_and_call<kFormat>(kFunction, arguments);
+}
 
 /// Owns one reference, or holds null after a failed call.
 class Reference {

@@ -63,7 +63,7 @@ Object* run_kernel(Object* parts, Object* arguments, Object* keywords) {
                                      api.PyTuple_GetItem(plan.get(), 1), keywords);
   if (end == api.none) return result;
   const Reference own(result);
-  const Reference has_failed(api.Py_BuildValue("i", static_cast<int>(!own)));
+  const Reference has_failed(new_int(!own));
   const HeldError error;
   const Reference last(call_unseen(set_compiler, end, own ? result : api.none, has_failed.get()));
   return own && last ? api.Py_BuildValue("O", last.get()) : nullptr;
@@ -71,10 +71,7 @@ Object* run_kernel(Object* parts, Object* arguments, Object* keywords) {
 
 }  // namespace
 
-Object* call_aside(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  Object* set_compiler = nullptr;
-  Object* function = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "OO", &set_compiler, &function) == 0) return nullptr;
+Object* call_aside(Object* set_compiler, Object* function) {
   const Aside aside(/*counts_objects=*/false);
   return call_unseen(set_compiler, function, nullptr, nullptr);
 }

@@ -5,9 +5,9 @@
 
 namespace peakgate::probe::python {
 
-/// call_aside(set_compiler, function) calls the function, and counts nothing that it allocates on
-/// the host. `set_compiler` swaps the callback of torch.compile, which must not see it either.
-Object* call_aside(Object* self, Object* arguments, Object* keywords);
+/// Calls the function, and counts nothing that it allocates on the host. `set_compiler` swaps the
+/// callback of torch.compile, which must not see it either.
+Object* call_aside(Object* set_compiler, Object* function);
 
 /// make_kernel(begin, set_compiler) gives a function to register with PyTorch's dispatcher.
 ///

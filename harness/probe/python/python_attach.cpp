@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "probe/ledger/counters.h"
-#include "probe/python/audit_hook.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/python_api.h"
 #include "probe/python/python_heap.h"
@@ -20,6 +19,7 @@
 namespace peakgate::probe::python {
 namespace {
 
+constexpr int kRawDomain = 0;    // PYMEM_DOMAIN_RAW
 constexpr int kFileInput = 257;  // Py_file_input
 constexpr const char* kBootstrap = R"(
 path = package + "/attach/bootstrap.py"
@@ -31,6 +31,27 @@ attach(package, functions)
 constinit std::array<char, PATH_MAX> package{};  // Kept: the program may change its environment.
 constinit bool counts_objects = false;
 constinit bool watches_imports = false;
+
+// Python allocates a hook's entry at once, and frees it at its end with whatever allocator it has
+// chosen meanwhile. The checking one of `-X dev` would abort there, so the entry is never freed.
+constinit Allocator real{};
+constinit void* entry = nullptr;
+
+void* allocate_entry(void* context, std::size_t size) {
+  return entry = real.allocate(context, size);
+}
+
+void release_all_but_entry(void* context, void* block) {
+  if (block != entry) real.release(context, block);
+}
+
+template <typename Function>
+void replace_in_raw_allocator(Function Allocator::* function, Function replacement) {
+  api.PyMem_GetAllocator(kRawDomain, &real);
+  Allocator changed = real;
+  changed.*function = replacement;
+  api.PyMem_SetAllocator(kRawDomain, &changed);
+}
 
 void note(const char* key, const char* value) {
   if (const Session session; session) record_writer::append_fact(key, value);
@@ -66,6 +87,9 @@ void load_hooks() {
 }
 
 int on_audit_event(const char* event, Object* arguments, void* /*data*/) {
+  if (std::strcmp(event, "cpython._PySys_ClearAuditHooks") == 0) {
+    replace_in_raw_allocator(&Allocator::release, &release_all_but_entry);
+  }
   record::Header& header = counters::header();
   if (header.follows_python) return 0;
   if (!counts_objects) {
@@ -97,7 +121,9 @@ void watch_for_start() {
   const char* folder = std::getenv(record::kPythonVariable);
   if (folder == nullptr) return;
   std::snprintf(package.data(), package.size(), "%s", folder);
-  add_audit_hook(on_audit_event);
+  replace_in_raw_allocator(&Allocator::allocate, &allocate_entry);
+  api.PySys_AddAuditHook(on_audit_event, nullptr);
+  api.PyMem_SetAllocator(kRawDomain, &real);
 }
 
 }  // namespace peakgate::probe::python

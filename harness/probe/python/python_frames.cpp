@@ -1,14 +1,14 @@
 #include "probe/python/python_frames.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
-#include "probe/python/python_frames_api.h"
+#include "probe/python/python_api.h"
 #include "probe/python/python_layout.h"
-#include "probe/python/python_text.h"
 #include "probe/sites/readable.h"
 #include "probe/sites/turnstile.h"
 #include "probe/sync.h"
@@ -16,13 +16,17 @@
 namespace peakgate::probe::python_frames {
 namespace {
 
+using python::api;
+using python::Object;
 using Address = std::uintptr_t;
 using Walk = std::size_t(Thread, std::span<Frame>);
 
-constinit PythonApi api;
+constinit const void* code_type = nullptr;
+constinit const void* bytes_type = nullptr;
+constinit python::Pointer<int()> is_finalizing = nullptr;  // It needs no GIL, and takes no lock.
 constinit const Layout* layout = nullptr;
 constinit Walk* walk_frames = nullptr;
-constinit Turnstile readers;  // Opening it publishes the three above.
+constinit Turnstile readers;  // Opening it publishes those above.
 constinit int locals_offset = 0;
 constinit std::atomic<Address> followed_code = 0;
 
@@ -59,7 +63,7 @@ template <typename Memory>
   if (owner >= kFirstShimOwner) return false;
 
   const Address code = pointer(frame, at.frame.code) & ~Address{kReferenceTags};
-  if (code == 0 || pointer(code, kType) != address_of(api.code_type)) return false;
+  if (code == 0 || pointer(code, kType) != address_of(code_type)) return false;
   // 3.11.0 destroys a frame's code, which can run callbacks, before it unlinks the frame.
   if (at.minor_version == 11 && integer(code, kReferenceCount) == 0) return false;
 
@@ -124,36 +128,37 @@ void read_description(const Layout& at, const Frame& frame, Description& descrip
 }
 
 /// An attribute that `object` itself keeps alive, or null.
-void* borrow_attribute(void* object, const char* name) {
-  void* value = object == nullptr ? nullptr : api.get_attribute(object, name);
-  if (value == nullptr) api.clear_error();
-  api.release(value);
+Object* borrow_attribute(Object* object, const char* name) {
+  Object* value = object == nullptr ? nullptr : api.PyObject_GetAttrString(object, name);
+  if (value == nullptr) api.PyErr_Clear();
+  api.Py_DecRef(value);
   return value;
 }
 
-bool has_text(void* str, std::span<const char> text) {
-  const char* expected = api.as_utf8(str);
-  if (expected == nullptr) api.clear_error();
+bool has_text(Object* str, std::span<const char> text) {
+  const char* expected = api.PyUnicode_AsUTF8(str);
+  if (expected == nullptr) api.PyErr_Clear();
   // Text with surrogates, or too much of it, is not meant to come out the same.
   return expected == nullptr || std::strlen(expected) >= text.size() ||
          std::strcmp(expected, text.data()) == 0;
 }
 
 /// Goes by f_lasti, because before 3.10 a tracer can leave f_lineno stale.
-bool is_at(void* frame_object, void* code, int instruction, int line) {
-  void* last_instruction = api.get_attribute(frame_object, "f_lasti");
-  if (last_instruction == nullptr) api.clear_error();
-  const bool same = last_instruction != nullptr && api.as_long(last_instruction) == instruction;
-  api.release(last_instruction);
+bool is_at(Object* frame_object, Object* code, int instruction, int line) {
+  Object* last_instruction = api.PyObject_GetAttrString(frame_object, "f_lasti");
+  if (last_instruction == nullptr) api.PyErr_Clear();
+  const bool same =
+      last_instruction != nullptr && api.PyLong_AsLong(last_instruction) == instruction;
+  api.Py_DecRef(last_instruction);
   if (!same) return false;
-  const int expected = api.line_of(code, instruction);
+  const int expected = api.PyCode_Addr2Line(code, instruction);
   return expected < 0 || expected == line;
 }
 
-bool is_same_frame(const Layout& at, const Frame& frame, void* frame_object) {
-  void* code = borrow_attribute(frame_object, "f_code");
-  void* file = borrow_attribute(code, "co_filename");
-  void* name = borrow_attribute(code, "co_name");
+bool is_same_frame(const Layout& at, const Frame& frame, Object* frame_object) {
+  Object* code = borrow_attribute(frame_object, "f_code");
+  Object* file = borrow_attribute(code, "co_filename");
+  Object* name = borrow_attribute(code, "co_name");
   if (code != frame.code || file == nullptr || name == nullptr) return false;
 
   // Every pointer that read_description follows is proved first.
@@ -161,7 +166,7 @@ bool is_same_frame(const Layout& at, const Frame& frame, void* frame_object) {
   const Address table = pointer(address_of(code), at.code.line_table);
   if (pointer(address_of(code), at.code.file) != address_of(file) ||
       pointer(address_of(code), at.code.name) != address_of(name) ||
-      pointer(table, kType) != address_of(api.bytes_type)) {
+      pointer(table, kType) != address_of(bytes_type)) {
     return false;
   }
   Description description;
@@ -172,8 +177,8 @@ bool is_same_frame(const Layout& at, const Frame& frame, void* frame_object) {
 
 bool agrees_with_python(const Layout& at) {
   std::array<Frame, 16> frames{};
-  const std::size_t count = walk<DoubtedMemory>(at, api.this_thread_state(), frames);
-  void* frame_object = api.current_frame();
+  const std::size_t count = walk<DoubtedMemory>(at, api.PyGILState_GetThisThreadState(), frames);
+  Object* frame_object = api.PyEval_GetFrame();
   for (const Frame& frame : std::span(frames).first(count)) {
     if (frame_object == api.none || !is_same_frame(at, frame, frame_object)) return false;
     frame_object = borrow_attribute(frame_object, "f_back");
@@ -182,10 +187,25 @@ bool agrees_with_python(const Layout& at) {
 }
 
 Address innermost_frame() {
-  Address holder = address_of(api.this_thread_state());
+  Address holder = address_of(api.PyGILState_GetThisThreadState());
   if (holder != 0 && layout->thread.cframe != kAbsent)
     holder = TrustedMemory::read<Address>(holder, layout->thread.cframe);
   return holder == 0 ? 0 : TrustedMemory::read<Address>(holder, layout->thread.current_frame);
+}
+
+/// Finds what only this file needs. False for a build whose objects have another layout.
+bool is_ordinary_build() {
+  const auto find = [](const char* name) { return dlsym(RTLD_DEFAULT, name); };
+  code_type = find("PyCode_Type");
+  bytes_type = find("PyBytes_Type");
+  void* finalizing = find("Py_IsFinalizing");
+  if (finalizing == nullptr) finalizing = find("_Py_IsFinalizing");
+  is_finalizing = reinterpret_cast<int (*)()>(finalizing);
+  const bool is_free_threaded = find("_Py_DecRefShared") != nullptr;
+  const bool is_debug = find("_Py_NegativeRefcount") != nullptr;
+  dlerror();  // A failed look-up of ours is not the program's to find.
+  return code_type != nullptr && bytes_type != nullptr && is_finalizing != nullptr &&
+         !is_free_threaded && !is_debug;
 }
 
 const Layout* layout_of_release(const char* version) {
@@ -202,8 +222,8 @@ const Layout* layout_of_release(const char* version) {
 bool start() {
   if (layout != nullptr) return readers.is_open();
   const KeepErrno keep_errno;
-  if (!api.load() || api.holds_gil() == 0) return false;
-  const Layout* candidate = layout_of_release(api.version());
+  if (!is_ordinary_build() || api.PyGILState_Check() == 0) return false;
+  const Layout* candidate = layout_of_release(api.Py_GetVersion());
   if (candidate == nullptr || !agrees_with_python(*candidate)) return false;
   layout = candidate;
   walk_frames = kWalks[candidate - kLayouts.data()];
@@ -216,13 +236,13 @@ void stop() {
   if (readers.is_open()) readers.close();
 }
 
-Thread this_thread() { return readers.is_open() ? api.this_thread_state() : nullptr; }
+Thread this_thread() { return readers.is_open() ? api.PyGILState_GetThisThreadState() : nullptr; }
 
 std::size_t capture(Thread thread, std::span<Frame> frames) {
   if (thread == nullptr) return 0;
   const Turnstile::Visit visit(readers);
   // The program may have kept stop() from being called.
-  return visit && api.is_finalizing() == 0 ? walk_frames(thread, frames) : 0;
+  return visit && is_finalizing() == 0 ? walk_frames(thread, frames) : 0;
 }
 
 void follow_calls(const void* code, const void* first_local) {
@@ -241,7 +261,7 @@ Call innermost_followed_call() {
   const Address code = followed_code.load();
   if (code == 0) return {};
   const Turnstile::Visit visit(readers);
-  if (!visit || api.is_finalizing() != 0) return {};
+  if (!visit || is_finalizing() != 0) return {};
   const auto object_at = [](Address frame, int offset) {
     return TrustedMemory::read<Address>(frame, offset) & ~Address{kReferenceTags};
   };
@@ -260,7 +280,7 @@ void describe(const Frame& frame, Description& description) {
   description.file[0] = description.function[0] = '\0';
   description.line = 0;
   const Turnstile::Visit visit(readers);
-  if (visit && api.is_finalizing() == 0) read_description(*layout, frame, description);
+  if (visit && is_finalizing() == 0) read_description(*layout, frame, description);
 }
 
 }  // namespace peakgate::probe::python_frames

@@ -1,8 +1,14 @@
 #include "probe/python/python_heap.h"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 
+#include "probe/imports.h"
+#include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
+#include "probe/python/free_tuples.h"
 #include "probe/python/python_api.h"
 #include "probe/sync.h"
 
@@ -58,6 +64,8 @@ void release(void* context, void* block) {
   call_real(context, &Allocator::release, block);
 }
 
+std::int64_t heap_level() { return lanes::level(record::kHeap) - free_tuples::held().bytes; }
+
 }  // namespace
 
 void count_objects() {
@@ -69,5 +77,25 @@ void count_objects() {
 }
 
 void stop_counting_objects() { is_counting = false; }
+
+void note_collection(const char* moment, const void* /*details*/) {
+  static constinit std::int64_t level_at_start = 0;  // The GIL guards it.
+  record::Header& header = counters::header();
+  if (std::strcmp(moment, "start") == 0) {
+    level_at_start = heap_level();
+    ages::freed_of_steps = 0;
+  } else if (header.steps > 0) {
+    std::int64_t freed = level_at_start - heap_level();
+    // Left alone, the collector also finds the garbage of start-up, and that of the open step.
+    if (std::strcmp(moment, "stop at step") != 0) freed = std::min(freed, ages::freed_of_steps);
+    freed = std::max<std::int64_t>(0, freed);
+    record::Garbage& garbage = header.garbage;
+    if (std::exchange(garbage.steps, header.steps) != header.steps) garbage.latest = 0;
+    garbage.all += freed;
+    garbage.latest += freed;
+  }
+}
+
+std::int64_t own_heap() { return heap_level() - imports::heap_bytes; }
 
 }  // namespace peakgate::probe::python

@@ -7,7 +7,6 @@
 
 #include "probe/imports.h"
 #include "probe/python/python_api.h"
-#include "probe/python/python_frames.h"
 #include "probe/session.h"
 #include "probe/sites/stacks.h"
 
@@ -36,16 +35,10 @@ bool is_library(Object* spec) {
                           [](const char* name) { return is_in_package(name, "torch"); });
 }
 
-Object* stop_sites(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  python_frames::stop();
-  stacks::stop();
-  return new_none();
-}
-
 /// This is the first call that has Python frames above it, so a helper that never imports torch
 /// has lines too.
 void start_sites() {
-  static constinit Method stop{"stop_sites", stop_sites};
+  static constinit Method stop{"stop_sites", typed<stacks::stop_python, "">};
   const Reference atexit(api.PyImport_ImportModule("atexit"));
   const Reference registered(
       atexit ? api.PyObject_CallMethod(atexit.get(), "register", "N",

@@ -3,12 +3,18 @@
 #pragma once
 
 #include <array>
-
-#include "probe/python/python_lines.h"
+#include <cstdint>
+#include <span>
 
 namespace peakgate::probe::python_frames {
 
 inline constexpr int kAbsent = -1;
+
+enum class LineFormat : std::uint8_t {
+  kSteps,      ///< co_lnotab, to 3.9.
+  kRanges,     ///< co_linetable of 3.10.
+  kLocations,  ///< co_linetable from 3.11.
+};
 
 struct Layout {
   int minor_version;
@@ -67,5 +73,14 @@ inline constexpr int kStrState = 32;
 inline constexpr int kOwnedByGenerator = 1;
 inline constexpr int kFirstShimOwner = 3;      ///< From here on, a frame only marks a call from C.
 inline constexpr unsigned kReferenceTags = 3;  ///< Low bits that 3.14 uses in a frame's pointers.
+
+/// The line of the instruction `offset` bytes into the bytecode. One that the compiler made up has
+/// no line of its own, and gets the last before it. PyCode_Addr2Line would do, but under a tracer
+/// it reads caches that another thread may be building; the tables themselves never change.
+int line_at(LineFormat format, std::span<const std::uint8_t> table, int first_line, int offset);
+
+/// Copies a Python str into `text` as terminated, valid UTF-8, without calling Python. If it is too
+/// long its end is kept, which for a path is the file's name. A lone surrogate becomes U+FFFD.
+void copy_as_utf8(const Layout& layout, const void* str, std::span<char> text);
 
 }  // namespace peakgate::probe::python_frames

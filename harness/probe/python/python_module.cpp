@@ -1,30 +1,32 @@
 #include "probe/python/python_module.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
+#include "probe/alarm.h"
 #include "probe/device/pinned.h"
-#include "probe/hooks/autograd_hooks.h"
 #include "probe/hooks/mappings.h"
 #include "probe/lead.h"
 #include "probe/ledger/counters.h"
+#include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
 #include "probe/peak/peak_steps.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
 #include "probe/python/python_aside.h"
-#include "probe/python/python_explain.h"
 #include "probe/python/python_frames.h"
-#include "probe/python/python_garbage.h"
 #include "probe/python/python_heap.h"
 #include "probe/record_writer.h"
 #include "probe/session.h"
+#include "probe/sites/sites.h"
 #include "probe/sites/stacks.h"
 
 namespace peakgate::probe::python {
 namespace {
 
 constinit std::array<Lead, 2> leads;  // Of optimizers and of models. The GIL guards them.
+constinit Object* on_alarm = nullptr;
 
 // Made once, so that an observed call makes no new string.
 constinit Object* wrapped_name = nullptr;
@@ -40,123 +42,122 @@ void change_timeline(Change change) {
 }
 
 template <typename Change>
-Object* in_session(Change change) {
+bool end_step(Change change) {
+  libtorch::note_runtime();
+  change_timeline(change);
+  return counters::header().reached_step_limit;
+}
+
+Object* mark(int kind, const char* name) {
+  const auto known = static_cast<detail::Mark>(kind);
+  const auto change = [&](Timeline& timeline) { timeline.mark(known, name); };
+  if (known == detail::Mark::kStepEnd) return new_int(end_step(change));
   change_timeline(change);
   return new_none();
 }
 
-template <typename Change>
-Object* end_step(Change change) {
-  libtorch::note_runtime();
-  change_timeline(change);
-  return api.Py_BuildValue("i", static_cast<int>(counters::header().reached_step_limit));
-}
-
-Object* mark(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  int kind = 0;
-  const char* name = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "iz", &kind, &name) == 0) return nullptr;
-  const auto known = static_cast<detail::Mark>(kind);
-  const auto change = [&](Timeline& timeline) { timeline.mark(known, name); };
-  return known == detail::Mark::kStepEnd ? end_step(change) : in_session(change);
-}
-
-Object* found_step(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  int kind = 0;
-  if (api.PyArg_ParseTuple(arguments, "i", &kind) == 0) return nullptr;
+bool found_step(int kind) {
   return end_step([&](Timeline& timeline) { timeline.found_step(static_cast<StepKind>(kind)); });
 }
 
-Object* is_validation_due(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+bool is_validation_due() {
   bool is_due = false;
   change_timeline([&](Timeline& timeline) { is_due = timeline.trial().is_validation_due(); });
-  return api.Py_BuildValue("i", static_cast<int>(is_due));
+  return is_due;
 }
 
-Object* wait_longer(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  int steps = 0;
-  if (api.PyArg_ParseTuple(arguments, "i", &steps) == 0) return nullptr;
-  return in_session([&](Timeline& timeline) { timeline.trial().wait_longer(steps); });
+void wait_longer(int steps) {
+  change_timeline([&](Timeline& timeline) { timeline.trial().wait_longer(steps); });
 }
 
-Object* note_peers(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  return in_session([](Timeline& timeline) { timeline.trial().note_peers(); });
+void note_peers() {
+  change_timeline([](Timeline& timeline) { timeline.trial().note_peers(); });
 }
 
 template <void (Timeline::*kChange)(const char*, EpochChange)>
-Object* set_phase(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const char* name = nullptr;
-  int epoch = 0;
-  if (api.PyArg_ParseTuple(arguments, "si", &name, &epoch) == 0) return nullptr;
-  return in_session(
+void set_phase(const char* name, int epoch) {
+  change_timeline(
       [&](Timeline& timeline) { (timeline.*kChange)(name, static_cast<EpochChange>(epoch)); });
 }
 
-Object* revise_to_start(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const char* name = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "z", &name) == 0) return nullptr;
-  return in_session([&](Timeline& timeline) { timeline.revise_to_start(name); });
+void revise_to_start(const char* name) {
+  change_timeline([&](Timeline& timeline) { timeline.revise_to_start(name); });
 }
 
 template <void (Timeline::*kChange)()>
-Object* notify(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  return in_session([](Timeline& timeline) { (timeline.*kChange)(); });
+void notify() {
+  change_timeline([](Timeline& timeline) { (timeline.*kChange)(); });
 }
 
-Object* begin_teardown(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  python_frames::stop();
-  stacks::stop();
-  return in_session([](Timeline& timeline) {
+void begin_teardown() {
+  stacks::stop_python();
+  change_timeline([](Timeline& timeline) {
     timeline.begin_teardown();
     free_tuples::lose_counters();
     stop_counting_objects();
   });
 }
 
-Object* start_sites(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+bool start_sites() {
   const bool is_known_release = stacks::start_python();
   if (is_known_release) method_cache::find();
-  return api.Py_BuildValue("i", static_cast<int>(is_known_release));
+  return is_known_release;
 }
 
-Object* note(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const char* key = nullptr;
-  const char* value = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "ss", &key, &value) == 0) return nullptr;
-  return in_session([&](Timeline& /*timeline*/) { record_writer::append_fact(key, value); });
+int call_on_alarm(void* /*unused*/) {
+  const Reference done(api.PyObject_CallFunction(on_alarm, nullptr));
+  return done ? 0 : -1;
 }
 
-Object* name_function(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const char* name = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "s", &name) == 0) return nullptr;
-  record::set_name(counters::header().function, name);
-  return new_none();
+/// The interpreter makes the call between two instructions of its main thread.
+void ring() {
+  const InProbe in_probe;
+  api.Py_AddPendingCall(call_on_alarm, nullptr);
 }
 
-Object* ended_iterations(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const Object* member = nullptr;
-  int is_model = 0;
-  int starts_anew = 0;
-  if (api.PyArg_ParseTuple(arguments, "Opp", &member, &is_model, &starts_anew) == 0) return nullptr;
+void set_alarm(int slot, std::int64_t samples, std::int64_t level, const Object* function) {
+  if (on_alarm == nullptr) on_alarm = api.Py_BuildValue("O", function);
+  alarm::set(static_cast<record::Slot>(slot), samples, level, ring);
+}
+
+bool add_block(Object* list, Block block) {
+  const Reference row(api.Py_BuildValue("KKK", ledger::address_of(block),
+                                        std::uint64_t{block.bytes}, sites::digest_of(block.birth)));
+  return row && api.PyList_Append(list, row.get()) == 0;
+}
+
+Object* call_with_blocks(int slot, Object* function) {
+  const InProbe in_probe;
+  const Reference blocks(api.Py_BuildValue("[]"));
+  if (!blocks) return nullptr;
+  PageVector<Block> shares = ledger::shares_of(static_cast<record::Slot>(slot));
+  const bool has_all = std::ranges::all_of(
+      shares.all(), [&](Block share) { return add_block(blocks.get(), share); });
+  shares.clear();
+  if (!has_all) return nullptr;
+  return api.PyObject_CallFunction(function, "(O)", blocks.get());
+}
+
+Object* heap_block_bytes(std::uint64_t address) {
+  const InProbe in_probe;
+  const Block block = ledger::block_at(address);
+  return api.Py_BuildValue("K", block.slot == record::kHeap ? std::uint64_t{block.bytes} : 0);
+}
+
+void note(const char* key, const char* value) {
+  change_timeline([&](Timeline& /*timeline*/) { record_writer::append_fact(key, value); });
+}
+
+void name_function(const char* name) { record::set_name(counters::header().function, name); }
+
+int ended_iterations(const Object* member, int is_model, int starts_anew) {
   if (starts_anew != 0) leads[is_model] = {};
-  return api.Py_BuildValue("i", leads[is_model].ended_iterations(member));
+  return leads[is_model].ended_iterations(member);
 }
 
-Object* backward_calls(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  return api.Py_BuildValue("l", autograd_calls.load(kRelaxed));
-}
+long backward_calls() { return libtorch::autograd_calls.load(kRelaxed); }
 
-Object* become_worker(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  mappings::give_away_own();
-  return new_none();
-}
-
-Object* begin_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
-  mappings::begin_receiving();
-  return new_none();
-}
-
-Object* end_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+Object* end_receiving() {
   const Reference list(api.Py_BuildValue("[]"));
   for (const auto& [address, bytes] : mappings::end_receiving()) {
     const Reference pair(api.Py_BuildValue("kk", address, bytes));
@@ -165,45 +166,18 @@ Object* end_receiving(Object* /*self*/, Object* /*arguments*/, Object* /*keyword
   return api.Py_BuildValue("O", list.get());
 }
 
-Object* count_received(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  void* address = nullptr;
-  std::size_t bytes = 0;
-  if (api.PyArg_ParseTuple(arguments, "kk", &address, &bytes) == 0) return nullptr;
+void count_received(void* address, std::size_t bytes) {
   mappings::count_received({address, bytes});
-  return new_none();
 }
 
-template <void (*kChange)(std::uint64_t)>
-Object* with_ticket(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  std::uint64_t ticket = 0;
-  if (api.PyArg_ParseTuple(arguments, "k", &ticket) == 0) return nullptr;
-  kChange(ticket);
-  return new_none();
-}
-
-Object* follow_modules(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  const Object* code = nullptr;
-  const Object* first_local = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "OO", &code, &first_local) == 0) return nullptr;
-  python_frames::follow_calls(code, first_local);
-  return new_none();
-}
-
-Object* label_tensor(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  void* address = nullptr;
-  int label = 0;
-  std::uint64_t module = 0;
-  if (api.PyArg_ParseTuple(arguments, "kik", &address, &label, &module) == 0) return nullptr;
-  {
-    const InProbe in_probe;
-    peak_steps::label(address, static_cast<record::Label>(label), module);
-  }
-  return new_none();
-}
-
-Object* wants_labels(Object* /*self*/, Object* /*arguments*/, Object* /*keywords*/) {
+void label_tensor(void* address, int label, std::uint64_t module) {
   const InProbe in_probe;
-  return api.Py_BuildValue("i", static_cast<int>(peak_steps::wants_labels()));
+  peak_steps::label(address, static_cast<record::Label>(label), module);
+}
+
+bool wants_labels() {
+  const InProbe in_probe;
+  return peak_steps::wants_labels();
 }
 
 /// Observed.__call__. In C, so that no frame of ours is in a traceback or takes a warning's blame.
@@ -242,47 +216,43 @@ Object* bind_observed(Object* /*self*/, Object* arguments, Object* /*keywords*/)
                               : api.PyMethod_New(observer, instance);
 }
 
-Object* as_method(Object* /*self*/, Object* arguments, Object* /*keywords*/) {
-  Object* function = nullptr;
-  if (api.PyArg_ParseTuple(arguments, "O", &function) == 0) return nullptr;
-  return api.PyInstanceMethod_New(function);
-}
+Object* as_method(Object* function) { return api.PyInstanceMethod_New(function); }
 
 constinit auto methods = std::to_array<Method>({
-    {"mark", mark},
-    {"found_step", found_step},
-    {"found_phase", set_phase<&Timeline::found_phase>},
-    {"revise_phase", set_phase<&Timeline::revise_phase>},
-    {"revise_to_start", revise_to_start},
-    {"expect_training", notify<&Timeline::expect_training>},
-    {"end_loading", notify<&Timeline::end_loading>},
-    {"begin_teardown", begin_teardown},
-    {"is_validation_due", is_validation_due},
-    {"wait_longer", wait_longer},
-    {"note_peers", note_peers},
-    {"start_sites", start_sites},
-    {"set_alarm", set_alarm},
-    {"call_with_blocks", call_with_blocks},
-    {"heap_block_bytes", heap_block_bytes},
-    {"note", note},
-    {"note_collection", note_collection},
-    {"own_heap", own_heap},
-    {"name_function", name_function},
-    {"ended_iterations", ended_iterations},
-    {"backward_calls", backward_calls},
-    {"become_worker", become_worker},
-    {"begin_receiving", begin_receiving},
-    {"end_receiving", end_receiving},
-    {"count_received", count_received},
-    {"hold_pinned", with_ticket<pinned::hold_under>},
-    {"count_pinned", with_ticket<pinned::count_held>},
-    {"follow_modules", follow_modules},
-    {"label_tensor", label_tensor},
-    {"wants_labels", wants_labels},
+    {"mark", typed<mark, "iz">},
+    {"found_step", typed<found_step, "i">},
+    {"found_phase", typed<set_phase<&Timeline::found_phase>, "si">},
+    {"revise_phase", typed<set_phase<&Timeline::revise_phase>, "si">},
+    {"revise_to_start", typed<revise_to_start, "z">},
+    {"expect_training", typed<notify<&Timeline::expect_training>, "">},
+    {"end_loading", typed<notify<&Timeline::end_loading>, "">},
+    {"begin_teardown", typed<begin_teardown, "">},
+    {"is_validation_due", typed<is_validation_due, "">},
+    {"wait_longer", typed<wait_longer, "i">},
+    {"note_peers", typed<note_peers, "">},
+    {"start_sites", typed<start_sites, "">},
+    {"set_alarm", typed<set_alarm, "illO">},
+    {"call_with_blocks", typed<call_with_blocks, "iO">},
+    {"heap_block_bytes", typed<heap_block_bytes, "K">},
+    {"note", typed<note, "ss">},
+    {"note_collection", typed<note_collection, "sO">},
+    {"own_heap", typed<own_heap, "">},
+    {"name_function", typed<name_function, "s">},
+    {"ended_iterations", typed<ended_iterations, "Opp">},
+    {"backward_calls", typed<backward_calls, "">},
+    {"become_worker", typed<mappings::give_away_own, "">},
+    {"begin_receiving", typed<mappings::begin_receiving, "">},
+    {"end_receiving", typed<end_receiving, "">},
+    {"count_received", typed<count_received, "kk">},
+    {"hold_pinned", typed<pinned::hold_under, "k">},
+    {"count_pinned", typed<pinned::count_held, "k">},
+    {"follow_modules", typed<python_frames::follow_calls, "OO">},
+    {"label_tensor", typed<label_tensor, "kik">},
+    {"wants_labels", typed<wants_labels, "">},
     {"call_observed", call_observed},
     {"bind_observed", bind_observed},
-    {"as_method", as_method},
-    {"call_aside", call_aside},
+    {"as_method", typed<as_method, "O">},
+    {"call_aside", typed<call_aside, "OO">},
     {"make_kernel", make_kernel},
 });
 

@@ -207,7 +207,10 @@ bool start_python() {
   return can_read;
 }
 
-void stop() { has_started = false; }
+void stop_python() {
+  python_frames::stop();
+  has_started = false;
+}
 
 bool is_started() { return has_started.load(std::memory_order_relaxed); }
 

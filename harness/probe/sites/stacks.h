@@ -17,8 +17,8 @@ void start_native();
 /// With the GIL, from a function that Python called. False if its frames cannot be read.
 bool start_python();
 
-/// What is allocated from now on, as by an interpreter's end, gets no stack.
-void stop();
+/// Call before the interpreter is finalized. What is allocated from then on gets no stack.
+void stop_python();
 
 [[nodiscard]] bool is_started();
 
