@@ -16,16 +16,14 @@ function(_peakgate_preloaded_library name)
   target_link_libraries(${name} PUBLIC peakgate::marks PRIVATE -lc -ldl -lpthread -lgcc)
 endfunction()
 
-set(native_frames
-  sites/library_imports.cpp sites/loaded_objects.cpp sites/native_frames.cpp sites/unwinder.cpp
-  sites/unwinder_caches.cpp write_pointer.cpp)
+set(native_frames patching.cpp sites/loaded_objects.cpp sites/native_frames.cpp sites/unwinder.cpp)
 _peakgate_preloaded_library(peakgate_probe
   alarm.cpp api.cpp descriptors.cpp imports.cpp libtorch.cpp mapped_files.cpp record_writer.cpp
-  refusal.cpp resident.cpp sampler.cpp session.cpp timeline.cpp
+  resident.cpp sampler.cpp session.cpp timeline.cpp
   device/allocators.cpp device/device_memory.cpp device/driver_hooks.cpp device/pinned.cpp
   hooks/autograd_hooks.cpp hooks/heap_hooks.cpp hooks/loader_hooks.cpp hooks/new_hooks.cpp
   hooks/next_symbol.cpp hooks/optimizer_hooks.cpp hooks/mappings.cpp hooks/tensor_hooks.cpp
-  hooks/exec_hooks.cpp hooks/sanitizers.cpp hooks/usage_hooks.cpp
+  hooks/exec_hooks.cpp
   ledger/ages.cpp ledger/block_table.cpp ledger/lanes.cpp ledger/ledger.cpp ledger/old_blocks.cpp
   ledger/peaks.cpp
   peak/peak_steps.cpp peak/stages.cpp

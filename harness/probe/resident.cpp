@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +28,7 @@ constinit bool counts_only_own_pages = false;
 constinit std::optional<Walk> last_walk;  // Kept only when counting own pages.
 constinit std::int64_t next_page_walk_ns = 0;
 constinit std::int64_t last_of_files = 0;
+/// The highest mark that a restart has wiped out, in the unit of `ru_maxrss`. Any thread reads it.
 constinit std::atomic<long> forgotten_peak = 0;
 
 std::int64_t faulted_bytes() {
@@ -75,8 +77,6 @@ bool restart_high_water_mark() {
   close(file);
   return restarted;
 }
-
-long forgotten_peak_kib() { return forgotten_peak; }
 
 void begin_new_process() { forgotten_peak = last_of_files = 0; }
 
@@ -140,3 +140,14 @@ std::int64_t monotonic_ns() {
 }
 
 }  // namespace peakgate::probe::resident
+
+/// The program's peak would otherwise fall each time that the kernel's mark is restarted.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
+extern "C" [[gnu::visibility("default")]] int getrusage(__rusage_who_t who,
+                                                        rusage* usage) noexcept {
+  const auto error = static_cast<int>(syscall(SYS_getrusage, who, usage));
+  if (error == 0 && who != RUSAGE_CHILDREN) {
+    usage->ru_maxrss = std::max(usage->ru_maxrss, peakgate::probe::resident::forgotten_peak.load());
+  }
+  return error;
+}

@@ -16,9 +16,6 @@ bool may_have_risen();
 /// Forgets the resident peak since the last read(). False if the kernel refuses.
 bool restart_high_water_mark();
 
-/// The highest mark that a restart has wiped out, in the unit of `ru_maxrss`. Any thread may ask.
-long forgotten_peak_kib();
-
 /// In the child of a fork, whose peak the kernel starts afresh.
 void begin_new_process();
 

@@ -13,6 +13,7 @@
 #include "probe/ledger/old_blocks.h"
 #include "probe/ledger/peaks.h"
 #include "probe/peak/peak_steps.h"
+#include "probe/peak/stages.h"
 #include "probe/python/free_tuples.h"
 #include "probe/python/method_cache.h"
 #include "probe/record_writer.h"
@@ -218,6 +219,23 @@ void take_census_if_risen(record::Slot slot) {
   const lanes::Pause pause;
   highest.store(sites::peak_of(slot), kRelaxed);
   sites::log_census({.is_provisional = true});
+}
+
+void log_refusal(record::Slot slot, std::size_t bytes, record::OutOfMemoryEntry entry) {
+  const stages::Birth birth = stages::of_new_tensor(0);
+  entry.stage = birth.stage;
+  entry.module = birth.module;
+  entry.follows_backward = stages::follows_backward();
+  const Session session;
+  if (!session) return;
+  counters::activate(slot);
+  // If the error is fatal, the curve ends here rather than after the stack has unwound.
+  sample();
+  take_census();
+  entry.slot = slot;
+  entry.steps = counters::header().steps;
+  entry.requested = static_cast<std::int64_t>(std::min<std::size_t>(bytes, INT64_MAX));
+  record_writer::append(entry);
 }
 
 record::ReadingEntry take_reading(record::Slot slot) {

@@ -1,6 +1,8 @@
 // Turns the ledger's state into entries of the log. The timeline serialises these calls.
 #pragma once
 
+#include <cstddef>
+
 #include "peakgate/probe_api.h"
 #include "record/entries.h"
 
@@ -27,6 +29,10 @@ void take_census_if_due();
 /// The same between samples, once a pool is well past its last census, so that a process that is
 /// killed has its lines. Call it outside the probe.
 void take_census_if_risen(record::Slot slot);
+
+/// Logs that an allocator has refused a request for `bytes`, and is about to throw. `entry` has
+/// what else is known of a GPU. Call it outside the probe.
+void log_refusal(record::Slot slot, std::size_t bytes, record::OutOfMemoryEntry entry = {});
 
 /// A pool's figures between two samples. Its next peak starts here. Needs a Pause.
 record::ReadingEntry take_reading(record::Slot slot);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <ctime>
+
+#include "probe/resident.h"
 
 namespace peakgate::probe {
 
@@ -24,9 +25,7 @@ class Trial {
   }
 
   bool is_over_after(std::int64_t steps) {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const std::int64_t now = (time.tv_sec * 1000) + (time.tv_nsec / 1'000'000);
+    const std::int64_t now = resident::monotonic_ns() / 1'000'000;
     if (steps == 1) start_ms_ = now;
     const bool has_waited = has_peers_ ? steps >= kStepsWithPeers
                                        : steps >= kMostSteps || now - start_ms_ >= kPatienceMs;

@@ -17,8 +17,8 @@
 #include "probe/hooks/next_symbol.h"
 #include "probe/ledger/counters.h"
 #include "probe/libtorch.h"
+#include "probe/patching.h"
 #include "probe/sync.h"
-#include "probe/write_pointer.h"
 
 namespace peakgate::probe::allocators {
 namespace {

@@ -11,7 +11,7 @@
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
-#include "probe/refusal.h"
+#include "probe/sampler.h"
 #include "probe/sites/native_frames.h"
 #include "record/cuda_driver.h"
 
@@ -83,10 +83,11 @@ std::int64_t free_by_driver(int device) {
 
 void log_refusal_on(int device, record::Slot slot, std::size_t bytes) {
   const Device& own = devices[device];
-  log_refusal(slot, bytes,
-              {.free = free_by_driver(device),
-               .idle_in_graphs = std::max<std::int64_t>(0, own.graph_segments - own.graph_tensors),
-               .is_expandable = own.is_expandable});
+  sampler::log_refusal(
+      slot, bytes,
+      {.free = free_by_driver(device),
+       .idle_in_graphs = std::max<std::int64_t>(0, own.graph_segments - own.graph_tensors),
+       .is_expandable = own.is_expandable});
 }
 
 }  // namespace

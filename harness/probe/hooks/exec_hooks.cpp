@@ -22,7 +22,6 @@ using Words = char* const*;
 using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*,
                   Words, Words);
 
-constexpr const char* kLibc = "libc.so.6";
 constexpr std::string_view kVariable = "LD_PRELOAD=";
 
 constinit NextFunction<int(const char*, Words, Words)> next_execve("execve", kLibc);

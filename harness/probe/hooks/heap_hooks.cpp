@@ -9,15 +9,12 @@
 #include <cstring>
 
 #include "probe/hooks/next_symbol.h"
-#include "probe/hooks/sanitizers.h"
 #include "probe/ledger/ledger.h"
-#include "probe/refusal.h"
+#include "probe/sampler.h"
 #include "probe/session.h"
 
 namespace peakgate::probe {
 namespace {
-
-constexpr const char* kLibc = "libc.so.6";
 
 /// dlsym allocates. What it asks for while the real functions are being found comes from here,
 /// zeroed, and is never given back.
@@ -127,7 +124,7 @@ int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexce
   if (is_tensor) tensor_being_allocated = 0;
   const int error = next.get()(block, alignment, size);
   if (error == 0 && !is_tensor) counted(*block, size);
-  if (error == ENOMEM && is_tensor) log_refusal(peakgate::record::kCpu, size);
+  if (error == ENOMEM && is_tensor) sampler::log_refusal(peakgate::record::kCpu, size);
   return error;
 }
 
@@ -145,3 +142,10 @@ PEAKGATE_HOOK_ALLOCATOR(pvalloc, (std::size_t size), (size))
 }
 #pragma GCC visibility pop
 // NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+
+// The address sanitizer would end a program in which any library comes before its own. The runner
+// says the same in ASAN_OPTIONS, for a program that has a function of this name itself.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}

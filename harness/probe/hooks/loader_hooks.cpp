@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "probe/hooks/next_symbol.h"
-#include "probe/sites/unwinder_caches.h"
+#include "probe/sites/unwinder.h"
 
 namespace {
 
@@ -26,6 +26,6 @@ extern "C" [[gnu::visibility("default")]] int dlclose(void* library) noexcept {
   static constinit peakgate::probe::NextFunction<int(void*)> next("dlclose", "libdl.so.2");
   const std::uint64_t before = libraries_unloaded();
   const int error = next.get()(library);
-  if (libraries_unloaded() != before) peakgate::probe::unwinder_caches::forget_frames();
+  if (libraries_unloaded() != before) peakgate::probe::unwinder::forget_frames();
   return error;
 }

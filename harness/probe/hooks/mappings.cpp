@@ -142,8 +142,8 @@ int open_file(const char* name, int flags, mode_t mode) {
 }  // namespace
 
 void find_real_functions() {
-  next_mmap = reinterpret_cast<decltype(&mmap)>(find_next_symbol("mmap", "libc.so.6"));
-  next_munmap = reinterpret_cast<decltype(&munmap)>(find_next_symbol("munmap", "libc.so.6"));
+  next_mmap = reinterpret_cast<decltype(&mmap)>(find_next_symbol("mmap", kLibc));
+  next_munmap = reinterpret_cast<decltype(&munmap)>(find_next_symbol("munmap", kLibc));
 }
 
 void give_away_own() { gives_away_own = true; }

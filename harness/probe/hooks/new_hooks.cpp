@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <new>
 
+#include "probe/hooks/heap_hooks.h"
 #include "probe/hooks/next_symbol.h"
-#include "probe/hooks/sanitizers.h"
-#include "probe/refusal.h"
+#include "probe/sampler.h"
 
 namespace {
 
@@ -37,7 +37,7 @@ constexpr const char* kRuntime = "libstdc++.so.6";
     static constinit NextFunction<void* parameters> next(symbol, kRuntime); \
     if (sanitizer_has_heap()) return next.get() arguments;                  \
     if (void* block = allocate arguments) return block;                     \
-    peakgate::probe::log_refusal(peakgate::record::kHeap, size);            \
+    peakgate::probe::sampler::log_refusal(peakgate::record::kHeap, size);   \
     return next.get() arguments;                                            \
   }
 

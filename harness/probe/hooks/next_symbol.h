@@ -4,6 +4,8 @@
 
 namespace peakgate::probe {
 
+inline constexpr const char* kLibc = "libc.so.6";
+
 /// The handle of a library that is loaded already, or null. It is never closed, so that addresses
 /// in the library stay valid.
 void* find_loaded_library(const char* name);

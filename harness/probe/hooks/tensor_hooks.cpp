@@ -10,7 +10,7 @@
 #include "probe/ledger/counters.h"
 #include "probe/ledger/ledger.h"
 #include "probe/libtorch.h"
-#include "probe/refusal.h"
+#include "probe/sampler.h"
 #include "probe/sync.h"
 
 namespace c10 {
@@ -69,7 +69,7 @@ void on_device_event(c10::Device device, void* block, std::int64_t change,
 
 void on_device_refusal(c10::Device device, std::int64_t requested, std::size_t reserved) {
   const auto bytes = static_cast<std::size_t>(requested);
-  if (is_simulated(device)) return log_refusal(record::kSim, bytes);
+  if (is_simulated(device)) return sampler::log_refusal(record::kSim, bytes);
   if (!is_accelerator(device)) return;
   device_memory::confirm_reserved(device.index, reserved);  // It has just emptied its cache.
   device_memory::note_refusal(device.index, bytes);

@@ -18,7 +18,7 @@
 #include <iterator>
 #include <thread>
 
-#include "probe/sites/unwinder_caches.h"
+#include "probe/sites/unwinder.h"
 
 namespace peakgate::probe::native_frames {
 namespace {
@@ -37,7 +37,7 @@ using ::testing::EndsWith;
 
 /// With nothing cached, so that it takes every slow path.
 bool new_thread_sees_caller() {
-  unwinder_caches::forget_frames();
+  unwinder::forget_frames();
   bool seen = false;
   std::thread([&] { seen = sees_caller(); }).join();
   return seen;
@@ -107,7 +107,7 @@ TEST_F(NativeFrames, ThreadsTakeTurnsWithOneCacheThatCanBeEmptied) {
   EXPECT_GE(one_cache, 256 << 10);
   for (int round = 0; round < 20; ++round) {
     std::thread([&] {
-      if (round % 2 == 0) unwinder_caches::forget_frames();
+      if (round % 2 == 0) unwinder::forget_frames();
       EXPECT_TRUE(sees_caller());
       EXPECT_EQ(mapped_bytes, one_cache);
     }).join();

@@ -4,15 +4,21 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 #include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
-#include "probe/sites/library_imports.h"
+#include "probe/patching.h"
 #include "probe/sites/loaded_objects.h"
 #include "probe/sites/readable.h"
+#include "probe/sync.h"
 
 // libunwind's names are macros for symbols that carry the architecture.
 #define PEAKGATE_QUOTE(symbol) #symbol
@@ -68,11 +74,94 @@ int offer_object(int (*callback)(dl_phdr_info*, std::size_t, void*), void* searc
   return callback(&info, sizeof info, search);
 }
 
-bool redirect_imports(void* handle, unwinder_caches::Account* account) {
+// libunwind keeps 256 KiB of known frames for each thread, which would make every short thread
+// start cold and a thousand threads take 256 MiB. It is given a few caches that threads borrow.
+
+/// All that libunwind takes to be a thread's own.
+struct alignas(64) Cache {
+  std::array<std::byte, 64> variables{};
+  void* key_value = nullptr;
+  std::uint64_t generation = 0;
+  SpinLock lock;
+};
+
+using Destructor = void (*)(void*);  // GCC 12 takes constinit on a function pointer only by a name.
+
+constinit std::array<Cache, 32> caches;
+constinit std::atomic<std::uint64_t> generation = 0;
+constinit Destructor destroy_key_value = nullptr;
+constinit Account* account_pages = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local constinit std::uint8_t last_borrowed = 0;
+
+struct ThreadVariable {
+  std::uintptr_t library;
+  std::uintptr_t offset;
+};
+
+/// Stands for __tls_get_addr, which besides must not be entered again from its own realloc.
+void* find_thread_variable(const ThreadVariable* variable) {
+  return &caches[last_borrowed].variables[variable->offset];
+}
+
+int create_key(pthread_key_t* /*key*/, Destructor destroy) {
+  destroy_key_value = destroy;
+  return 0;
+}
+
+int set_key(pthread_key_t /*key*/, void* value) {
+  caches[last_borrowed].key_value = value;
+  return 0;
+}
+
+/// As at a thread's exit, where the destructor may put itself off.
+void empty(Cache& cache) {
+  while (cache.key_value != nullptr) destroy_key_value(std::exchange(cache.key_value, nullptr));
+  cache.variables = {};
+}
+
+/// Serves as mmap and munmap too: each argument has a register of its own, and so has the result.
+template <long kNumber>
+long call_system(long a, long bytes, long c, long d, long e, long f) {
+  const long result = syscall(kNumber, a, bytes, c, d, e, f);
+  if (result != -1) account_pages(kNumber == SYS_mmap ? bytes : -bytes);
+  return result;
+}
+
+long call_system_by_number(long number, long a, long b, long c, long d, long e, long f) {
+  if (number == SYS_mmap) return call_system<SYS_mmap>(a, b, c, d, e, f);
+  if (number == SYS_munmap) return call_system<SYS_munmap>(a, b, c, d, e, f);
+  return syscall(number, a, b, c, d, e, f);
+}
+
+/// Locks a cache, which becomes the thread's `last_borrowed`. False if all are taken: waiting could
+/// deadlock, since before glibc 2.35 a borrower may need the loader's lock.
+bool borrow_cache() {
+  for (std::size_t tried = 0; tried < caches.size(); ++tried) {
+    if (Cache& cache = caches[last_borrowed]; cache.lock.try_lock()) {
+      const std::uint64_t now = generation.load(kRelaxed);
+      if (std::exchange(cache.generation, now) != now && destroy_key_value != nullptr) empty(cache);
+      return true;
+    }
+    last_borrowed = (last_borrowed + 1) % caches.size();
+  }
+  return false;
+}
+
+/// A build of libunwind whose caches cannot be redirected keeps its own ways.
+bool redirect_imports(void* handle) {
   const LibraryImports imports(handle);
   if (!imports.redirect("dl_iterate_phdr", offer_object)) return false;
   imports.redirect("pipe2", refuse_pipe);
-  unwinder_caches::take_over(imports, account);
+  imports.redirect("mmap", call_system<SYS_mmap>);
+  imports.redirect("munmap", call_system<SYS_munmap>);
+  imports.redirect("syscall", call_system_by_number);
+  const Elf64_Phdr* variables = imports.segment(PT_TLS);
+  if (variables != nullptr && variables->p_filesz == 0 &&
+      variables->p_memsz <= sizeof(Cache::variables) &&
+      imports.redirect("__tls_get_addr", find_thread_variable) &&
+      imports.redirect("pthread_setspecific", set_key)) {
+    imports.redirect("pthread_key_create", create_key);
+  }
   return true;
 }
 
@@ -86,7 +175,8 @@ void* open_library(const char* library, int flags) {
 
 }  // namespace
 
-bool load(const char* library, unwinder_caches::Account* account) {
+bool load(const char* library, Account* account) {
+  account_pages = account;
   // Without deep binding, its calls to itself would go to any other libunwind in the program.
   void* handle = open_library(library, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   if (handle == nullptr) {
@@ -99,7 +189,7 @@ bool load(const char* library, unwinder_caches::Account* account) {
   const auto* space = PEAKGATE_FIND(handle, unw_local_addr_space);
   dlerror();
   if (trace == nullptr || get_accessors == nullptr || set_caching_policy == nullptr ||
-      space == nullptr || !redirect_imports(handle, account)) {
+      space == nullptr || !redirect_imports(handle)) {
     return false;
   }
   get_accessors(*space)->access_mem = access_memory;
@@ -111,8 +201,12 @@ bool load(const char* library, unwinder_caches::Account* account) {
 
 int backtrace(void** returns, int capacity) {
   readable_page = 0;
-  const unwinder_caches::Loan loan;
-  return loan ? library_backtrace(returns, capacity) : 0;
+  if (!borrow_cache()) return 0;
+  const int count = library_backtrace(returns, capacity);
+  caches[last_borrowed].lock.unlock();
+  return count;
 }
+
+void forget_frames() { ++generation; }
 
 }  // namespace peakgate::probe::unwinder

@@ -42,7 +42,7 @@ void Watch::add(Block block, const CallStack* stack) {
   count_kept(block, 1);
   const auto bytes = static_cast<std::int64_t>(block.bytes);
   Pool& pool = pools_[block.slot];
-  pool.allocated = {.bytes = pool.allocated.bytes + bytes, .blocks = pool.allocated.blocks + 1};
+  pool.allocated += {.bytes = bytes, .blocks = 1};
   pool.level.change(bytes);
   together_.change(bytes);
 }
@@ -81,7 +81,7 @@ std::uint32_t Watch::site_of(WatchStacks::Id stack, record::Slot slot) {
 void Watch::count_kept(Block block, int sign) {
   const std::int64_t bytes = sign * static_cast<std::int64_t>(block.bytes);
   Pool& pool = pools_[block.slot];
-  pool.kept = {.bytes = pool.kept.bytes + bytes, .blocks = pool.kept.blocks + sign};
+  pool.kept += {.bytes = bytes, .blocks = sign};
   if (block.birth == 0) return;
   Site& site = sites_[block.birth - 1];
   if (site.peaks_seen != pool.level.peaks_reached) site.at_peak = site.live;

@@ -1,3 +1,4 @@
+// Changes the pointers in the tables of a program or library that is loaded.
 #pragma once
 
 #include <link.h>
@@ -6,6 +7,10 @@
 #include <span>
 
 namespace peakgate::probe {
+
+/// Stores a pointer in a loaded object's data, even where the loader has made that read-only.
+/// False if the kernel refuses.
+[[nodiscard]] bool write_pointer(std::uintptr_t place, std::uintptr_t value);
 
 /// Changes where one loaded library's calls to other libraries go, for that library alone.
 class LibraryImports {
