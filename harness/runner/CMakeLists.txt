@@ -1,12 +1,12 @@
 peakgate_library(runner
-  collect.cpp facts.cpp gpu_contexts.cpp gpus.cpp interval_layout.cpp libtorch_version.cpp lookout.cpp measure.cpp
-  memory_watch.cpp origins.cpp outcome.cpp process_record.cpp process_status.cpp process_tree.cpp
-  questions.cpp record_folder.cpp roles.cpp site_record.cpp supervisor.cpp user_code.cpp
-  host_capacity.cpp interruptions.cpp keeper.cpp stop_request.cpp virtual_gpu.cpp
+  collect.cpp facts.cpp gpus.cpp host_capacity.cpp interruptions.cpp interval_layout.cpp keeper.cpp
+  lookout.cpp measure.cpp memory_watch.cpp origins.cpp outcome.cpp process_record.cpp
+  process_tree.cpp questions.cpp record_folder.cpp roles.cpp site_record.cpp supervisor.cpp
+  user_code.cpp virtual_gpu.cpp
   LINK peakgate_analysis peakgate_symbols peakgate_record peakgate_shield peakgate_support ${CMAKE_DL_LIBS})
 peakgate_test(runner machine_test.cpp process_record_test.cpp user_code_test.cpp LINK peakgate_runner)
 
-peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbol_table.cpp symbols.cpp)
+peakgate_library(symbols debug_info.cpp elf_file.cpp function_name.cpp symbols.cpp)
 target_link_libraries(peakgate_symbols PRIVATE LibDw::LibDw ZLIB::ZLIB)
 peakgate_test(symbols symbols_test.cpp LINK peakgate_symbols)
 

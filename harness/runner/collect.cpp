@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <ranges>
+#include <sstream>
 
 #include "analysis/sentences.h"
-#include "runner/libtorch_version.h"
 #include "runner/outcome.h"
 #include "runner/process_record.h"
 #include "runner/record_folder.h"
@@ -20,7 +21,7 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Of the shells and other small programs, which may be thousands, only the largest is kept.
-std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files,
+std::vector<ProcessRecord> records_that_count(const std::vector<HeaderFile>& files,
                                               Sightings sightings) {
   constexpr Bytes kLeastInTotal = 1 << 20;
   std::vector<ProcessRecord> records;
@@ -29,12 +30,12 @@ std::vector<ProcessRecord> records_that_count(const std::vector<fs::path>& files
     return record.header().pools[record::kRss].live.bytes;
   };
   // From the last, since after an exec the same id has several records.
-  for (const fs::path& file : files | std::views::reverse) {
-    const std::optional<record::Header> header = record::read_header(file);
+  for (const HeaderFile& file : files | std::views::reverse) {
+    const std::optional<record::Header> header = record::read_header(file.path);
     if (!header) continue;
     remove_shared_files(*header);
     if (files.size() > kMostProcesses) continue;
-    ProcessRecord record(*header, record::read_log(file));
+    ProcessRecord record(*header, record::read_log(file.path));
     if (const auto seen = sightings.extract(header->pid)) record.take_last_sighting(seen.mapped());
     if (header->used_tensors || header->has_own_marks || header->has_trained ||
         header->follows_python || header->cuda_does_not_report ||
@@ -95,6 +96,36 @@ void note_rank(Measurement& measurement, const ProcessRecord& record) {
   measurement.ranks->measured.insert(*record.role.rank);
 }
 
+/// The digits and dots that come first after `label`.
+std::string number_after(const std::string& text, const std::string& label) {
+  const std::size_t found = text.find(label);
+  if (found == std::string::npos) return "";
+  const std::size_t first = text.find_first_of("0123456789", found + label.size());
+  if (first == std::string::npos) return "";
+  return text.substr(first, text.find_first_not_of("0123456789.", first) - first);
+}
+
+std::string content_of(const fs::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path).rdbuf();
+  return content.str();
+}
+
+/// The release of the LibTorch or PyTorch that `libc10` is part of, such as "2.14.1", read from the
+/// files installed beside it. Empty if they are not there.
+std::string libtorch_version(const fs::path& libc10) {
+  if (libc10.empty()) return "";
+  const fs::path root = libc10.parent_path() / "..";
+  for (const char* header : {"headeronly/version.h", "csrc/api/include/torch/version.h"}) {
+    const std::string text = content_of(root / "include/torch" / header);
+    const auto part = [&](const std::string& name) {
+      return number_after(text, "#define TORCH_VERSION_" + name);
+    };
+    if (!part("MAJOR").empty()) return part("MAJOR") + "." + part("MINOR") + "." + part("PATCH");
+  }
+  return number_after(content_of(root / "version.py"), "__version__ =");
+}
+
 bool lacks_cuda(const record::Header& header) {
   fs::path library = header.libc10_path.data();
   std::error_code absent;
@@ -103,7 +134,7 @@ bool lacks_cuda(const record::Header& header) {
 }
 
 void describe_environment(Measurement& measurement, const ProcessRecord& record,
-                          const GpuContexts& contexts) {
+                          const Lookout& lookout) {
   const record::Header& header = record.header();
   measurement.environment.insert(record.facts().versions.begin(), record.facts().versions.end());
   if (!measurement.environment.contains("torch") && !measurement.environment.contains("libtorch")) {
@@ -128,7 +159,7 @@ void describe_environment(Measurement& measurement, const ProcessRecord& record,
         .model = is_cuda ? printable(header.gpus[i].model.data())
                          : std::string(pool_family(record.name_of(slot))),
         .memory = header.gpus[i].memory,
-        .context = contexts.of(header.pid, i)};
+        .context = lookout.context_of(header.pid, i)};
     if (is_cuda && !header.sees_driver) {
       measurement.unmeasured[kOtherFamily] =
           "no call for memory passed the probe's hooks on the driver";
@@ -158,16 +189,15 @@ void add_notes(Measurement& measurement, const ProcessRecord& main, const Limits
 
 Measurement collect(const fs::path& folder, const Ending& ending, const Limits& limits,
                     const fs::path& program_folder, const Lookout& lookout) {
-  const std::vector<fs::path> files = header_files_in(folder);
-  const std::size_t started = files.size();
+  const std::vector<HeaderFile> files = header_files_in(folder);
   auto [records, bystanders] = assign_roles(records_that_count(files, lookout.sightings()));
   Measurement measurement;
   for (const ProcessRecord& record : bystanders)
     measurement.bystanders.push_back(record.to_trace(true));
   set_outcome(measurement, ending, limits, records);
   measurement.blind_spot = lost_record_in(folder);
-  if (started > kMostProcesses)
-    measurement.blind_spot = say::kTooManyProcesses(started, kMostProcesses);
+  if (files.size() > kMostProcesses)
+    measurement.blind_spot = say::kTooManyProcesses(files.size(), kMostProcesses);
   if (records.empty() && measurement.blind_spot.empty())
     measurement.blind_spot = say::kNotAttached();
   if (records.empty()) return measurement;
@@ -183,7 +213,7 @@ Measurement collect(const fs::path& folder, const Ending& ending, const Limits& 
     if (measurement.blind_spot.empty()) measurement.blind_spot = flaw;
     measurement.is_garbled |= !flaw.empty();
     if (&record != records.data() && !record.is_training()) continue;
-    describe_environment(measurement, record, lookout.contexts());
+    describe_environment(measurement, record, lookout);
     note_rank(measurement, record);
     measurement.has_python |= record.header().has_python;
   }

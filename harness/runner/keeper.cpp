@@ -43,8 +43,8 @@ pid_t fork_tied(int signal) {
 void clear_up() {
   kill_descendants();
   for (const std::filesystem::path& folder : temporary_folders_left()) {
-    for (const std::filesystem::path& file : header_files_in(folder)) {
-      if (const auto header = record::read_header(file)) remove_shared_files(*header);
+    for (const HeaderFile& file : header_files_in(folder)) {
+      if (const auto header = record::read_header(file.path)) remove_shared_files(*header);
     }
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);

@@ -6,11 +6,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
-
-#include "runner/gpu_contexts.h"
 
 namespace peakgate {
 
@@ -40,20 +39,25 @@ class Lookout {
   [[nodiscard]] const std::string& unentered() const { return unentered_; }
 
   [[nodiscard]] const Sightings& sightings() const { return sightings_; }
-  [[nodiscard]] const GpuContexts& contexts() const { return contexts_; }
+
+  /// What a process's context and modules take of a GPU: NVML's figure for it, less its pools. It
+  /// is the middle reading, since a block may be on its way in any one of them.
+  [[nodiscard]] std::optional<std::int64_t> context_of(pid_t pid, int device) const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] bool has_only_launchers_among(const std::vector<pid_t>& alive) const;
+  void read_contexts(const std::vector<pid_t>& alive);
 
   std::filesystem::path records_;
   bool has_step_limit_;
   bool has_real_gpus_;
-  GpuContexts contexts_;
+  std::map<std::pair<pid_t, int>, std::vector<std::int64_t>> contexts_;
   std::string unentered_;
   Sightings sightings_;
   Clock::time_point next_look_;
+  Clock::time_point next_context_reading_;
   Clock::time_point idle_since_ = Clock::now();
   std::int64_t ticks_ = 0;
 };

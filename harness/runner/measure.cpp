@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -21,26 +20,10 @@ namespace peakgate {
 namespace fs = std::filesystem;
 namespace {
 
-/// What the program would get with no peakgate; empty if it is not set.
-std::string variable_for(const Program& program, const char* name) {
-  const auto chosen = program.environment.find(name);
-  const char* value =
-      chosen == program.environment.end() ? std::getenv(name) : chosen->second.c_str();
-  return value == nullptr ? "" : value;
-}
-
 /// Each run reads the same input, if that is a file.
 void rewind_input() {
   static const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
   if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
-}
-
-/// The address sanitizer would refuse to run behind the probe. The user's own settings win.
-std::string sanitizer_options(const Program& program) {
-  const std::string own = variable_for(program, "ASAN_OPTIONS");
-  // Its search for leaks needs ptrace, which the shield has taken.
-  const std::string leaks = program.is_shielded() ? ":detect_leaks=0" : "";
-  return "verify_asan_link_order=0" + leaks + (own.empty() ? "" : ":" + own);
 }
 
 /// With no steps elsewhere, that process was the training, and the rest only its launcher.
@@ -122,16 +105,12 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
   // The probe goes first, so that it sees each call and hands it on to a preloaded allocator.
   std::string preload = linked("libpeakgate_probe.so");
   if (program.virtual_gpu) preload += ":" + linked(kVirtualGpuLibrary);
-  if (const std::string own = variable_for(program, "LD_PRELOAD"); !own.empty())
-    preload += ":" + own;
 
   const auto text_of = [](std::optional<std::int64_t> number) {
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
   };
   Launch launch{.command = program.command,
-                .environment = {{"LD_PRELOAD", preload},
-                                {"ASAN_OPTIONS", sanitizer_options(program)},
-                                {record::kFolderVariable, folder.path()},
+                .environment = {{record::kFolderVariable, folder.path()},
                                 {record::kDeviceLimitVariable, text_of(program.limits.device)},
                                 {record::kStepLimitVariable, text_of(program.limits.steps)},
                                 {record::kUnwinderVariable, libraries / "libpeakgate_unwind.so"},
@@ -145,6 +124,11 @@ Measurement measure(Supervisor& supervisor, const Program& program, const fs::pa
                 .memory_limit = program.limits.memory};
   // None of these replaces a variable of the probe's.
   launch.environment.insert(program.environment.begin(), program.environment.end());
+  launch.put_first("LD_PRELOAD", preload);
+  // The address sanitizer would refuse to run behind the probe, and its search for leaks needs
+  // ptrace, which the shield has taken. The user's own settings come last, and win.
+  if (program.is_shielded()) launch.put_first("ASAN_OPTIONS", "detect_leaks=0");
+  launch.put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   if (!program.folder.empty()) launch.environment.emplace("PWD", program.folder);
   if (!program.python_package.empty()) {
     launch.environment[record::kPythonVariable] = program.python_package;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runner/process_status.h"
 #include "runner/process_tree.h"
 
 namespace peakgate {

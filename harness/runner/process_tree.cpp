@@ -5,15 +5,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 #include <thread>
 
-#include "runner/process_status.h"
+#include "record/proc_file.h"
 
 namespace peakgate {
 namespace fs = std::filesystem;
@@ -53,6 +55,50 @@ std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
 
 }  // namespace
 
+std::string proc_text(pid_t pid, const char* name) {
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf();
+  return std::move(text).str();
+}
+
+ProcessStatus status_of(pid_t pid) {
+  constexpr int kFieldsBeforeTimes = 9;
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+  const std::string line = proc_text(pid, "stat");
+  const std::size_t name = line.find('(') + 1;
+  const std::size_t name_end = line.rfind(')');
+  ProcessStatus status{.name = line.substr(name, name_end - name)};
+  std::istringstream fields(line.substr(name_end + 1));
+  std::string skipped;
+  fields >> skipped >> status.parent;
+  status.has_ended = skipped == "Z";
+  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
+  std::int64_t system = 0;
+  fields >> status.cpu_ticks >> system;
+  status.cpu_ticks += system;
+  return status;
+}
+
+bool catches(pid_t pid, int signal) {
+  constexpr std::string_view kLabel = "\nSigCgt:";
+  const std::string status = proc_text(pid, "status");
+  const std::size_t line = status.find(kLabel);
+  if (line == std::string::npos) return false;
+  return (std::strtoull(&status[line + kLabel.size()], nullptr, 16) >> (signal - 1) & 1U) != 0;
+}
+
+Bytes resident_bytes(pid_t pid) {
+  const record::ProcFile status(fmt::format("/proc/{}/status", pid).c_str());
+  return std::max<Bytes>(0, status.bytes("\nVmRSS:"));
+}
+
+Residency walk_pages(pid_t pid) {
+  const record::ProcFile rollup(fmt::format("/proc/{}/smaps_rollup", pid).c_str());
+  const Bytes resident = rollup.bytes("\nRss:");
+  if (resident < 0) return {.resident = resident_bytes(pid)};
+  return {.resident = resident, .others_share = resident - rollup.bytes("\nPss:")};
+}
+
 bool clears_up_after_others(pid_t pid) {
   const std::string command = proc_text(pid, "cmdline");
   return status_of(pid).name == "torch_shm_manag" ||
@@ -87,6 +133,13 @@ std::optional<int> reap(pid_t pid) {
   return found;
 }
 
+bool has_children() {
+  pid_t ended = 0;
+  while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) {
+  }
+  return ended == 0;
+}
+
 int kill_descendants() {
   using std::chrono::steady_clock;
   // One that cannot be killed, being another user's or stuck in a driver, must not hang peakgate.
@@ -94,11 +147,7 @@ int kill_descendants() {
   const auto stop_sparing = steady_clock::now() + std::chrono::seconds(3);
   std::set<pid_t> killed;
   std::set<pid_t> spared;
-  while (steady_clock::now() < give_up) {
-    pid_t reaped = 0;
-    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
-    }
-    if (reaped < 0) break;  // No child is left.
+  while (steady_clock::now() < give_up && has_children()) {
     for (const pid_t pid : descendants()) {
       if (clears_up_after_others(pid)) spared.insert(pid);
       if (spared.contains(pid) && steady_clock::now() < stop_sparing) continue;

@@ -9,15 +9,8 @@
 
 namespace peakgate {
 namespace fs = std::filesystem;
-namespace {
 
-struct HeaderFile {
-  pid_t pid = 0;
-  std::int64_t started_ns = 0;
-  fs::path path;
-};
-
-std::vector<HeaderFile> list(const fs::path& folder) {
+std::vector<HeaderFile> header_files_in(const fs::path& folder) {
   std::vector<HeaderFile> files;
   std::error_code gone;  // The program may have cleaned the temporary folder.
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
@@ -30,19 +23,11 @@ std::vector<HeaderFile> list(const fs::path& folder) {
   return files;
 }
 
-}  // namespace
-
-std::vector<fs::path> header_files_in(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::ranges::transform(list(folder), std::back_inserter(paths), &HeaderFile::path);
-  return paths;
-}
-
 std::map<pid_t, Bytes> foreign_resident_bytes(const fs::path& folder,
                                               const std::vector<pid_t>& pids) {
   const std::set<pid_t> wanted(pids.begin(), pids.end());
   std::map<pid_t, Bytes> bytes;
-  for (const HeaderFile& file : list(folder)) {
+  for (const HeaderFile& file : header_files_in(folder)) {
     const auto header = wanted.contains(file.pid) ? record::read_header(file.path) : std::nullopt;
     if (header) bytes[file.pid] = header->foreign_resident_bytes;
   }

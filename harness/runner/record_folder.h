@@ -12,8 +12,14 @@
 
 namespace peakgate {
 
+struct HeaderFile {
+  pid_t pid = 0;
+  std::int64_t started_ns = 0;
+  std::filesystem::path path;
+};
+
 /// In the order in which their processes started.
-std::vector<std::filesystem::path> header_files_in(const std::filesystem::path& folder);
+std::vector<HeaderFile> header_files_in(const std::filesystem::path& folder);
 
 /// The resident bytes of each process of `pids` that are in none of its host pools.
 std::map<pid_t, Bytes> foreign_resident_bytes(const std::filesystem::path& folder,

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -58,15 +59,80 @@ int open_log(const std::filesystem::path& path) {
   throw InputError(fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
 }
 
-/// Reaps those that have ended.
-bool has_children() {
-  pid_t ended = 0;
-  while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) {
-  }
-  return ended == 0;
+/// Even with a trap, a shell does nothing about a signal until its foreground command has ended.
+bool is_shell(pid_t pid) {
+  constexpr auto kShells = std::to_array<std::string_view>(
+      {"sh", "bash", "dash", "ash", "busybox", "zsh", "ksh", "ksh93", "mksh", "fish", "tcsh"});
+  std::error_code gone;
+  const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone);
+  return std::ranges::count(kShells, program.filename().string()) > 0;
 }
 
 }  // namespace
+
+/// Asks a process tree to end, so that the program in it can save its work.
+///
+/// The signal goes to the command, and on through each wrapper that would not hand it on: a shell,
+/// or a process that does not catch it. One that catches it, such as torchrun or a trainer with
+/// loader workers, is left to end its own children. While it lives, so are bystanders that would
+/// just die, such as the `tee` that it writes to.
+class Supervisor::StopRequest {
+ public:
+  /// `group_has_it` if the terminal has sent it to peakgate's whole process group.
+  StopRequest(pid_t command, int signal, bool group_has_it)
+      : command_(command), signal_(signal), group_has_it_(group_has_it) {
+    const std::vector<pid_t> tree = descendants();
+    tree_.insert(tree.begin(), tree.end());
+  }
+
+  /// Call it again and again, since a wrapper that ends leaves orphans. None gets the signal twice.
+  void spread() {
+    std::set<pid_t> wrappers{getpid()};
+    std::set<pid_t> parents;
+    std::vector<std::pair<pid_t, Part>> reached;
+    bool has_catcher = false;
+    for (const pid_t pid : descendants()) {
+      const ProcessStatus status = status_of(pid);
+      parents.insert(status.parent);
+      if (!tree_.contains(pid) || !wrappers.contains(status.parent) || status.has_ended) continue;
+      if (clears_up_after_others(pid)) continue;
+      const Part part = part_of(pid);
+      reached.emplace_back(pid, part);
+      has_catcher |= part == Part::kCatcher;
+      if (part != Part::kCatcher) wrappers.insert(pid);
+    }
+    // Parents come first, so that a script does not go on to its next line.
+    for (const auto& [pid, part] : reached) {
+      const bool can_wait =
+          has_catcher && part == Part::kBystander && pid != command_ && !parents.contains(pid);
+      if (can_wait || !asked_.emplace(pid, part).second) continue;
+      if (!group_has_it_ || getpgid(pid) != getpgrp()) kill(pid, signal_);
+    }
+  }
+
+ private:
+  enum class Part : std::uint8_t { kShell, kCatcher, kBystander };
+
+  [[nodiscard]] Part part_of(pid_t pid) const {
+    if (const auto known = asked_.find(pid); known != asked_.end()) return known->second;
+    if (is_shell(pid)) return Part::kShell;
+    return catches(pid, signal_) ? Part::kCatcher : Part::kBystander;
+  }
+
+  pid_t command_;
+  int signal_;
+  bool group_has_it_;
+  std::set<pid_t> tree_;         // What starts later, as in a trap, is part of the clearing up.
+  std::map<pid_t, Part> asked_;  // As each was then.
+};
+
+void Launch::put_first(const char* variable, const std::string& entry) {
+  const char* inherited = std::getenv(variable);
+  std::optional<std::string>& list =
+      environment.try_emplace(variable, inherited == nullptr ? "" : inherited).first->second;
+  const std::string rest = list.value_or("");
+  list = rest.empty() ? entry : entry + ":" + rest;
+}
 
 bool has_program(const Launch& launch) {
   const std::string& name = launch.command.front();

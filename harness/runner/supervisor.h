@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "runner/memory_watch.h"
-#include "runner/stop_request.h"
 
 namespace peakgate {
 
@@ -31,6 +30,9 @@ struct Launch {
   /// If there is one, it is asked ten times a second or more. True ends the tree as a success.
   std::function<bool()> is_done;
   const Shield* shield = nullptr;  // If there is one, the command starts behind it or not at all.
+
+  /// Puts `entry` ahead of what the command would get in a list with colons between.
+  void put_first(const char* variable, const std::string& entry);
 };
 
 struct Ending {
@@ -63,6 +65,8 @@ class Supervisor {
   [[nodiscard]] bool was_interrupted();
 
  private:
+  class StopRequest;
+
   [[nodiscard]] pid_t start(const Launch& launch) const;
   Ending watch(pid_t pid, const Launch& launch);
   /// False if none came.

@@ -8,7 +8,6 @@
 #include "runner/debug_info.h"
 #include "runner/elf_file.h"
 #include "runner/function_name.h"
-#include "runner/symbol_table.h"
 
 namespace peakgate {
 

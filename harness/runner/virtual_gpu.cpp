@@ -25,14 +25,6 @@ std::string encode(const VirtualGpu& gpu) {
                      gpu.card.name);
 }
 
-std::string with_first(const fs::path& folder, const Launch& launch, const char* name) {
-  const auto chosen = launch.environment.find(name);
-  const char* inherited = std::getenv(name);
-  std::string rest = inherited == nullptr ? "" : inherited;
-  if (chosen != launch.environment.end()) rest = chosen->second.value_or("");
-  return folder.string() + (rest.empty() ? "" : ":" + rest);
-}
-
 template <typename T>
 void add_once(std::vector<T>& all, const T& one) {
   if (std::ranges::find(all, one) == all.end()) all.push_back(one);
@@ -65,8 +57,8 @@ void prepare_virtual_gpu(Launch& launch, const VirtualGpu& gpu, const fs::path& 
   for (const char* name : {"libcuda.so", "libcuda.so.1", "libnvidia-ml.so", "libnvidia-ml.so.1"}) {
     create_symlink(library, drivers / name);
   }
+  launch.put_first("LD_LIBRARY_PATH", drivers);
   auto& environment = launch.environment;
-  environment["LD_LIBRARY_PATH"] = with_first(drivers, launch, "LD_LIBRARY_PATH");
   environment["TRITON_LIBCUDA_PATH"] = drivers;
   environment[record::kVirtualGpuVariable] = encode(gpu);
   environment[record::kVirtualFolderVariable] = folder;
