@@ -176,7 +176,6 @@ Ending Supervisor::run(const Launch& launch) {
   if (launch.shield != nullptr) overlook(launch.shield->tracer());
   Ending ending = watch(pid, launch);
   const bool is_still_running = std::exchange(command_, 0) != 0;
-  ending.pid = pid;
   if (ending.kind == Ending::Kind::kInterrupted) {
     // Time for a checkpoint, within the 10 s that a container is given.
     wait_for_tree(8s, StopRequest(pid, ending.code, interruptions::came_from_terminal()));

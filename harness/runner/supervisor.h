@@ -40,7 +40,6 @@ struct Ending {
 
   Kind kind = Kind::kExited;
   int code = 0;  // The exit status or the signal.
-  pid_t pid = 0;
   Bytes tree_resident = 0;
   std::map<pid_t, Bytes> resident;  // Of each process. Both are set at the memory limit.
   int left_running = 0;             // Children that outlived the command, and were killed.

@@ -106,7 +106,7 @@ struct Format {
 template <Format kFormat, typename Result, typename... Values>
 Object* parse_and_call(Result (*function)(Values...), Object* arguments) {
   static_assert(sizeof...(Values) + 1 == kFormat.letters.size(), "a letter for each parameter");
-  std::tuple<Values...> values;
+  std::tuple<Values...> values;  // NOLINT(misc-const-correctness): unless it is empty.
   const auto parse = [&](Values&... places) {
     return api.PyArg_ParseTuple(arguments, kFormat.letters.data(), &places...) != 0;
   };
