@@ -11,13 +11,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <mutex>
 #include <new>
 #include <set>
 
 #include "virtual_gpu/calls.h"
 #include "virtual_gpu/contents_stack.h"
 #include "virtual_gpu/contents_store.h"
+#include "virtual_gpu/locked.h"
 #include "virtual_gpu/memory.h"
 
 namespace peakgate::virtual_gpu::contents {
@@ -41,29 +41,12 @@ class Pages : public std::pmr::memory_resource {
 };
 
 struct State {
-  std::mutex mutex;
   Pages pages;
   std::pmr::unsynchronized_pool_resource heap{&pages};
   Store store{&heap};
   std::pmr::map<Address, Address> blocks{&heap};  // The ends of those that PyTorch has given out.
   std::pmr::map<std::uintptr_t, std::pmr::set<Range>> graphs{&heap};  // What each may write.
   std::pmr::set<Range>* capture = nullptr;
-};
-
-/// The state, for as long as this lives. It is never destroyed, since memory is freed until the
-/// exit.
-class Locked {
- public:
-  State* operator->() const { return &state(); }
-
- private:
-  static State& state() {
-    alignas(State) static std::array<std::byte, sizeof(State)> room;
-    static auto* const instance = new (room.data()) State;
-    return *instance;
-  }
-
-  std::scoped_lock<std::mutex> hold_{state().mutex};
 };
 
 /// An operator of the Python layer that is under way.
@@ -96,7 +79,7 @@ std::size_t most_copied() { return thread.depth == 0 ? kMostCopied : thread.scop
 template <typename Change>
 void change(Range range, Change apply) {
   if (range.start == range.end) return;
-  const Locked state;
+  const Locked<State> state;
   if (state->capture != nullptr) {
     state->capture->insert(range);
     return;
@@ -105,7 +88,7 @@ void change(Range range, Change apply) {
   thread.latest_writes[thread.writes++ % thread.latest_writes.size()] = range;
 }
 
-void doubt(const Locked& state, Range range) {
+void doubt(const Locked<State>& state, Range range) {
   if (state->capture != nullptr) {
     state->capture->insert(range);
   } else {
@@ -113,7 +96,7 @@ void doubt(const Locked& state, Range range) {
   }
 }
 
-Range block_around(const Locked& state, Address address) {
+Range block_around(const Locked<State>& state, Address address) {
   if (state->blocks.empty()) return state->store.known_around(address);  // Nobody reports them.
   const auto above = state->blocks.upper_bound(address);
   if (above != state->blocks.begin() && address < std::prev(above)->second) {
@@ -124,7 +107,7 @@ Range block_around(const Locked& state, Address address) {
 
 [[gnu::no_sanitize("address")]] void doubt_what_is_on_stack() {
   const std::span<const Address> words = nearest_stack();
-  const Locked state;
+  const Locked<State> state;
   for (const Address word : words) {
     if (!memory::is_device_address(word)) continue;
     if (const Range block = block_around(state, word); block.start != block.end)
@@ -165,7 +148,7 @@ void forget(Address start, std::size_t bytes) {
 
 bool peek(void* to, Address from, std::size_t bytes) {
   std::memset(to, 0, bytes);
-  const Locked state;
+  const Locked<State> state;
   state->store.read(to, range_of(from, bytes));
   return state->store.knowledge(range_of(from, bytes), 1).is_true;
 }
@@ -181,21 +164,21 @@ void kernel_ran() {
   scope->has_launched = true;
   if (scope->first_write == thread.writes) return;
   const std::size_t kept = thread.latest_writes.size();
-  const Locked state;
+  const Locked<State> state;
   for (std::size_t back = std::min(thread.writes - scope->first_write, kept); back > 0; --back) {
     doubt(state, thread.latest_writes[(thread.writes - back) % kept]);
   }
 }
 
 void begin_capture(std::uintptr_t graph) {
-  const Locked state;
+  const Locked<State> state;
   state->capture = &state->graphs[graph];
 }
 
-void end_capture() { Locked()->capture = nullptr; }
+void end_capture() { Locked<State>()->capture = nullptr; }
 
 void replay(std::uintptr_t graph) {
-  const Locked state;
+  const Locked<State> state;
   for (const Range range : state->graphs[graph]) doubt(state, range);
 }
 
@@ -205,7 +188,7 @@ PEAKGATE_CALL peakgate_values_block(Address start, std::int64_t change) {
   static const bool has_no_values = std::getenv("PEAKGATE_NO_VALUES") != nullptr;  // For ci/cost.
   if (has_no_values) return kSuccess;
   const Range range = range_of(start, std::abs(change));
-  const Locked state;
+  const Locked<State> state;
   state->store.forget(range);
   if (change > 0) {
     state->blocks[start] = range.end;
@@ -237,14 +220,14 @@ PEAKGATE_CALL peakgate_values_on_read(void (*report)()) {
 }
 
 PEAKGATE_CALL peakgate_values_knowledge(Address start, std::size_t bytes, std::size_t element) {
-  const Locked state;
+  const Locked<State> state;
   if (state->capture != nullptr) return 0;
   const Knowledge known = state->store.knowledge(range_of(start, bytes), element);
   return (known.is_whole ? 1 : 0) | (known.is_true ? 2 : 0) | (known.is_uniform ? 4 : 0);
 }
 
 PEAKGATE_CALL peakgate_values_read(void* to, Address from, std::size_t bytes) {
-  Locked()->store.read(to, range_of(from, bytes));
+  Locked<State>()->store.read(to, range_of(from, bytes));
   return kSuccess;
 }
 

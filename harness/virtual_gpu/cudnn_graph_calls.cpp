@@ -5,9 +5,9 @@
 // with the workspace of the engine configuration that it was given. A release with no such mode is
 // not asked at all. It then has one engine for every graph, which needs no workspace.
 #include <map>
-#include <mutex>
 
 #include "virtual_gpu/cudnn.h"
+#include "virtual_gpu/locked.h"
 
 namespace peakgate::virtual_gpu {
 namespace {
@@ -36,20 +36,14 @@ struct Plan {
 };
 
 struct Plans {
-  std::mutex mutex;
   std::map<Handle, Plan> by_handle;
 };
 
-Plans& plans() {
-  static auto* const instance = new Plans;
-  return *instance;
-}
-
 /// Null for any other descriptor.
 Plan* plan_of(Handle descriptor) {
-  const std::scoped_lock hold(plans().mutex);
-  const auto found = plans().by_handle.find(descriptor);
-  return found == plans().by_handle.end() ? nullptr : &found->second;
+  const Locked<Plans> plans;
+  const auto found = plans->by_handle.find(descriptor);
+  return found == plans->by_handle.end() ? nullptr : &found->second;
 }
 
 bool is_asked() { return cudnn::card() != nullptr; }
@@ -72,8 +66,7 @@ PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
     return answer(made, new_handle());
   }
   if (kind == kPlan) {
-    const std::scoped_lock hold(plans().mutex);
-    return answer(made, plans().by_handle.emplace(new_handle(), Plan{}).first->first);
+    return answer(made, Locked<Plans>()->by_handle.emplace(new_handle(), Plan{}).first->first);
   }
   const int status = call("cudnnBackendCreateDescriptor", kind, made);
   if (status != kSuccess || (kind != kEngine && kind != kHeuristics)) return status;
@@ -84,11 +77,8 @@ PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
 }
 
 PEAKGATE_CALL cudnnBackendDestroyDescriptor(Handle descriptor) {
-  if (!is_asked()) return kSuccess;
-  if (plan_of(descriptor) == nullptr) return call("cudnnBackendDestroyDescriptor", descriptor);
-  const std::scoped_lock hold(plans().mutex);
-  plans().by_handle.erase(descriptor);
-  return kSuccess;
+  if (!is_asked() || Locked<Plans>()->by_handle.erase(descriptor) > 0) return kSuccess;
+  return call("cudnnBackendDestroyDescriptor", descriptor);
 }
 
 PEAKGATE_CALL cudnnBackendSetAttribute(Handle descriptor, int name, int type, std::int64_t count,

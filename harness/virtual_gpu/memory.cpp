@@ -7,10 +7,10 @@
 #include <atomic>
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <ranges>
 
 #include "virtual_gpu/calls.h"
+#include "virtual_gpu/locked.h"
 #include "virtual_gpu/machine.h"
 
 namespace peakgate::virtual_gpu::memory {
@@ -32,37 +32,31 @@ struct Entry {
 };
 
 struct State {
-  std::mutex mutex;
   std::map<Address, std::size_t> gaps;
   std::map<Address, Entry> blocks;
   std::map<int, std::size_t> taken;
   std::map<Address, std::size_t> pinned;
 };
 
-State& state() {
-  static auto* const instance = new State;
-  return *instance;
-}
-
 std::size_t round_up(std::size_t number, std::size_t unit) {
   return (number + unit - 1) / unit * unit;
 }
 
-void open_space() {
+void open_space(const Locked<State>& state) {
   // Not through mmap, which the probe would count as the program's own mapping.
   const long start = syscall(SYS_mmap, nullptr, kSpaceBytes + kPageBytes, PROT_NONE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == -1) refuse("cudaMalloc under a limit on address space (ulimit -v)");
   space_start = round_up(start, kPageBytes);
-  state().gaps[space_start] = kSpaceBytes;
+  state->gaps[space_start] = kSpaceBytes;
 }
 
 /// From the top of the highest gap that fits, as Linux places the driver's own reservations. The
 /// order matters, since PyTorch's allocator breaks ties between cached blocks by address. A driver
 /// also fills the ends of its reservations with later, small blocks, which is not copied.
-Address place(const Entry& entry, std::size_t alignment) {
-  if (space_start == 0) open_space();
-  auto& gaps = state().gaps;
+Address place(const Locked<State>& state, const Entry& entry, std::size_t alignment) {
+  if (space_start == 0) open_space(state);
+  auto& gaps = state->gaps;
   for (const auto [gap, bytes] : std::views::reverse(gaps)) {
     if (bytes < entry.bytes) continue;
     const Address start = (gap + bytes - entry.bytes) / alignment * alignment;
@@ -71,14 +65,14 @@ Address place(const Entry& entry, std::size_t alignment) {
     gaps.erase(gap);
     if (start > gap) gaps[gap] = start - gap;
     if (end < gap + bytes) gaps[end] = gap + bytes - end;
-    state().blocks[start] = entry;
+    state->blocks[start] = entry;
     return start;
   }
   return 0;
 }
 
-void add_gap(Address start, std::size_t bytes) {
-  auto& gaps = state().gaps;
+void add_gap(const Locked<State>& state, Address start, std::size_t bytes) {
+  auto& gaps = state->gaps;
   if (const auto above = gaps.extract(start + bytes)) bytes += above.mapped();
   const auto next = gaps.lower_bound(start);
   const auto below = next == gaps.begin() ? gaps.end() : std::prev(next);
@@ -101,33 +95,32 @@ Address allocate(int device, std::size_t bytes) {
   const std::size_t unit = bytes < kPageBytes / 2 ? kSmallUnit : kPageBytes;
   const Entry entry{round_up(bytes, unit), device, true, bytes};
   if (!take(device, entry.bytes)) return 0;
-  const std::scoped_lock hold(state().mutex);
-  const Address start = place(entry, unit);
-  if (start == 0) state().taken[device] -= entry.bytes;
+  const Locked<State> state;
+  const Address start = place(state, entry, unit);
+  if (start == 0) state->taken[device] -= entry.bytes;
   return start;
 }
 
 Address reserve(int device, std::size_t bytes) {
-  const std::scoped_lock hold(state().mutex);
-  return place({round_up(bytes, kPageBytes), device, false}, kPageBytes);
+  return place(Locked<State>(), {round_up(bytes, kPageBytes), device, false}, kPageBytes);
 }
 
 bool release(Address start) {
   const std::optional<Block> block = block_at(start);
   if (!block || block->start != start) return false;
   contents::forget(start, block->bytes);
-  const std::scoped_lock hold(state().mutex);
-  const auto entry = state().blocks.extract(start);
+  const Locked<State> state;
+  const auto entry = state->blocks.extract(start);
   if (!entry) return false;
-  if (entry.mapped().has_memory) state().taken[block->device] -= block->bytes;
-  add_gap(start, block->bytes);
+  if (entry.mapped().has_memory) state->taken[block->device] -= block->bytes;
+  add_gap(state, start, block->bytes);
   return true;
 }
 
 std::optional<Block> block_at(Address address) {
-  const std::scoped_lock hold(state().mutex);
-  const auto above = state().blocks.upper_bound(address);
-  if (above == state().blocks.begin()) return std::nullopt;
+  const Locked<State> state;
+  const auto above = state->blocks.upper_bound(address);
+  if (above == state->blocks.begin()) return std::nullopt;
   const auto& [start, entry] = *std::prev(above);
   if (address - start >= entry.bytes) return std::nullopt;
   return Block{start, entry.bytes, entry.device, entry.requested};
@@ -135,38 +128,33 @@ std::optional<Block> block_at(Address address) {
 
 bool take(int device, std::size_t bytes) {
   open_context(device);
-  const std::scoped_lock hold(state().mutex);
-  std::size_t& taken = state().taken[device];
+  const Locked<State> state;
+  std::size_t& taken = state->taken[device];
   if (bytes > machine().memory - machine().context - taken) return false;
   taken += bytes;
   return true;
 }
 
-void give_back(int device, std::size_t bytes) {
-  const std::scoped_lock hold(state().mutex);
-  state().taken[device] -= bytes;
-}
+void give_back(int device, std::size_t bytes) { Locked<State>()->taken[device] -= bytes; }
 
 std::size_t free_bytes(int device) {
-  const std::scoped_lock hold(state().mutex);
-  return machine().memory - machine().context - state().taken[device];
+  return machine().memory - machine().context - Locked<State>()->taken[device];
 }
 
 void pin(const void* start, std::size_t bytes) {
-  const std::scoped_lock hold(state().mutex);
-  state().pinned[address_of(start)] = bytes;
+  Locked<State>()->pinned[address_of(start)] = bytes;
 }
 
 std::size_t unpin(const void* start) {
-  const std::scoped_lock hold(state().mutex);
-  const auto entry = state().pinned.extract(address_of(start));
+  const Locked<State> state;
+  const auto entry = state->pinned.extract(address_of(start));
   return entry ? entry.mapped() : 0;
 }
 
 bool is_pinned(const void* address) {
-  const std::scoped_lock hold(state().mutex);
-  const auto above = state().pinned.upper_bound(address_of(address));
-  if (above == state().pinned.begin()) return false;
+  const Locked<State> state;
+  const auto above = state->pinned.upper_bound(address_of(address));
+  if (above == state->pinned.begin()) return false;
   const auto& [start, bytes] = *std::prev(above);
   return address_of(address) - start < bytes;
 }

@@ -4,9 +4,9 @@
 #include <array>
 #include <atomic>
 #include <map>
-#include <mutex>
 
 #include "virtual_gpu/calls.h"
+#include "virtual_gpu/locked.h"
 #include "virtual_gpu/machine.h"
 #include "virtual_gpu/memory.h"
 
@@ -55,13 +55,9 @@ void let_go(Physical* made) {
   delete made;
 }
 
-std::mutex mapped_lock;
-
-/// Never destroyed, since PyTorch unmaps at exit.
-std::map<Address, Physical*>& mapped() {
-  static auto* const by_start = new std::map<Address, Physical*>;
-  return *by_start;
-}
+struct Mapped {
+  std::map<Address, Physical*> by_start;
+};
 
 /// The default pool of a device. It keeps nothing back, so its reserved bytes are those in use.
 struct Pool {
@@ -156,16 +152,17 @@ PEAKGATE_CALL cuMemRelease(Physical* made) {
 
 PEAKGATE_CALL cuMemMap(Address start, std::size_t /*bytes*/, std::size_t /*offset*/,
                        Physical* made) {
-  const std::scoped_lock hold(mapped_lock);
-  if (!mapped().emplace(start, made).second) return kInvalidValue;
+  const Locked<Mapped> mapped;
+  if (!mapped->by_start.emplace(start, made).second) return kInvalidValue;
   ++made->holds;
   return kSuccess;
 }
 
 PEAKGATE_CALL cuMemUnmap(Address start, std::size_t bytes) {
-  const std::scoped_lock hold(mapped_lock);
-  for (auto at = mapped().lower_bound(start); at != mapped().end() && at->first < start + bytes;
-       at = mapped().erase(at)) {
+  const Locked<Mapped> mapped;
+  auto& all = mapped->by_start;
+  for (auto at = all.lower_bound(start); at != all.end() && at->first < start + bytes;
+       at = all.erase(at)) {
     let_go(at->second);
   }
   contents::forget(start, bytes);

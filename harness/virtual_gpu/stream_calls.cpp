@@ -1,10 +1,10 @@
 // Streams, events and graphs. Work is done as it is asked for, so all that these keep is which
 // capture each belongs to, by which PyTorch's allocator chooses a graph's pool.
-#include <mutex>
 #include <set>
 
 #include "virtual_gpu/calls.h"
 #include "virtual_gpu/contents.h"
+#include "virtual_gpu/locked.h"
 #include "virtual_gpu/machine.h"
 #include "virtual_gpu/memory.h"
 
@@ -25,14 +25,8 @@ struct Event {
 };
 
 struct Captures {
-  std::mutex mutex;
   std::set<Graph> open;
 };
-
-Captures& captures() {
-  static auto* const instance = new Captures;
-  return *instance;
-}
 
 /// The default streams have small numbers for handles.
 Stream& stream_of(Stream* handle) {
@@ -43,8 +37,7 @@ Stream& stream_of(Stream* handle) {
 
 Graph if_open(Graph capture) {
   if (capture == nullptr) return nullptr;
-  const std::scoped_lock hold(captures().mutex);
-  return captures().open.contains(capture) ? capture : nullptr;
+  return Locked<Captures>()->open.contains(capture) ? capture : nullptr;
 }
 
 thread_local int capture_mode = 0;
@@ -131,8 +124,7 @@ PEAKGATE_ALIAS(cuEventElapsedTime_v2, cudaEventElapsedTime);
 PEAKGATE_CALL cuStreamBeginCapture_v2(Stream* stream) {
   const Graph graph = stream_of(stream).capture = new_handle();
   contents::begin_capture(memory::address_of(graph));
-  const std::scoped_lock hold(captures().mutex);
-  captures().open.insert(graph);
+  Locked<Captures>()->open.insert(graph);
   return kSuccess;
 }
 PEAKGATE_THROUGH_DRIVER(cudaStreamBeginCapture, cuStreamBeginCapture_v2)
@@ -141,8 +133,7 @@ PEAKGATE_CALL cuStreamEndCapture(Stream* stream, Graph* graph) {
   *graph = if_open(stream_of(stream).capture);
   if (*graph == nullptr) return kInvalidValue;
   contents::end_capture();
-  const std::scoped_lock hold(captures().mutex);
-  captures().open.erase(*graph);
+  Locked<Captures>()->open.erase(*graph);
   return kSuccess;
 }
 PEAKGATE_THROUGH_DRIVER(cudaStreamEndCapture, cuStreamEndCapture)
