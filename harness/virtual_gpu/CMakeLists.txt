@@ -35,7 +35,7 @@ add_library(peakgate_virtual_gpu SHARED "${stubs}"
   calls.cpp machine.cpp memory.cpp
   contents.cpp contents_stack.cpp contents_store.cpp
   device_calls.cpp kernel_calls.cpp memory_calls.cpp stream_calls.cpp nvml_calls.cpp math_calls.cpp
-  cudnn.cpp cudnn_graph_calls.cpp cudnn_layer_calls.cpp communicator.cpp nccl_calls.cpp)
+  cudnn_graph_calls.cpp cudnn_layer_calls.cpp communicator.cpp nccl_calls.cpp)
 peakgate_target(peakgate_virtual_gpu MEASURED)
 set_target_properties(peakgate_virtual_gpu PROPERTIES
   CXX_VISIBILITY_PRESET hidden

@@ -1,27 +1,27 @@
 // The program's own cuDNN, which the stand-in asks whatever needs no device.
 #pragma once
 
+#include <dlfcn.h>
+
+#include <string>
+
 #include "virtual_gpu/calls.h"
 
 namespace peakgate::virtual_gpu::cudnn {
 
-inline constexpr int kBadParameter = 2000;
-
 /// Ends the run if the program has no such function.
-void* real_function(const char* name);
+inline void* real_function(const char* name) {
+  // By its handle, since Python loads libraries where RTLD_NEXT does not look.
+  static void* const library = dlopen("libcudnn.so.9", RTLD_LAZY | RTLD_NOLOAD);
+  void* const function = library == nullptr ? nullptr : dlsym(library, name);
+  if (function == nullptr) refuse(std::string(name) + " without cuDNN 9");
+  return function;
+}
 
 /// The arguments must have the sizes that the function's own have.
 template <typename... Arguments>
 int call(const char* name, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(real_function(name))(arguments...);
 }
-
-/// cuDNN's descriptor of the card, with which its heuristics work as if one were there. Null if
-/// this release has no such mode.
-Handle card();
-
-// The numbers of cudnn_graph.h.
-inline constexpr int kTypeInt64 = 3;
-inline constexpr int kTypeDescriptor = 15;
 
 }  // namespace peakgate::virtual_gpu::cudnn

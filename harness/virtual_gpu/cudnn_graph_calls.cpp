@@ -4,19 +4,22 @@
 // place of a handle. Only plans are ours, since finalizing one loads its kernels: a plan answers
 // with the workspace of the engine configuration that it was given. A release with no such mode is
 // not asked at all. It then has one engine for every graph, which needs no workspace.
+#include <initializer_list>
 #include <map>
+#include <string>
+#include <utility>
 
 #include "virtual_gpu/cudnn.h"
 #include "virtual_gpu/locked.h"
+#include "virtual_gpu/machine.h"
 
 namespace peakgate::virtual_gpu {
 namespace {
 
 using cudnn::call;
-using cudnn::kTypeDescriptor;
-using cudnn::kTypeInt64;
 
-enum Kind : std::uint8_t { kEngine = 2, kHeuristics = 4, kPlan = 5 };
+// The numbers of cudnn_graph.h.
+enum Kind : std::uint8_t { kEngine = 2, kHeuristics = 4, kPlan = 5, kCard = 38 };
 
 enum Name : std::uint16_t {
   kHeuristicsResults = 202,
@@ -26,9 +29,69 @@ enum Name : std::uint16_t {
   kPlanWorkspace = 402,
   kGraphEngineCount = 802,
   kEngineCard = 1307,
+  kCardAsJson = 2702,
 };
 
 constexpr int kTypeHandle = 0;
+constexpr int kTypeInt64 = 3;
+constexpr int kTypeDescriptor = 15;
+constexpr int kTypeChar = 24;
+
+std::string card_as_json() {
+  const auto attribute = [](int number) { return std::to_string(attribute_of(0, number)); };
+  const auto three_from = [&](int number) {
+    return "[" + attribute(number) + "," + attribute(number + 1) + "," + attribute(number + 2) +
+           "]";
+  };
+  std::string name = machine().name;
+  std::erase_if(name, [](char c) { return c == '"' || c == '\\'; });
+  const std::initializer_list<std::pair<const char*, std::string>> fields = {
+      {"driverVer", std::to_string(kDriverVersion)},
+      {"deviceVer", std::to_string(architecture() * 10)},
+      {"multiProcessorCount", attribute(kMultiprocessors)},
+      {"warpSize", attribute(10)},
+      {"maxSharedMemoryPerBlock", attribute(kSharedPerBlock)},
+      {"maxSharedMemoryPerBlockOptin", attribute(97)},
+      {"reservedSharedMemoryPerBlock", attribute(kReservedSharedPerBlock)},
+      {"maxRegistersPerSM", attribute(82)},
+      {"maxCtasPerSM", attribute(kBlocksPerMultiprocessor)},
+      {"maxThreadsPerBlock", attribute(kThreadsPerBlock)},
+      {"maxThreadsPerSM", attribute(kThreadsPerMultiprocessor)},
+      {"regsPerBlock", attribute(12)},
+      {"maxBlockSize", three_from(2)},
+      {"maxGridSize", three_from(5)},
+      {"pciDeviceId", attribute(34)},
+      {"isTccDriver", attribute(35)},
+      {"supportCoopLaunch", attribute(95)},
+      {"smClockRateKHz", attribute(13)},
+      {"memClockRateKHz", attribute(36)},
+      {"l2CacheSize", attribute(38)},
+      {"deviceName", '"' + name + '"'},
+      {"totalGlobalMem", std::to_string(machine().memory)},
+      {"cudaDeviceId", "0"}};
+  std::string text;
+  for (const auto& [key, value] : fields) {
+    text += (text.empty() ? "{\"" : ",\"") + std::string(key) + "\":" + value;
+  }
+  return text + "}";
+}
+
+Handle describe_card() {
+  const std::string json = card_as_json();
+  Handle made = nullptr;
+  const bool is_made = call("cudnnBackendCreateDescriptor", int{kCard}, &made) == kSuccess &&
+                       call("cudnnBackendSetAttribute", made, int{kCardAsJson}, kTypeChar,
+                            std::ssize(json), json.c_str()) == kSuccess &&
+                       call("cudnnBackendFinalize", made) == kSuccess;
+  return is_made ? made : nullptr;
+}
+
+/// cuDNN's descriptor of the card, with which its heuristics work as if one were there. Null if
+/// this release has no such mode.
+Handle card() {
+  static void* const described = describe_card();
+  return described;
+}
 
 struct Plan {
   Handle configuration = nullptr;
@@ -46,7 +109,7 @@ Plan* plan_of(Handle descriptor) {
   return found == plans->by_handle.end() ? nullptr : &found->second;
 }
 
-bool is_asked() { return cudnn::card() != nullptr; }
+bool is_asked() { return card() != nullptr; }
 
 /// Lists are empty, but for the one engine.
 int answer_unasked(int name, int type, std::int64_t room, std::int64_t* count, void* values) {
@@ -70,10 +133,10 @@ PEAKGATE_CALL cudnnBackendCreateDescriptor(int kind, Handle* made) {
   }
   const int status = call("cudnnBackendCreateDescriptor", kind, made);
   if (status != kSuccess || (kind != kEngine && kind != kHeuristics)) return status;
-  Handle card = cudnn::card();
+  Handle described = card();
   return call("cudnnBackendSetAttribute", *made,
               int{kind == kEngine ? kEngineCard : kHeuristicsCard}, kTypeDescriptor,
-              std::int64_t{1}, &card);
+              std::int64_t{1}, &described);
 }
 
 PEAKGATE_CALL cudnnBackendDestroyDescriptor(Handle descriptor) {
