@@ -97,12 +97,11 @@ void doubt(const Locked<State>& state, Range range) {
 }
 
 Range block_around(const Locked<State>& state, Address address) {
-  if (state->blocks.empty()) return state->store.known_around(address);  // Nobody reports them.
   const auto above = state->blocks.upper_bound(address);
   if (above != state->blocks.begin() && address < std::prev(above)->second) {
     return {std::prev(above)->first, std::prev(above)->second};
   }
-  return state->store.known_around(address);
+  return state->store.known_around(address);  // Nobody has reported its block.
 }
 
 [[gnu::no_sanitize("address")]] void doubt_what_is_on_stack() {
@@ -124,8 +123,6 @@ void answer_made_up_read(void* to, std::size_t bytes) {
 }
 
 }  // namespace
-
-void copy_in(Address to, const void* from, std::size_t bytes) { poke(to, from, bytes, true); }
 
 void copy_out(void* to, Address from, std::size_t bytes) {
   if (!peek(to, from, bytes)) answer_made_up_read(to, bytes);

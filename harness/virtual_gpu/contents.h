@@ -11,7 +11,6 @@ using Address = std::uintptr_t;
 
 namespace contents {
 
-void copy_in(Address to, const void* from, std::size_t bytes);
 void copy_out(void* to, Address from, std::size_t bytes);
 void copy(Address to, Address from, std::size_t bytes);
 void fill(Address to, std::span<const std::byte> pattern, std::size_t bytes);
@@ -19,7 +18,7 @@ void fill(Address to, std::span<const std::byte> pattern, std::size_t bytes);
 /// The range was freed, or written with values that nobody computed.
 void forget(Address start, std::size_t bytes);
 
-/// As copy_out and copy_in, for the stand-in's own use. `peek` tells whether the values are true.
+/// `peek` is copy_out for the stand-in's own use, and tells whether the values are true.
 bool peek(void* to, Address from, std::size_t bytes);
 void poke(Address to, const void* from, std::size_t bytes, bool is_true);
 

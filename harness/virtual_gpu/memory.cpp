@@ -166,7 +166,7 @@ void copy(void* to, const void* from, std::size_t bytes) {
   if (is_to_device && is_from_device) {
     contents::copy(address_of(to), address_of(from), bytes);
   } else if (is_to_device) {
-    contents::copy_in(address_of(to), from, bytes);
+    contents::poke(address_of(to), from, bytes, /*is_true=*/true);
   } else if (is_from_device) {
     contents::copy_out(to, address_of(from), bytes);
   } else {
