@@ -8,15 +8,35 @@
 
 #include <cstddef>
 #include <cstring>
+#include <fstream>
 
 #include "shield/paths.h"
-#include "shield/scripts.h"
 
 namespace peakgate::shield {
 namespace {
 
+// As in the kernel.
+constexpr std::size_t kLongestLine = 256;
+constexpr int kMostInterpreters = 4;
+
 bool is_real_gpu(const Place& place) {
   return place.real.starts_with("/dev/nvidia") || place.real == "/dev/dxg";  // The second is WSL's.
+}
+
+/// The interpreter, and its one argument if it has any. None unless it is a script that may be run.
+std::vector<std::string> first_line_of(const Place& file) {
+  constexpr const char* kBlank = " \t";
+  if (!S_ISREG(file.type) || access(file.real.c_str(), X_OK) != 0) return {};
+  std::string line(kLongestLine, '\0');
+  std::ifstream(file.real).read(line.data(), kLongestLine - 1);
+  if (!line.starts_with("#!")) return {};
+  line.erase(line.find_first_of(std::string_view("\n\0", 2)));
+  line.erase(line.find_last_not_of(kBlank) + 1);
+  line.erase(0, line.find_first_not_of(kBlank, 2));
+  if (line.empty()) return {};
+  const std::size_t gap = line.find_first_of(kBlank);
+  if (gap == std::string::npos) return {line};
+  return {line.substr(0, gap), line.substr(line.find_first_not_of(kBlank, gap))};
 }
 
 }  // namespace
@@ -138,11 +158,21 @@ void Request::working_folder() {
 /// that is in the store. So in those cases the interpreter is started from here.
 void Request::execute() {
   const Place program = target();
-  const Launcher launcher =
-      launcher_of(program, path_, [this](const std::string& path) { return resolve(path, true); });
-  if (launcher.words.empty() || !launcher.is_diverted) return look_at(program);
+  Place started = program;
+  bool is_diverted = program.is_diverted;
+  std::vector<std::string> words;  // In place of the first argument; none if it is no script.
+  for (int count = 0; count < kMostInterpreters; ++count) {
+    const std::vector<std::string> line = first_line_of(started);
+    if (line.empty()) break;
+    if (count == 0) words = {path_};
+    words.insert(words.begin(), line.begin(), line.end());
+    started = resolve(line.front(), true);
+    require_existing(started);
+    is_diverted |= started.is_diverted;
+  }
+  if (words.empty() || !is_diverted) return look_at(program);
   std::string pointers;
-  for (const std::string& word : launcher.words) pointers += bytes_of(reply_.hold(word));
+  for (const std::string& word : words) pointers += bytes_of(reply_.hold(word));
   Word pointer = 0;
   for (Word at = argument(1); at != 0; at += sizeof pointer) {
     tracee_.read(at, &pointer, sizeof pointer);
@@ -150,7 +180,7 @@ void Request::execute() {
     if (at != argument(1)) pointers += bytes_of(pointer);
   }
   call_.arguments[1] = reply_.hold(pointers);
-  call_.arguments[0] = reply_.hold(reply_.real = launcher.real);
+  call_.arguments[0] = reply_.hold(reply_.real = started.real);
 }
 
 void Request::open() {
