@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "shield/overlay.h"
-#include "shield/reply.h"
+#include "shield/tracee.h"
 
 namespace peakgate::shield {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "shield/overlay.h"
-#include "shield/reply.h"
 #include "shield/rules.h"
+#include "shield/tracee.h"
 
 namespace peakgate::shield {
 

@@ -19,12 +19,13 @@ void move_to(Place& place, Place next) {
   place = std::move(next);
 }
 
-}  // namespace
-
+/// The link under /proc for a thread's descriptor, or with AT_FDCWD for its working folder.
 std::string descriptor_link(pid_t thread, int descriptor) {
   return descriptor == AT_FDCWD ? fmt::format("/proc/{}/cwd", thread)
                                 : fmt::format("/proc/{}/fd/{}", thread, descriptor);
 }
+
+}  // namespace
 
 bool is_process_link(const std::string& path) {
   constexpr std::string_view kProc = "/proc/";

@@ -60,9 +60,6 @@ class Resolver {
   mutable std::unordered_set<std::string> known_folders_;
 };
 
-/// The link under /proc for a thread's descriptor, or with AT_FDCWD for its working folder.
-std::string descriptor_link(pid_t thread, int descriptor);
-
 /// Whether a link of that path leads to an open file, whatever its text says.
 bool is_process_link(const std::string& path);
 

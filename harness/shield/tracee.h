@@ -1,4 +1,5 @@
-// A thread of the program that is stopped at a system call: its registers and its memory.
+// A thread of the program that is stopped at a system call: its registers, its memory, and the
+// reply that it is to get.
 #pragma once
 
 #include <sys/types.h>
@@ -6,6 +7,8 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +19,28 @@ using Word = std::uint64_t;
 struct SystemCall {
   long number = 0;
   std::array<Word, 6> arguments{};
+};
+
+/// What is to become of a system call. As it is made, it lets the call go ahead unchanged.
+struct Reply {
+  /// With this, the kernel is not called.
+  std::optional<long> result;
+  /// Otherwise it gets this call, if there is one.
+  std::optional<SystemCall> call;
+  /// Bytes that the call's arguments point to, which are first put into the program at `address`.
+  std::string data;
+  Word address = 0;
+  /// The file that the call was sent to.
+  std::string real;
+  /// Takes the kernel's result, and gives the program's.
+  std::function<long(long)> afterwards;
+
+  /// Adds the bytes and a zero to the data, and returns their address in the program.
+  Word hold(std::string_view bytes) {
+    const Word start = address + data.size();
+    data.append(bytes).append(sizeof(Word) - (bytes.size() % sizeof(Word)), '\0');
+    return start;
+  }
 };
 
 /// Whatever cannot be read or written ends in fail().
