@@ -1,5 +1,5 @@
 # Only the preset `fuzz` can link it, since libFuzzer has its main().
-add_executable(fuzz_readers EXCLUDE_FROM_ALL entry_points.cpp json_mutator.cpp targets.cpp)
+add_executable(fuzz_readers EXCLUDE_FROM_ALL targets.cpp)
 peakgate_target(fuzz_readers)
 target_compile_definitions(fuzz_readers PRIVATE
   PEAKGATE_STORED="${PROJECT_SOURCE_DIR}/harness/tests/stored/first")

@@ -1,7 +1,14 @@
-#include "fuzz/targets.h"
-
+// Each reader of ours, and all that is done with what it has read. A target may throw InputError;
+// any other end is a finding. ci/fuzz runs them under libFuzzer, and PEAKGATE_FUZZ names the one.
+//
+// With PEAKGATE_FUZZ_RECORD, it only prints the seed that stands for that header file.
+#include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <iostream>
+#include <map>
+#include <random>
 
 #include "analysis/nodes.h"
 #include "export/account.h"
@@ -12,6 +19,7 @@
 #include "runner/collect.h"
 #include "storage/baseline_file.h"
 #include "storage/card_file.h"
+#include "storage/json_text.h"
 #include "storage/recording_file.h"
 #include "storage/result_file.h"
 #include "storage/suite.h"
@@ -65,8 +73,7 @@ struct [[gnu::packed]] Patch {
   char value;
 };
 
-}  // namespace
-
+/// The input for read_record that stands for a real record.
 std::string seed_from_record(const fs::path& header_file) {
   std::string header(sizeof(record::Header), '\0');
   std::ifstream(header_file, std::ios::binary).read(header.data(), std::ssize(header));
@@ -160,6 +167,97 @@ void read_sizes(std::string_view input) {
   attempt([&] { return parse_count(input, kMostSteps) - 1; });
   attempt([&] { return parse_duration(input).count() - 1; });
   attempt([&] { return Tolerance{.share = parse_share(input)}.allowance(INT64_MAX); });
+}
+
+void gather(Json& value, std::vector<Json*>& all) {  // NOLINT(misc-no-recursion)
+  all.push_back(&value);
+  if (!value.is_structured()) return;
+  for (Json& item : value) gather(item, all);
+}
+
+const Json& awkward_values() {
+  static const Json values =
+      Json::parse(R"([null, true, false, 0, 1, -1, 0.5, 1e-300, 1e300, 2147483647,
+      9007199254740992, -9007199254740992, 4611686018427387904, 9223372036854775807, -9223372036854775808,
+      18446744073709551615, [], {}, "", "cpu", "heap", "rss", "sim:0", "cuda:1", "cuda:1/reserved",
+      "setup", "train", "between_steps", "main", "helper", "leak", "accumulation", "spike", "\u001b",
+      {"job": "", "world_size": 2, "measured": [0]}])");
+  return values;
+}
+
+/// Changes one value of a JSON text, since most changes of bytes do not get past the parser.
+/// Empty if it is not JSON.
+std::string mutate_json(std::string_view text, unsigned seed) {
+  Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (document.is_discarded()) return "";
+  std::minstd_rand random(seed);
+  std::vector<Json*> all;
+  gather(document, all);
+  const Json other = *all[random() % all.size()];
+  const Json& awkward = awkward_values()[random() % awkward_values().size()];
+  Json& value = *all[random() % all.size()];
+  if (!value.is_structured() || value.empty() || random() % 4 == 0) {
+    value = random() % 4 == 0 ? other : awkward;
+  } else {
+    const auto item =
+        std::next(value.begin(), static_cast<std::ptrdiff_t>(random() % value.size()));
+    Json copy = *item;
+    const bool erases = random() % 2 == 0;
+    if (erases) value.erase(item);
+    if (value.is_object() && awkward.is_string()) {
+      value[awkward.get<std::string>()] = std::move(copy);
+    } else if (value.is_array() && !erases) {
+      value.push_back(std::move(copy));
+    }
+  }
+  return document.dump();
+}
+
+void (*target)(std::string_view) = nullptr;
+
+std::string_view text_of(const std::uint8_t* data, std::size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+}  // namespace
+
+// What libFuzzer calls.
+extern "C" {
+
+std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+
+int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  if (const char* record = std::getenv("PEAKGATE_FUZZ_RECORD")) {
+    std::cout << seed_from_record(record) << std::flush;
+    std::exit(0);
+  }
+  const std::map<std::string, decltype(target)> targets{
+      {"record", read_record},       {"baseline", read_baseline}, {"result", read_result},
+      {"recording", read_recording}, {"suite", read_suite},       {"card", read_card},
+      {"sizes", read_sizes}};
+  const char* name = std::getenv("PEAKGATE_FUZZ");
+  target = targets.at(name == nullptr ? "" : name);
+  return 0;
+}
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    target(text_of(data, size));
+  } catch (const InputError&) {
+    return 0;  // A clear refusal is right.
+  }
+  return 0;
+}
+
+std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
+                                    unsigned seed) {
+  const bool takes_json =
+      target == read_baseline || target == read_result || target == read_recording;
+  const std::string text =
+      takes_json && seed % 8 != 0 ? mutate_json(text_of(data, size), seed) : "";
+  if (text.empty() || text.size() > room) return LLVMFuzzerMutate(data, size, room);
+  return text.copy(reinterpret_cast<char*>(data), room);
+}
 }
 
 }  // namespace peakgate::fuzz
