@@ -13,8 +13,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Callable
 
+from .measures import bytes_in
 from .rows import Programs
-from .running import bytes_in
 
 GOAL_RECORD_BYTES = 20_000_000
 MIB = 1 << 20
