@@ -3,7 +3,7 @@
 import pytest
 from holder_search import UNHELD, Blocks, by_path, collector_off  # noqa: F401
 
-from peakgate.attach.holders.profiler import is_profiling_without_end
+from peakgate.attach.holders.owners import is_profiling_without_end
 
 torch = pytest.importorskip("torch")
 

@@ -5,19 +5,18 @@ from __future__ import annotations
 import contextlib
 import opcode
 import sys
-from types import FrameType
 from typing import Any
 
+from .observe import programs_frame
 from .progress import Progress
 
 FOR_ITER = opcode.opmap["FOR_ITER"]
 
 
 class EarlyValidation:
-    def __init__(self, progress: Progress, package: str) -> None:
+    def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._probe = progress.probe
-        self._package = package
         self._has_asked = False
         self._schedule: tuple[Any, ...] = ()  # Lightning's own.
         self._steps = 0
@@ -76,11 +75,7 @@ class EarlyValidation:
 
     def _expects_an_end(self) -> bool:
         """A bare `next` would crash on it."""
-        frame: FrameType | None = sys._getframe()
-        while frame is not None and frame.f_code.co_filename.startswith(self._package):
-            frame = frame.f_back
-        if frame is None:
-            return False
+        frame = programs_frame(sys._getframe())
         code = frame.f_code
         return code.co_code[frame.f_lasti] == FOR_ITER or code.co_filename.endswith(
             "accelerate/data_loader.py"

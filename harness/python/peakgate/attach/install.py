@@ -65,7 +65,7 @@ def install(probe: Probe, package: str, load: Callable[[str], Any]) -> None:
     if "PEAKGATE_VIRTUAL_GPU" in os.environ and "PEAKGATE_NO_VALUES" not in os.environ:
         load("values").watch_values(observer, probe, load)
     if "PEAKGATE_TRIAL" in os.environ:
-        early = load("early_validation").EarlyValidation(progress, package)
+        early = load("early_validation").EarlyValidation(progress)
         loaders.before_training_batch.append(early.end_pass)
         lightning.after_hook.append(early.ask_lightning)
         hugging_face.after_hook.append(early.ask_hugging_face)

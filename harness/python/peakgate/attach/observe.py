@@ -6,13 +6,14 @@ import functools
 import operator
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, Callable, NamedTuple, Sequence
 
 from .probe import Probe
 
 # functools.wraps copies this, so it also shows through any wrapper that is put around ours.
 MARKER = "_peakgate_observed"
+_HOOKS = __file__.rpartition("/")[0] + "/"
 
 
 class Return(NamedTuple):
@@ -68,6 +69,17 @@ def guarded(probe: Probe, hook: Callable[..., None], *arguments: Any) -> None:
         hook(*arguments)
     except Exception as error:
         probe.note("failure", f"{hook.__qualname__}: {error!a}")
+
+
+def is_hooks(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_HOOKS)
+
+
+def programs_frame(frame: FrameType) -> FrameType:
+    """The frame itself, or the nearest caller that is not a hook."""
+    while frame.f_back is not None and is_hooks(frame):
+        frame = frame.f_back
+    return frame
 
 
 class Observer:

@@ -6,9 +6,10 @@ object or its class. Tables in this package are therefore keyed by id.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from types import GetSetDescriptorType, MemberDescriptorType
-from typing import Any
+from typing import Any, NoReturn
 
 _TYPE = vars(type)
 
@@ -69,3 +70,22 @@ def slots(cls: type) -> list[tuple[str, Any]]:
         for name, field in class_dict(base).items()
         if type(field) is MemberDescriptorType and type(name) is str
     ]
+
+
+class Refused(Exception):
+    """The call needed Python code to run."""
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise Refused
+
+
+def fenced(function: Callable[[Any], Any], argument: object) -> Any:
+    """Calls a C function. Any Python function it reaches raises before its first instruction."""
+    previous = sys.gettrace()
+    sys.settrace(_refuse)
+    try:
+        # A plain call would go untraced if the search began in a trace or profile function.
+        return sys.call_tracing(function, (argument,))
+    finally:
+        sys.settrace(previous)

@@ -11,12 +11,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .own_frames import programs_frame
-
-if TYPE_CHECKING:
-    from ..observe import Observer, Return
+from ..observe import Observer, Return, programs_frame
 
 
 class LastCall:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .classes import class_dict, class_name, native_field, read_field, type_field
-from .fence import Refused, fenced
+from .classes import Refused, class_dict, class_name, fenced, native_field, read_field, type_field
 from .tensors import loaded
 
 # These keep tensors in C++ members that Python cannot see.

@@ -1,4 +1,7 @@
-"""Tells which objects may own native memory: those of extension types, and those with `__del__`."""
+"""Tells which objects may own native memory.
+
+They are those of extension types, those with `__del__`, and a running profiler.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,19 @@ import builtins
 import sys
 import types
 import weakref
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import layout
 from .classes import attributes, class_dict, class_name, is_a, module_name, slots, type_field
 from .contents import Contents
+from .paths import Paths
+from .places import Origin, Place
 from .roots import is_standard_library
+from .tally import Share
+from .tensors import loaded
+from .walk import Walk
 
 # These point to nothing but objects and buffers that the walk finds by itself.
 _INTERPRETERS_TYPES = frozenset(
@@ -20,6 +30,8 @@ _INTERPRETERS_TYPES = frozenset(
     if is_a(cls, type) and class_name(cls) != "PyCapsule"
 )
 _PACKAGES_WITHOUT_HANDLES = ("numpy", "torch")
+
+_FEWEST_HANDLES = 8  # Smaller numbers divide each other by chance.
 
 
 class Kind(NamedTuple):
@@ -86,3 +98,50 @@ def _may_make_handles(cls: type) -> bool:
     file = attributes(sys.modules.get(module)).get("__file__")
     is_installed = type(file) is str and not is_standard_library(file)
     return is_installed and package not in _PACKAGES_WITHOUT_HANDLES
+
+
+def share_of_handles(
+    walk: Walk, paths: Paths, owners: Owners, positions: range, blocks: dict[int, int]
+) -> Share | None:
+    """Relates native blocks to objects that only have a number for them, as those of HDF5 do.
+
+    No pointer leads from such a handle to its memory. The evidence is that the program keeps a
+    collection of them, and that there are so many blocks of one size for each. All the blocks go to
+    the collection that accounts for the most, if that is a quarter.
+    """
+    names = {
+        position: kind.name
+        for position in positions
+        if (kind := owners.kind(walk.objects[position])) and kind.may_be_handle
+    }
+    paths.resolve(names)
+    groups: defaultdict[tuple[Place, str], set[int]] = defaultdict(set)
+    for position, name in names.items():
+        if paths.places[position].origin is Origin.USER:
+            groups[paths.places[position], name].add(id(walk.objects[position]))
+
+    sizes, total = Counter(blocks.values()), sum(blocks.values())
+    best, most = None, total // 4
+    for (place, name), handles in groups.items():
+        if len(handles) >= _FEWEST_HANDLES and (size := _bytes_in_step(len(handles), sizes)) > most:
+            best, most = Share(place, len(handles), total, is_guess=True, native_type=name), size
+    return best
+
+
+def _bytes_in_step(handles: int, sizes: Counter[int]) -> int:
+    """The newest handle may not be in the collection yet, and the first one's blocks may be old."""
+    return sum(
+        size * count
+        for size, count in sizes.items()
+        if any(count % (handles + spare) == 0 for spare in (-1, 0, 1))
+    )
+
+
+def is_profiling_without_end(objects: Iterable[object]) -> bool:
+    """Whether a profiler records this thread, and none among `objects` has a schedule."""
+    if not any(is_enabled() for is_enabled in loaded("torch._C._autograd", "_profiler_enabled")):
+        return False
+    profilers = loaded("torch.profiler", "profile")
+    return not any(
+        is_a(obj, profilers) and attributes(obj).get("record_steps") is True for obj in objects
+    )

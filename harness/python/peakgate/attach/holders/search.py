@@ -2,31 +2,59 @@
 
 from __future__ import annotations
 
+import gc
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from types import FrameType
 from typing import Any
 
 from .budget import Budget, Exhausted
 from .classes import class_name, is_a
-from .containers import revisit_containers
 from .contents import Contents
-from .cycle_names import name_cycle
-from .exit_handlers import exit_handler_roots
 from .graphs import Graphs
-from .handles import share_of_handles
-from .owners import Owners
+from .owners import Owners, is_profiling_without_end, share_of_handles
 from .paths import Paths
-from .phrases import merge_alike, native_holder, python_holder
 from .places import Origin, Place
 from .pointers import Pointers
-from .profiler import is_profiling_without_end
-from .result import Search
-from .roots import Roots
+from .result import Search, merge_alike, native_holder, python_holder
+from .roots import Roots, exit_handler_roots
 from .steps import Steps
 from .tally import Share, blame_opaque_graph, spread_unseen, tally
-from .unreached import cycles, held_from_outside
-from .walk import Walk
+from .tensors import Torch
+from .unreached import cycles, held_from_outside, name_cycle
+from .walk import Walk, revisit_containers
+
+
+def find_holders(
+    blocks: Mapping[int, int],
+    *,
+    is_heap: bool,
+    block_bytes: Callable[[int], int],
+    frames: Sequence[FrameType],
+    is_own: Callable[[str], bool],
+    seconds: float,
+    memory: int,
+) -> Search:
+    """Says who holds `blocks`, a map from start address to bytes, without running the user's code.
+
+    The blocks are tensor storages or, with `is_heap`, (a sample of) malloc and Python object
+    blocks. `block_bytes` gives the size of any live heap block of the program's by its start, and 0
+    for other addresses. `frames` has the innermost frame of each thread. Files for which `is_own`
+    is true supply no roots. `seconds` and `memory` (bytes) bound the search.
+
+    Meant for a process that is thrown away afterwards. The collector is left switched off, because
+    the search's own allocations would provoke it into running finalizers.
+    """
+    gc.disable()
+    budget = Budget(seconds, memory)
+    tracked = gc.get_objects()  # Taken first, so that it has none of the search's own objects.
+    torch = Torch()
+    with warnings.catch_warnings(), torch.without_overrides():
+        warnings.simplefilter("ignore")
+        contents = Contents(dict(blocks), is_heap, block_bytes, torch)
+        return Searcher(contents, Roots(frames, is_own), budget).run(tracked)
 
 
 class Searcher:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-from .classes import attributes, class_dict, is_a, type_field
-from .fence import fenced
+from .classes import attributes, class_dict, fenced, is_a, type_field
 
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("_indices", "_values"),

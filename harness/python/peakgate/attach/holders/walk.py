@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import gc
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .budget import Budget
+from .classes import is_a
 from .contents import Contents, Match
 from .places import Place
 
 _LEAF_TYPES = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
 _BATCH = 4096  # References followed between looks at the budget.
+
+# The limits of revisit_containers.
+_CONTAINERS = 8
+_NEWEST_ITEMS = 1000
+_MAX_DEPTH = 8
+_MAX_OBJECTS = 50_000
 
 
 class Hit(NamedTuple):
@@ -129,3 +137,36 @@ class Walk:
                 page[offset] = 1
                 self.objects.append(child)
                 self.parents.append(parent)
+
+
+def revisit_containers(walk: Walk, first: int) -> None:
+    """Finds the items of a growing container that the walk first came to by a shorter path.
+
+    A loop variable holds the newest item too, and would otherwise be reported as a holder of its
+    own. Only what the walk has found from position `first` on is considered.
+    """
+    height: dict[int, int] = {}  # From a position on a trail down to a find.
+    fruitful_children: Counter[int] = Counter()
+    for found in (*(hit.position for hit in walk.hits), *walk.graph_owners):
+        if found < first:
+            continue
+        walk.budget.check()
+        for distance, position in enumerate(walk.trail(found)):
+            if position in height:
+                break
+            height[position] = distance
+            fruitful_children[walk.parents[position]] += 1
+
+    containers = [
+        position
+        for position, _ in fruitful_children.most_common()
+        if position >= 0 and is_a(walk.objects[position], (list, dict, deque, set))
+    ]
+    for container in containers[:_CONTAINERS]:
+        known = {id(walk.objects[child]) for child in height if walk.parents[child] == container}
+        obj = walk.objects[container]
+        # A list shows the collector its items last to first.
+        items = gc.get_referents(obj)
+        newest = items[:_NEWEST_ITEMS] if is_a(obj, list) else items[-_NEWEST_ITEMS:]
+        others = [item for item in newest if id(item) not in known]
+        walk.revisit(container, others, min(height[container], _MAX_DEPTH), _MAX_OBJECTS)
