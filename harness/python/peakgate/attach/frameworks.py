@@ -23,9 +23,8 @@ class Loop:
         self._source = source
         self._is_fitting = False
         self.optimizer_has_stepped = False
-        self.after_hook: list[
-            Callable[[tuple[Any, ...]], None]
-        ] = []  # With the dispatcher's arguments.
+        # They get the dispatcher's arguments.
+        self.after_hook: list[Callable[[tuple[Any, ...]], None]] = []
 
     def begin_fit(self) -> None:
         self._is_fitting = self._progress.is_in_framework = True

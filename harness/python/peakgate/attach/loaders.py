@@ -1,15 +1,19 @@
-"""Watches DataLoaders' iterators: their passes, their workers, and their batches' shared memory."""
+"""Watches DataLoaders' iterators: their passes, their workers, and their batches' memory."""
 
 from __future__ import annotations
 
+import itertools
+import threading
 import weakref
 from typing import Any, Callable
 
 from .facts import describe_batch
 from .observe import Observer, Return
 from .passes import Pass, Passes
-from .pinned_batches import PinnedBatches
+from .probe import Probe
 from .progress import Progress
+
+MOST_WAITING = 1024  # A pass that is broken off never asks for its last tickets.
 
 
 class Reader:
@@ -130,3 +134,45 @@ class Loaders:
         if reader is not None and not reader.has_trained:
             reader.has_trained = True
             self._probe.note("trained on", str(reader.number))
+
+
+class PinnedBatches:
+    """Gives a ticket to each batch that is pinned ahead, as harness/probe/device/pinned.h needs."""
+
+    def __init__(self, observer: Observer, probe: Probe) -> None:
+        self._observer = observer
+        self._probe = probe
+        self._numbers = itertools.count(1)
+        self._tickets: dict[int, int] = {}  # By the batch's id.
+        self._thread = threading.local()  # A pinning thread's `depth` and `ticket`.
+        observer.when_imported("torch.utils.data._utils.pin_memory", self._watch)
+
+    def ticket_of(self, batch: object) -> int:
+        """0 for one that was not pinned ahead."""
+        return self._tickets.pop(id(batch), 0)
+
+    def _watch(self, module: Any) -> None:
+        self._observer.watch(module, "_pin_memory_loop", self._before_loop)
+        self._observer.watch(module, "pin_memory", self._before_pinning, self._after_pinning)
+
+    def _before_loop(self, _arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        self._thread.depth = 0
+
+    def _before_pinning(self, _arguments: tuple[Any, ...], _keywords: dict[str, Any]) -> None:
+        thread = self._thread
+        if not hasattr(thread, "depth"):
+            return
+        thread.depth += 1  # It calls itself for each part of a batch.
+        if thread.depth == 1:
+            thread.ticket = next(self._numbers)
+            self._probe.hold_pinned(thread.ticket)
+
+    def _after_pinning(self, call: Return) -> None:
+        thread = self._thread
+        if not hasattr(thread, "depth"):
+            return
+        thread.depth -= 1
+        if thread.depth == 0:
+            if len(self._tickets) >= MOST_WAITING:
+                self._tickets.clear()
+            self._tickets[id(call.value)] = thread.ticket

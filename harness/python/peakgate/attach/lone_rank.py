@@ -38,9 +38,8 @@ def stand_alone(observer: Observer, probe: Probe) -> None:
             import_module("torch.testing._internal.distributed.fake_pg")
             stores.append(lone_store(groups.Store))
             given.update(init_method=None, store=stores[-1], rank=rank, world_size=size)
-            given.pop(
-                "device_id", None
-            )  # Groups would be split from this one, by asking all ranks.
+            # Groups would be split from this one, by asking all ranks.
+            given.pop("device_id", None)
             probe.note("joined alone", "")
 
         def choose_backend(given: dict[str, Any]) -> None:

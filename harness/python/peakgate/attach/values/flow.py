@@ -14,8 +14,7 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from . import taints
-from .callees import calls_of, functions_named, is_bound, parameters_at
-from .sources import COMPREHENSIONS, FUNCTIONS, Source, Sources, is_read, name_of
+from .sources import COMPREHENSIONS, FUNCTIONS, Source, Sources, is_read, name_of, parameters_at
 from .taints import BOOL, FLOAT, INTEGER, INTEGERS, Taint
 
 BRANCH, SIZE = "a branch", "a size"
@@ -190,7 +189,7 @@ class Flow:
 
     def _change_argument(self, function: Any, name: str, taint: Taint) -> None:
         here = self._source
-        for source, call in calls_of(self._sources, function, self._source):
+        for source, call in self._sources.calls_of(function, self._source):
             given = [*enumerate(call.args), *((word.arg, word.value) for word in call.keywords)]
             for place, argument in given:
                 if any(one.arg == name for one in parameters_at(function, call, place)):
@@ -203,7 +202,7 @@ class Flow:
         if function is self._running and not isinstance(self._source.parents[node], ast.Yield):
             self.returned.add(taint)
             return
-        for source, call in calls_of(self._sources, function, self._source):
+        for source, call in self._sources.calls_of(function, self._source):
             self.add(call, taint, source)
         if any("property" in name_of(one) for one in getattr(function, "decorator_list", ())):
             self._bind_attribute(function.name, taint)
@@ -241,22 +240,20 @@ class Flow:
     def _may_leave_program(self, call: ast.Call) -> bool:
         """An object that is called is taken for the program's own, if it defines any such."""
         here = self._source
-        is_own = isinstance(call.func, ast.Name) and functions_named(
-            self._sources, "__call__", here
-        )
+        is_own = isinstance(call.func, ast.Name) and self._sources.functions_named("__call__", here)
         return not here.is_library and not is_own
 
     def _enter(self, call: ast.Call, name: str, place: int | str | None, taint: Taint) -> bool:
         """Follows it into each function that the call may mean. False if it may mean another."""
         here = self._source
-        callees = functions_named(self._sources, name, here)
+        callees = self._sources.functions_named(name, here)
         is_certain = bool(callees) and name not in taints.ADDERS | taints.MERGERS
-        if not callees and is_bound(self._sources, name, here):
+        if not callees and self._sources.is_bound(name, here):
             if name[:1].isupper():  # A named tuple or a data class.
                 self.add(call, taint.inside(place if isinstance(place, str) else None))
                 return True
             for method in ("__call__", "forward"):  # It is an object that is called.
-                callees += functions_named(self._sources, method, here)
+                callees += self._sources.functions_named(method, here)
         for self._source, function in callees:
             for parameter in parameters_at(function, call, place):
                 is_gathered = parameter in (function.args.vararg, function.args.kwarg)

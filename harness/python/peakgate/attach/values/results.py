@@ -95,10 +95,8 @@ def compute_rows(arguments: Arguments) -> Computed | None:
     schema = arguments.schema
     if schema.name not in PICKERS or schema.written or arguments.get("dim"):
         return None
-    source, (index, *others) = (
-        arguments.first(),
-        arguments.get("indices") or [arguments.get("index")],
-    )
+    source = arguments.first()
+    index, *others = arguments.get("indices") or [arguments.get("index")]
     if others or index is None or index.dtype not in (torch.int32, torch.int64):
         return None
     knowledge = device.knowledge_of(source)
