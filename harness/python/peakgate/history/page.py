@@ -5,9 +5,8 @@ from __future__ import annotations
 import base64
 from pathlib import Path
 
-from peakgate.history.analysis import History
+from peakgate.history.analysis import History, Subject
 from peakgate.history.phrases import Phrases, kind_label
-from peakgate.history.series import Subject
 from peakgate.history.summary import NOTHING_FOUND
 from peakgate.support.pages import render
 from peakgate.support.pools import TABLE, family_of, meanings

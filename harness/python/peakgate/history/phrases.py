@@ -7,10 +7,9 @@ import shlex
 from dataclasses import dataclass
 from typing import Callable
 
-from peakgate.history.findings import Finding
+from peakgate.history.analysis import Finding, Subject
 from peakgate.history.night import Failure, Night
 from peakgate.history.repository import Commit
-from peakgate.history.series import Subject
 from peakgate.support.pools import VIRTUAL_PREFIX, is_above_start, is_count, is_estimate
 from peakgate.support.text import brief, count_of, format_size
 

@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from peakgate.history.findings import Finding
+from peakgate.history.analysis import Finding, Series, Subject
 from peakgate.history.phrases import night_label, share_or_size
-from peakgate.history.series import Series, Subject
 from peakgate.plots.saving import own_settings, to_png
 from peakgate.plots.style import ALARM, ALLOWANCE, BASELINE, Unit
 from peakgate.support import pools

@@ -7,11 +7,9 @@ from typing import Iterator
 
 import msgspec
 
-from peakgate.history.analysis import History
-from peakgate.history.findings import Finding
+from peakgate.history.analysis import Finding, History, Subject
 from peakgate.history.night import Night
 from peakgate.history.phrases import Phrases, kind_label
-from peakgate.history.series import Subject
 from peakgate.support.text import brief, code_span, count_of
 
 FINDINGS_FORMAT = 1
