@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from peakgate.support.arguments import Parser
 from peakgate.support.errors import InputError
+from peakgate.support.terminal import Parser
 
 USAGE = "%(prog)s GOOD BAD [options] (NAME... | --name NAME -- COMMAND...)"
 DESCRIPTION = "Find the first commit that fails the gate, in a work tree of its own."

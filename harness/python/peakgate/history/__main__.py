@@ -16,10 +16,9 @@ from peakgate.history.night import Night
 from peakgate.history.repository import known_commits
 from peakgate.history.results import read_night, result_files
 from peakgate.history.store import Store
-from peakgate.support.arguments import Parser
 from peakgate.support.errors import InputError, writing
 from peakgate.support.files import write_atomically
-from peakgate.support.terminal import complain, say
+from peakgate.support.terminal import Parser, complain, say
 from peakgate.support.text import count_of
 from peakgate.support.turns import turn_at
 

@@ -9,7 +9,6 @@ from matplotlib.patches import Patch
 
 from peakgate.plots import panels, style, timeline
 from peakgate.plots.axes import Panel
-from peakgate.plots.forecast import draw_forecast
 from peakgate.plots.points import epoch_peaks, limits_of, points_of
 from peakgate.plots.sheets import Column, Sheet
 from peakgate.plots.style import Pen, Unit
@@ -111,7 +110,7 @@ def draw_forecast_row(row: list[Panel], columns: list[tuple[Column, Pen]]) -> No
     unit = Unit.fitting(highest)
     for axes, (column, pen) in zip(row, columns):
         axes.set_ylim(0, 1.45 * highest / unit.size)
-        draw_forecast(axes, column, pen, unit)
+        panels.draw_forecast(axes, column, pen, unit)
     row[0].set_ylabel(f"FORECAST\n{unit.name}")
 
 

@@ -15,12 +15,11 @@ from peakgate.report.epochs import epochs_csv
 from peakgate.report.junit import junit_xml
 from peakgate.report.markdown import summary_markdown
 from peakgate.report.page import PAGE_NAME, PAGE_SIGNATURE
-from peakgate.support.arguments import Parser
 from peakgate.support.errors import InputError, writing
 from peakgate.support.files import is_folder, remove_if_signed, write_atomically
 from peakgate.support.result import Results
 from peakgate.support.result_file import read_results
-from peakgate.support.terminal import complain, say, write
+from peakgate.support.terminal import Parser, complain, say, write
 from peakgate.support.text import shown_path
 from peakgate.support.turns import turn_at
 

@@ -1,16 +1,51 @@
-"""Writes to the standard streams, which may be closed, full, or have lost their reader."""
+"""What the verbs share at the terminal: their arguments, and the standard streams.
+
+A stream may be closed, full, or have lost its reader.
+"""
 
 from __future__ import annotations
 
+import argparse
 import os
 import re
 import sys
-from typing import TextIO
+from typing import NoReturn, TextIO
 
 from peakgate.support.errors import InputError
 from peakgate.support.text import brief
 
+HELP_WIDTH = 100
+
 LONGEST_LINE = 8000
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises InputError for bad arguments. Its description and epilog are shown as written."""
+
+    def __init__(
+        self,
+        verb: str,
+        description: str,
+        epilog: str,
+        usage: str | None = None,
+        *,
+        add_help: bool = True,
+    ) -> None:
+        super().__init__(
+            prog=f"peakgate {verb}",
+            usage=usage,
+            description=description,
+            epilog=epilog,
+            # To find the terminal's width, argparse would import shutil at every start.
+            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(
+                prog, width=HELP_WIDTH
+            ),
+            allow_abbrev=False,
+            add_help=add_help,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see --help")
 
 
 def write(stream: TextIO | None, content: bytes) -> None:
