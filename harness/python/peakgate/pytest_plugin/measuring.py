@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import gc
+import inspect
 import sys
 import warnings
 from contextlib import ExitStack, closing
-from typing import Callable, Iterator
+from typing import Callable, Iterator, NamedTuple, TypeVar
 
 import pytest
 
-from . import CHILD, has_probe
-from .markers import Limit, NoGrowth, growth_checks_of, limits_of
-from .watch import GROWTH, HEAP, PEAK, TENSORS, Figures, NotMeasuredError, Watch
+from . import BASELINE, CHILD, LIMIT, NO_GROWTH, has_probe, marker_names
+from .watch import GROWTH, HEAP, PEAK, TENSORS, Figures, NotMeasuredError, Watch, read_size
+
+Check = TypeVar("Check")
+
+
+class Limit(NamedTuple):
+    size: int
+    pool: str | None
+
+
+class NoGrowth(NamedTuple):
+    repetitions: int
+    pool: str | None
+    allow: int | None
 
 
 def run_measured(item: pytest.Item, run_test: Callable[[], None]) -> None:
@@ -29,7 +42,7 @@ def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
         raise NotMeasuredError(
             f"the probe did not attach to {sys.executable}; try `peakgate doctor`"
         )
-    limits, growth_checks = limits_of(item), growth_checks_of(item)
+    limits, growth_checks = _read(item, LIMIT, _limit), _read(item, NO_GROWTH, _no_growth)
     child = item.config.pluginmanager.get_plugin(CHILD)
     repetitions = growth_checks[0].repetitions if growth_checks else 1
     # Earlier garbage that was collected during the test would hide as much of its peak.
@@ -62,6 +75,38 @@ def _faults_of(item: pytest.Item, run_test: Callable[[], None]) -> list[str]:
         if child:
             child.has_measured = True
         return [*_over_limits(limits, peaks), *_growing(growth_checks, growth)]
+
+
+def _limit(size: object, pool: object = None) -> Limit:
+    return Limit(read_size(size), _pool(pool))
+
+
+def _no_growth(repetitions: object = 10, pool: object = None, allow: object = None) -> NoGrowth:
+    if not isinstance(repetitions, int) or repetitions < 2:
+        raise ValueError(f"repetitions must be a whole number of at least 2, not {repetitions!r}")
+    return NoGrowth(repetitions, _pool(pool), None if allow is None else read_size(allow))
+
+
+def _pool(pool: object) -> str | None:
+    if pool is None or (isinstance(pool, str) and pool.isprintable()):
+        return pool
+    raise ValueError(f"pool must be a name such as 'cpu', 'heap' or 'cuda:0', not {pool!r}")
+
+
+def _read(item: pytest.Item, name: str, make: Callable[..., Check]) -> list[Check]:
+    """What the test's markers of that name ask for, the nearest first."""
+    for unknown in marker_names(item) - {LIMIT, NO_GROWTH}:
+        pytest.fail(
+            f"unknown marker {unknown}; use {LIMIT}, {NO_GROWTH}, or the fixture {BASELINE}",
+            pytrace=False,
+        )
+    signature = inspect.signature(make)
+    try:
+        calls = [signature.bind(*mark.args, **mark.kwargs) for mark in item.iter_markers(name)]
+        return [make(**call.arguments) for call in calls]
+    except (TypeError, ValueError) as error:
+        problem = f"{name}({', '.join(signature.parameters)}): {error}"
+    pytest.fail(problem, pytrace=False)
 
 
 def _drop_garbage() -> None:
