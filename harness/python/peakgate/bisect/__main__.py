@@ -129,7 +129,7 @@ def bisect(options: Options) -> int:
     mark = os.environ.get("PEAKGATE_TEMPORARY_MARK", "")  # By it the keeper knows what to remove.
     with tempfile.TemporaryDirectory(prefix=f"peakgate-{mark}bisect-") as name:
         scratch = Path(name).resolve()
-        with temporary_worktree(user, scratch / "tree", good, options.links) as worktree:
+        with temporary_worktree(user, scratch / "tree", good, options.link) as worktree:
             judge = Judge(options, worktree, scratch, has_runner=has_runner)
             verify_ends(judge, good, bad)
             answer = find(judge, good, bad)

@@ -7,18 +7,52 @@ import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import Iterator
 
 from peakgate.bisect.options import Options
 from peakgate.bisect.processes import callers_environment, started
-from peakgate.bisect.suites import SUITE_NAME, PinnedSuite, candidates
 from peakgate.bisect.trial import Trial, read_trial
 from peakgate.bisect.worktree import Worktree
 from peakgate.support.errors import InputError
 from peakgate.support.result_file import RESULT_NAME
 from peakgate.support.terminal import say_aside
 
+SUITE_NAME = "peakgate.toml"
+COPY_NAME = ".peakgate-bisect.toml"
+
 SCENARIO_RUNNER = "scripts/peakgate"
 LOG_TAIL_LINES, LOG_TAIL_BYTES = 15, 1 << 14
+
+
+class PinnedSuite:
+    """The one suite file that every commit is held to, since a commit may have changed its own.
+
+    It is a copy in the work tree, where the original would be: a command's folder is found from it.
+    """
+
+    def __init__(self, original: Path, folder: Path) -> None:
+        self._content = original.read_bytes()
+        self.path = folder / COPY_NAME
+
+    def put_in_place(self) -> None:
+        """At each commit, since a build may clean the work tree."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_bytes(self._content)
+
+
+def candidate_suites(options: Options, worktree: Worktree) -> Iterator[PinnedSuite]:
+    """With GOOD checked out: that of --suite, or else GOOD's own and then the caller's."""
+    if options.suite:
+        inside = worktree.inside(Path(os.path.realpath(options.suite.parent)))
+        if inside is not None:
+            yield PinnedSuite(options.suite, worktree.root / inside)
+        return
+    here = worktree.folder.relative_to(worktree.root)
+    for root in (worktree.root, worktree.user.folder):
+        for folder in (here, *here.parents):
+            if (root / folder / SUITE_NAME).is_file():
+                yield PinnedSuite(root / folder / SUITE_NAME, worktree.root / folder)
+                break
 
 
 class Judge:
@@ -73,7 +107,7 @@ class Judge:
         return [f"| {line}" for line in lines[-LOG_TAIL_LINES:]]
 
     def _suite_with_names(self, good: str) -> PinnedSuite:
-        for suite in candidates(self.options, self.worktree):
+        for suite in candidate_suites(self.options, self.worktree):
             suite.put_in_place()
             listing = [self._program, "list", "--suite", str(suite.path), *self.options.names]
             if self._run(listing, good) == 0:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import argparse
 from pathlib import Path
 
 from peakgate.support.errors import InputError
@@ -32,15 +32,16 @@ PASSED_ON = {
 }
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(argparse.Namespace):
+    """What parse_options makes of the command line."""
+
     good: str
     bad: str
     names: list[str]  # Of the suite's commands or scenarios.
     command: list[str]  # Empty if there are names.
     gate_arguments: list[str]  # For both update and check.
     build: str | None
-    links: list[str]
+    link: list[str]
     baselines: Path | None
     suite: Path | None
     out: Path | None
@@ -89,7 +90,7 @@ def parse_options(words: list[str]) -> Options:
     split = words.index("--") if "--" in words else len(words)
     command = words[split + 1 :]
     parser = make_parser()
-    given = parser.parse_intermixed_args(words[:split])
+    given = parser.parse_intermixed_args(words[:split], Options())
     names = [] if command else [*given.names, *filter(None, [given.name])]
     if not (names or (command and given.name and not given.names)):
         parser.error(
@@ -103,15 +104,6 @@ def parse_options(words: list[str]) -> Options:
     arguments += [f"{option}={value}" for option in PASSED_ON for value in vars(given)[option]]
     if given.virtual_gpu is not None:
         arguments.append(f"--virtual-gpu={given.virtual_gpu}")
-    return Options(
-        good=given.good,
-        bad=given.bad,
-        names=names,
-        command=command,
-        gate_arguments=arguments + ["--no-rerun"] * given.no_rerun,
-        build=given.build,
-        links=given.link,
-        baselines=given.baselines,
-        suite=given.suite,
-        out=given.out,
-    )
+    given.names, given.command = names, command
+    given.gate_arguments = arguments + ["--no-rerun"] * given.no_rerun
+    return given
