@@ -25,7 +25,7 @@ from peakgate.support.text import count_of
 FORMAT = 1
 ANSWER_NAME = "bisect.json"
 ANSWER_SIGNATURE = '"first_bad":'
-CODES = {"pass": GOOD, "regression": BAD}
+TERMS = {"pass": GOOD, "regression": BAD}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def resolve_ends(user: Git, options: Options) -> tuple[str, str]:
 
 
 def insist_on_verdict(judge: Judge, trial: Trial, end: str) -> None:
-    if trial.verdict in CODES:
+    if trial.verdict in TERMS:
         return
     raise (InputError if trial.was_refused else SearchError)(
         f"{end} could not be judged: {trial.reason}",
@@ -74,7 +74,7 @@ def verify_ends(judge: Judge, good: str, bad: str) -> None:
 
 def find(judge: Judge, good: str, bad: str) -> Answer:
     git = judge.worktree.git
-    suspects = search(git, good, bad, lambda commit: CODES.get(judge.trial(commit).verdict, SKIP))
+    suspects = search(git, good, bad, lambda commit: TERMS.get(judge.trial(commit).verdict, SKIP))
     if len(suspects) > 1 or not creep.is_last_straw(judge, suspects[0]):
         return Answer(suspects)
     say_aside(f"{suspects[0][:10]} fails only through creep; looking for a jump after it")

@@ -84,7 +84,7 @@ def find_jump(judge: Judge, straw: str, bad: str) -> list[str]:
         ]
         return max(bends, key=abs, default=0) > 0
 
-    def classify(commit: str) -> int:
+    def classify(commit: str) -> str:
         nonlocal low, high
         middle = judge.trial(commit)
         if middle.verdict == "unjudged":
