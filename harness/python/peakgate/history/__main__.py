@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from peakgate.history import repository, summary
 from peakgate.history.analysis import History, Subject
 from peakgate.history.night import Night
-from peakgate.history.repository import known_commits
 from peakgate.history.results import read_night, result_files
 from peakgate.history.store import Store
 from peakgate.support.errors import InputError, writing
@@ -98,7 +97,7 @@ def publish(store: Store, added: list[Night], out: Path, *, has_page: bool) -> N
 
 
 def _history_of(store: Store) -> History:
-    return History.of(store.nights, known_commits(store.nights), store.damaged)
+    return History.of(store.nights, repository.known_commits(store.nights), store.damaged)
 
 
 def _draw(history: History, folder: Path) -> dict[Subject, bytes]:
