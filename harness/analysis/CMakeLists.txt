@@ -1,7 +1,7 @@
 peakgate_library(analysis
   advice.cpp forecast.cpp lives.cpp nodes.cpp out_of_memory.cpp phases.cpp pools.cpp
   process_report.cpp result.cpp room.cpp fit/search.cpp fit/trials.cpp
-  figures/cuda_numbering.cpp figures/leeway.cpp figures/own_memory.cpp figures/profile.cpp
+  figures/leeway.cpp figures/profile.cpp
   figures/summary.cpp figures/tree.cpp
   peak/composition.cpp peak/kinds.cpp peak/peak_advice.cpp
   sites/finding_sites.cpp sites/site_growth.cpp sites/site_levels.cpp sites/stack_gains.cpp

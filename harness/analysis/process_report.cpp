@@ -5,8 +5,8 @@
 
 #include "analysis/detect/detect.h"
 #include "analysis/excuse/excuse.h"
-#include "analysis/figures/leeway.h"
-#include "analysis/figures/own_memory.h"
+#include "analysis/figures/profile.h"
+#include "analysis/figures/summary.h"
 #include "analysis/sites/site_growth.h"
 
 namespace peakgate {

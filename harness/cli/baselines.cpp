@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "analysis/figures/cuda_numbering.h"
+#include "analysis/figures/profile.h"
 #include "analysis/gate/coverage.h"
 #include "analysis/sentences.h"
 #include "export/phrases.h"

@@ -1,10 +1,10 @@
-#include "analysis/figures/leeway.h"
-
+// Reads from a trace how far its figures turn on chance.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/figures/profile.h"
 #include "analysis/pools.h"
 
 namespace peakgate {

@@ -57,6 +57,11 @@ inline constexpr auto kLeewayParts =
                                                             {"warm_up", &Leeway::warm_up},
                                                             {"garbage", &Leeway::garbage}});
 
+ByPool<Leeway> leeway_in(const Trace& trace, const Shapes& shapes);
+
+/// Empty if the steps are of a few sizes only, as with a short last batch.
+std::string order_of_steps(const Trace& trace);
+
 inline constexpr const char* kAnyOrder = "varies";
 
 struct Profile {
@@ -81,6 +86,13 @@ struct Profile {
 
   bool operator==(const Profile&) const = default;
 };
+
+/// A baseline belongs to a GPU model, not to its slot. So this gives the profile's CUDA devices, in
+/// order, the numbers of those among `pools`. Unchanged if they are not equally many.
+Profile with_cuda_numbered_as(const Profile& profile, const std::set<std::string>& pools);
+
+/// The same, numbered from 0.
+Profile with_cuda_numbered_from_zero(const Profile& profile);
 
 /// Calls `visit` with the pools of each epoch, and of each phase.
 template <typename SomeEpochs, typename Visit>

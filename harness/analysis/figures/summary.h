@@ -1,4 +1,4 @@
-// A trace's peaks and end levels, by epoch and phase.
+// A trace's peaks and end levels, by epoch and phase, with what its imports took apart.
 #pragma once
 
 #include <map>
@@ -61,6 +61,20 @@ using Epochs = std::vector<EpochSummary>;
 inline bool is_outer_phase(const std::string& name) {
   return name == kSetupPhase || name == kImportsPhase || name == kTeardownPhase;
 }
+
+/// Levels and sites are the program's own. Each reading still says what was taken off it.
+Trace without_imports(Trace trace);
+
+/// The heap of the imports alone.
+Trace imports_alone(const Trace& trace);
+
+/// The rest of `rss` is the libraries' files, whose pages come and go with the kernel's cache.
+inline bool has_imports_figure(const std::string& pool) {
+  return pool == kHeapPool || pool == kPrivatePool;
+}
+
+/// What a reading has of imports that this process made, and did not get by a fork.
+Bytes own_imports(const Trace& trace, const std::string& pool, const Reading& reading);
 
 /// Each pool at the end of the first step, when lazy set-up is over. With no steps, at the end of
 /// `setup`.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/figures/own_memory.h"
+#include "analysis/figures/summary.h"
 #include "analysis/roles.h"
 
 namespace peakgate {

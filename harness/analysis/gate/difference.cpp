@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/figures/cuda_numbering.h"
+#include "analysis/figures/profile.h"
 #include "analysis/gate/allowances.h"
 #include "analysis/roles.h"
 #include "analysis/sites/site_growth.h"

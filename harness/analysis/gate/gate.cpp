@@ -6,7 +6,7 @@
 #include <span>
 #include <tuple>
 
-#include "analysis/figures/cuda_numbering.h"
+#include "analysis/figures/profile.h"
 #include "analysis/figures/tree.h"
 #include "analysis/gate/coverage.h"
 #include "analysis/gate/rules.h"

@@ -120,7 +120,7 @@ TEST(Gate, ABaselineThatDidNotCollectKeepsSlowDriftAndNoSteepGarbage) {
     trace.is_python = true;
     trace.garbage = {.sure = 100 * kMiB, .possible = 100 * kMiB};
     return analyse(trace)
-        .profile.growth_like({.pool = "heap", .shape = Shape::kLeak, .phase = "validation"})
+        .profile.growth_like({.pool = "heap", .phase = "validation", .shape = Shape::kLeak})
         .bytes_per_step;
   };
   EXPECT_EQ(accepted(1500), 1500);

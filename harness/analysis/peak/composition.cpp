@@ -5,7 +5,6 @@
 #include <ranges>
 #include <span>
 
-#include "analysis/peak/peak_advice.h"
 #include "analysis/phases.h"
 
 namespace peakgate {

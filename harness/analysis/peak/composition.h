@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,15 @@ struct Composition {
 
 /// For each tensor pool of whose peak the probe has followed most.
 ByPool<Composition> compositions_of(const Trace& trace);
+
+struct LiveTensor {
+  const StepTensor* tensor;
+  Nature nature;
+  std::string module;  // As in ModuleShare.
+};
+
+/// The remedy that could save most, with that amount; none if it is small, or there is no sure one.
+Remark advice_on_peak(const Composition& peak, std::span<const LiveTensor> live);
 
 /// One kind's part of a peak, beside an earlier peak's.
 struct KindChange {

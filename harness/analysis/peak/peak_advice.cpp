@@ -1,8 +1,7 @@
-#include "analysis/peak/peak_advice.h"
-
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/peak/composition.h"
 #include "analysis/sentences.h"
 #include "support/units.h"
 

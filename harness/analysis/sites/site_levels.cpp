@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/figures/own_memory.h"
 #include "analysis/figures/profile.h"
+#include "analysis/figures/summary.h"
 #include "analysis/pools.h"
 #include "analysis/sites/census_views.h"
 #include "analysis/sites/sites.h"

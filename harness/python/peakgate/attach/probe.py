@@ -38,7 +38,7 @@ class Probe(Protocol):
         """How often autograd's engine has run."""
 
     def note_collection(self, moment: str, details: object, /) -> None:
-        """As in harness/probe/python/python_garbage.h, and so is the next."""
+        """As in harness/probe/python/python_heap.h, and so is the next."""
 
     def own_heap(self) -> int: ...
     def name_function(self, name: str, /) -> None: ...
