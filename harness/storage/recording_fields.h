@@ -20,11 +20,6 @@ Field(const char*, Place) -> Field<Place>;
 
 inline constexpr int kFormat = 1;
 
-/// A recording may lack these keys, and their fields then stay empty.
-inline constexpr auto kOptionalKeys = std::to_array<std::string_view>(
-    {"peak_steps", "capacities", "largest", "in_graphs", "free", "idle_in_graphs", "is_expandable",
-     "context", "epoch_steps", "in_stage", "in_module"});
-
 template <typename T>
 inline constexpr auto kFields = nullptr;
 

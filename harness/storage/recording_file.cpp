@@ -171,10 +171,8 @@ class Reader {
       for (const auto& [key, member] : field.members())
         read(member, value[key_of<typename T::key_type>(key, member)]);
     } else {
-      for_each_field<T>([&](const char* key, const auto& place) {
-        if (std::ranges::count(kOptionalKeys, key) == 0 || field.find(key))
-          read(field[key], std::invoke(place, value));
-      });
+      for_each_field<T>(
+          [&](const char* key, const auto& place) { read(field[key], std::invoke(place, value)); });
       if constexpr (std::is_same_v<T, Trace>) require_sound(value, field);
     }
   }
