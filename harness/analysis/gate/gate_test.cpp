@@ -116,7 +116,7 @@ TEST(Gate, AnUpdateCollectsWhereGarbageMayHideASlope) {
 
 TEST(Gate, ABaselineThatDidNotCollectKeepsSlowDriftAndNoSteepGarbage) {
   const auto accepted = [](Bytes slope) {
-    Trace trace = Loop{.pool = "heap", .validation_step = keeps(slope)}.trace();
+    Trace trace = Loop{.pool = "heap", .epochs = 1, .validation_step = keeps(slope)}.trace();
     trace.is_python = true;
     trace.garbage = {.sure = 100 * kMiB, .possible = 100 * kMiB};
     return analyse(trace)
