@@ -237,15 +237,16 @@ void ProcessRecord::set_last_resident(Bytes bytes) {
 Trace ProcessRecord::to_trace(bool completed) const {
   const record::Garbage& garbage = header_.garbage;
   // A function's variables go when it returns, so what they kept is garbage after the last step.
-  const bool is_latest_sure = facts_.loops_in_module || garbage.steps < header_.steps;
+  // Of that, only as much is sure as the collections between steps have shown to be usual.
+  const bool is_all_sure = facts_.loops_in_module || garbage.steps < header_.steps;
+  const Bytes sure = std::min(garbage.all, 2 * (garbage.all - (is_all_sure ? 0 : garbage.latest)));
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
               .has_late_optimizer = facts_.has_late_optimizer,
               .late_states = facts_.late_states,
               .is_forked = header_.is_forked,
-              .garbage = {.sure = garbage.all - (is_latest_sure ? 0 : garbage.latest),
-                          .possible = garbage.all},
+              .garbage = {.sure = sure, .possible = garbage.all},
               .mapped = header_.most_mapped,
               .start_us = header_.started_ns / 1000};
   for (const auto& [slot, series] : readings_) trace.pools[name_of(slot)] = series;

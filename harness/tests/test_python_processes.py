@@ -41,6 +41,10 @@ def test_workers_that_are_new_each_epoch_keep_their_roles(peakgate):
     assert place(first["sites"][0]) == ("workers.py", line_of(PROGRAMS / "workers.py", "CACHED"))
     assert "cache[*]" in first["holder"]
 
+    # A collection at a worker's end would make a private copy of all that it has inherited.
+    noting = check(peakgate, "workers fork worker_notes")
+    assert {regression["pool"] for regression in noting.run["regressions"]} == {"heap"}
+
     keeping = check(peakgate, "workers fork keep_batches")
     assert first_regression(keeping) == ("main", "cpu", "leak")
     assert growth(keeping.run)["cpu", "leak"] == 64 * 16 * 4

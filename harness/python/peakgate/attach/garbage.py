@@ -37,6 +37,7 @@ class Garbage:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
         self._collects_at_steps = "PEAKGATE_COLLECT" in os.environ
+        self._first_process = os.getpid()
         gc.callbacks.append(probe.note_collection)
         self.reset()
 
@@ -62,7 +63,9 @@ class Garbage:
             self._gain = level - self._lowest_level
             # The last to register is the first to run. A library's own handler makes garbage of
             # what it has kept until then, as matplotlib's does of the figures that are open.
-            atexit.register(guarded, self._probe, self.finish)
+            # In a forked worker, a collection would copy the page of every inherited object.
+            if os.getpid() == self._first_process:
+                atexit.register(guarded, self._probe, self.finish)
 
     def finish(self) -> None:
         """The interpreter is about to collect in any case."""

@@ -17,6 +17,8 @@ class Rows(torch.utils.data.Dataset):
     def __getitem__(self, index):
         if "worker_leak" in WORDS and len(self) > 20 and get_worker_info().id == 1:
             self.cache.append(torch.ones(1 << 16, dtype=torch.uint8))  # CACHED
+        if "worker_notes" in WORDS:
+            self.cache.append(bytes(8 << 10))
         return self.rows[index] + self.table.max()
 
 
