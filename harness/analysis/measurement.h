@@ -78,9 +78,13 @@ struct Reading {
   std::int64_t blocks = 0;  // Live at the end; 0 in a pool that is not counted by block.
   Bytes fresh = 0;          // The part of `end` born in this stretch.
   Bytes newborn = 0;        // The part of that born in this step.
+  Bytes collected = 0;      // What Python's collector has freed so far of start-up's garbage.
   // What imports and loading have added by the end, or a fork has handed down; none in tensors.
   Held imported;
   Bytes imported_at_peak = 0;  // `peak` less this is the peak of the program's own memory.
+
+  /// The level in which to look for growth, which one large collection would otherwise hide.
+  [[nodiscard]] Bytes uncollected() const { return end + collected; }
 };
 
 /// The time between two samples: a step, several thinned steps, or what lies around them.

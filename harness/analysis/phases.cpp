@@ -1,20 +1,20 @@
 #include "analysis/phases.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/figures/summary.h"
 
 namespace peakgate {
 namespace {
 
-Phases::Levels look_ahead(const Trace& trace, const std::vector<Reading>& readings,
-                          std::int64_t Reading::* level) {
+Phases::Levels look_ahead(const Trace& trace, const std::vector<Reading>& readings, auto level) {
   Phases::Levels lowest(readings.size());
   for (std::size_t i = readings.size(); i-- > 1;) {
     if (trace.epoch_of(i - 1) != trace.epoch_of(i)) continue;
     lowest[i - 1] = lowest[i];
     if (shows_releases(trace.intervals[i]))
-      lowest[i - 1] = std::min(readings[i].*level, lowest[i].value_or(INT64_MAX));
+      lowest[i - 1] = std::min(std::invoke(level, readings[i]), lowest[i].value_or(INT64_MAX));
   }
   return lowest;
 }
@@ -30,7 +30,7 @@ Phases::Phases(const Trace& trace) : trace_(trace), main_(main_phase(trace)) {
     for (std::size_t j = stretch.first; j < stretch.last; ++j) phase.intervals.push_back(j);
   }
   for (const auto& [pool, readings] : trace.pools) {
-    lowest_ahead_[{pool, true}] = look_ahead(trace, readings, &Reading::end);
+    lowest_ahead_[{pool, true}] = look_ahead(trace, readings, &Reading::uncollected);
     lowest_ahead_[{pool, false}] = look_ahead(trace, readings, &Reading::blocks);
   }
 }

@@ -115,6 +115,8 @@ inline constexpr Sentence
                   "again"},
   kForgiven{"forgiven", "a first run failed, and this second did not: it was up in {}"},
   kNoCollectedRun{"no_collected_run", "the recording has no run that tells garbage from a leak"},
+  kTakenForGarbage{"taken_for_garbage", "the heap of {} grew by {} a step{}, which is taken for "
+                   "garbage, since Python's collector freed as much; `check` would make sure"},
   kNoExplainingRun{"no_explaining_run", "--explain needs a run that the recording does not have"},
   kExplainOnOneNode{"explain_on_one_node", "--explain needs a second run, which one node cannot "
                     "make alone"},

@@ -69,6 +69,7 @@ record::ReadingEntry reading_of(record::Slot slot) {
                                .blocks = pool.live.blocks,
                                .fresh = level - pool.older.bytes,
                                .newborn = level};
+  if (slot == record::kHeap) reading.collected = counters::header().garbage.of_start_up;
   if (slot == record::kDescriptors) reading.blocks = level;
   if (record::counts_blocks(slot)) reading.newborn -= ages::before_step(slot).bytes;
   return reading;

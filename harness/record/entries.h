@@ -61,8 +61,9 @@ struct [[gnu::packed]] ReadingEntry {
   std::int64_t peak = 0;
   std::int64_t end = 0;
   std::int64_t blocks = 0;
-  std::int64_t fresh = 0;    // The part of `end` born in this stretch.
-  std::int64_t newborn = 0;  // The part of that born in this step.
+  std::int64_t fresh = 0;      // The part of `end` born in this stretch.
+  std::int64_t newborn = 0;    // The part of that born in this step.
+  std::int64_t collected = 0;  // As Garbage::of_start_up, for the heap.
 };
 
 /// What an import has added to one pool since its last reading, and the pool's peak meanwhile.

@@ -50,11 +50,12 @@ struct GpuInfo {
   std::int64_t memory = 0;
 };
 
-/// The heap that Python's collector has freed, of what was born after the first step.
+/// The heap that Python's collector has freed since the first step.
 struct Garbage {
-  std::int64_t all = 0;
+  std::int64_t all = 0;     // Of what was born after that step.
   std::int64_t latest = 0;  // The part that was freed while `steps` had ended, and no more.
   std::int64_t steps = 0;
+  std::int64_t of_start_up = 0;  // No part of `all`: it was born before the first step's end.
 };
 
 using Name = std::array<char, 64>;

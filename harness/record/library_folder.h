@@ -5,9 +5,11 @@
 
 namespace peakgate::record {
 
-/// Packages and the system keep their libraries in a folder called lib.
+/// Packages and the system keep their libraries in a folder called lib, and Python its
+/// extensions in site-packages, wherever that is.
 inline bool is_in_library_folder(const char* path) {
-  return std::strstr(path, "/lib/") != nullptr || std::strstr(path, "/lib64/") != nullptr;
+  return std::strstr(path, "/lib/") != nullptr || std::strstr(path, "/lib64/") != nullptr ||
+         std::strstr(path, "/site-packages/") != nullptr;
 }
 
 }  // namespace peakgate::record

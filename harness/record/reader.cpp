@@ -68,7 +68,8 @@ bool is_sound(const ContextEntry& e) {
 }
 bool is_sound(const ReadingEntry& e) {
   return e.slot < kSlotCount && is_count(e.peak, kMostBytes) && is_count(e.end, e.peak) &&
-         is_count(e.blocks, kMostBytes) && are_within(kMostBytes, +e.fresh, +e.newborn);
+         is_count(e.blocks, kMostBytes) && is_count(e.collected, kMostBytes) &&
+         are_within(kMostBytes, +e.fresh, +e.newborn);
 }
 bool is_sound(const SampleEntry& e) {
   return are_flags(e.at_step_end) && is_count(e.steps, kMostSteps) &&

@@ -85,6 +85,7 @@ void ProcessRecord::add(const record::ReadingEntry& entry) {
              .blocks = entry.blocks,
              .fresh = entry.fresh,
              .newborn = entry.newborn,
+             .collected = entry.collected,
              .imported = imported,
              .imported_at_peak = peak - own_peak};
 }

@@ -102,6 +102,7 @@ inline constexpr auto kFields<Reading> =
                Field{"blocks", &Reading::blocks},
                Field{"born_in_phase", &Reading::fresh},
                Field{"born_in_step", &Reading::newborn},
+               Field{"collected_of_start_up", &Reading::collected},
                Field{"imported", [](auto& it) -> auto& { return it.imported.bytes; }},
                Field{"imported_blocks", [](auto& it) -> auto& { return it.imported.blocks; }},
                Field{"imported_at_peak", &Reading::imported_at_peak}};

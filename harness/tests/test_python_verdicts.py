@@ -124,6 +124,11 @@ def test_a_collection_of_start_up_garbage_hides_no_leak(gate):
     assert place(first["sites"][0]) == line("page")
 
 
+def test_a_late_collection_of_start_up_garbage_leaves_a_leak_its_slope(peakgate):
+    (leak,) = heap_findings(peakgate, "job setup:garbage step@56:collect step:page")
+    assert 2048 <= leak["bytes_per_step"] < 2400
+
+
 def test_a_collection_of_start_up_garbage_makes_no_leak_of_later_garbage(gate):
     reply = gate("job epochs=1 setup:garbage step@2:collect", "stepped:drop_figure")
     assert reply.code == 0, reply
@@ -151,7 +156,8 @@ def heap_findings(peakgate, line):
 
 
 def test_what_an_exit_handler_lets_go_of_was_no_garbage(peakgate):
-    assert heap_findings(peakgate, "figures closed") == []
+    closed = measure(peakgate, "figures closed").run
+    assert (closed["findings"], closed["note_keys"]) == ([], ["taken_for_garbage"])
     (leak,) = heap_findings(peakgate, "figures open")
     assert place(leak["sites"][0]) == ("figures.py", line_of(PROGRAMS / "figures.py", "# pixels"))
     assert "garbage" not in leak["advice"]

@@ -8,6 +8,12 @@ namespace {
 
 using Watch = StepSeries::Watch;
 
+/// Whether what each step leaves until the next could hide a heap's leak.
+bool is_drowned(const StepSeries& series) {
+  return series.pool() == kHeapPool && series.phase() == series.phases().main() &&
+         series.has_uneven_leftovers();
+}
+
 /// The shapes of one pool.
 class Detector {
  public:
@@ -54,7 +60,10 @@ class Detector {
     for (const std::string& phase : phases_.with_steps()) {
       const StepSeries blocks(phases_, pool_, phase, Watch::kBlocks);
       const StepSeries bytes(phases_, pool_, phase, Watch::kBytes);
-      if (auto leak = surer(own_leak(blocks), own_leak(bytes))) found.push_back(*leak);
+      std::optional<Finding> leak = surer(own_leak(blocks), own_leak(bytes));
+      if (!leak && is_drowned(blocks))
+        leak = surer(own_leak(StepSeries(phases_, pool_, phase, Watch::kSurvivors)), {});
+      if (leak) found.push_back(*leak);
       std::optional<Finding> pile = surer(accumulation(blocks), accumulation(bytes));
       if (!pile && !blocks.has_lone_release())
         pile = surer(accumulation(StepSeries(phases_, pool_, phase, Watch::kFewestBlocks)), {});
@@ -106,7 +115,11 @@ void add_heap_drift(const Phases& phases, Shapes& shapes) {
                  .bytes_per_step = gain->bytes,
                  .blocks_per_step = std::max(0.0, gain->blocks)};
     }
-    for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain(), between}) {
+    const std::optional<Finding> drowned =
+        is_drowned(series) ? StepSeries(phases, kHeapPool, phase, Watch::kSurvivors).drift()
+                           : std::nullopt;
+    for (const std::optional<Finding>& slope :
+         {series.drift(), series.usual_gain(), between, drowned}) {
       if (!slope) continue;
       Finding kept = *slope;
       const auto garbage_in_slope = [&](Bytes all) {
@@ -116,9 +129,8 @@ void add_heap_drift(const Phases& phases, Shapes& shapes) {
       shapes.drift_in_doubt =
           std::max(shapes.drift_in_doubt, garbage_in_slope(trace.garbage.possible));
       // The garbage may be all another phase's, so a slope that is slow in any case stays.
-      kept.bytes_per_step =
-          std::max(slope->bytes_per_step - garbage_in_slope(trace.garbage.in_levels()),
-                   std::min<double>(slope->bytes_per_step, kSlowDrift));
+      if (kept.bytes_per_step > kSlowDrift)
+        kept.bytes_per_step -= garbage_in_slope(trace.garbage.in_levels());
       if (kept.bytes_per_step > 0) shapes.drift.push_back(Growth::of(kept));
     }
   }

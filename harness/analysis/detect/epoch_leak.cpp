@@ -38,7 +38,7 @@ std::vector<Round> rounds_of(const Trace& trace, const std::string& pool,
     sum.steps += steps;
     if (!interval.at_step_end) continue;
     const Reading& reading = trace.pools.at(pool)[i];
-    const Slope level{sum.unexplained.bytes + static_cast<double>(reading.end),
+    const Slope level{sum.unexplained.bytes + static_cast<double>(reading.uncollected()),
                       sum.unexplained.blocks + static_cast<double>(reading.blocks)};
     Round& floor = by_epoch.try_emplace(stretch.epoch, Round{0, level}).first->second;
     floor = {sum.steps,

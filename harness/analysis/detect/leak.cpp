@@ -49,7 +49,9 @@ It needs three rises, or two equal ones, and must climb clear of the count's own
 Batches sorted from short to long also climb in bytes, so the evidence is the count of live blocks.
 Bytes alone count only where they cannot be batches: a container that doubles, a heap block that
 grows evenly, a climb that goes on across epochs, or a tensor that grows evenly while nothing else
-in the step does, as under `torch.cat`. One jump is not enough. Three epochs have only two gaps,
+in the step does, as under `torch.cat`. Where steps leave behind
+heaps of many sizes, as an RNN's do, the evidence is the bytes born before the step. A collection of
+start-up's garbage is left out. One jump is not enough. Three epochs have only two gaps,
 and the first validation or checkpoint may fill a cache in one of them. Outside the tensor pools, a
 leak between their steps therefore has the slope of the smaller gain.)",
                      kThresholds};

@@ -123,6 +123,39 @@ TEST(Shapes, OnlyWhatTheCollectorAccountsForIsGarbage) {
   EXPECT_EQ(growth_with(120'000), 1);
 }
 
+std::vector<Bytes> heap_slopes(const Trace& trace) {
+  std::vector<Bytes> slopes;
+  for (const Finding& one : find_shapes(trace).growth)
+    slopes.push_back(std::llround(one.bytes_per_step));
+  return slopes;
+}
+
+TEST(Shapes, ALateCollectionOfStartUpsGarbageLeavesALeakItsSlope) {
+  Trace trace = Loop{.pool = "heap", .validation_steps = 0, .train_step = keeps(4000)}.trace();
+  std::vector<Reading>& readings = trace.pools.at("heap");
+  for (Reading& reading : std::span(readings).last(6)) {
+    reading.end -= 2 * kMiB;
+    reading.collected = 2 * kMiB;
+  }
+  EXPECT_THAT(heap_slopes(trace), ElementsAre(4000));
+}
+
+TEST(Shapes, AHeapsLeakShowsUnderGraphsOfManySizes) {
+  const auto slopes_with = [](Bytes leak) {
+    Trace trace = Loop{.pool = "heap", .validation_steps = 0, .train_step = keeps(leak)}.trace();
+    std::int64_t step = 0;
+    for (Reading& reading : trace.pools.at("heap")) {
+      const std::int64_t nodes = ++step * 37 % 101 * 20;
+      reading.blocks += nodes;
+      reading.end += reading.newborn = nodes * 400;
+      reading.peak += reading.newborn;
+    }
+    return heap_slopes(trace);
+  };
+  EXPECT_THAT(slopes_with(1500), ElementsAre(1500));
+  EXPECT_THAT(slopes_with(0), IsEmpty());
+}
+
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {
   const auto step = [](Memory& memory, int call) {
     memory.keep("kept", 4);

@@ -47,12 +47,13 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
     const Interval& interval = trace_.intervals[i];
     step += interval.steps;
     if (!interval.at_step_end) continue;
-    points_.push_back({.step = step,
-                       .level = level_of(readings[i]),
-                       .bytes = readings[i].end,
-                       .blocks = readings[i].blocks,
-                       .interval = i,
-                       .stretch = interval.stretch});
+    points_.push_back(
+        {.step = step,
+         .level = level_of(readings[i]),
+         .bytes = watch == Watch::kSurvivors ? level_of(readings[i]) : readings[i].uncollected(),
+         .blocks = readings[i].blocks,
+         .interval = i,
+         .stretch = interval.stretch});
   }
   if (points_.empty()) return;
   if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
@@ -162,8 +163,7 @@ bool StepSeries::is_released_before(Points ramp, std::size_t end_interval) const
 
 bool StepSeries::is_released_in_its_epoch(Points ramp) const {
   const std::size_t top = ramp.back().interval;
-  const std::optional<std::int64_t> lowest =
-      phases_.lowest_ahead(pool_, watch_ == Watch::kBytes)[top];
+  const std::optional<std::int64_t> lowest = phases_.lowest_ahead(pool_, is_in_bytes())[top];
   return trace_.epoch_of(ramp.front().interval) == trace_.epoch_of(top) && lowest &&
          is_released_at(ramp, *lowest);
 }
@@ -202,6 +202,17 @@ std::optional<Finding> StepSeries::usual_gain() const {
   return result.bytes_per_step > 0 ? std::optional(result) : std::nullopt;
 }
 
+bool StepSeries::has_uneven_leftovers() const {
+  const std::vector<Reading>& readings = trace_.pools.at(pool_);
+  std::size_t uneven = 0;
+  for (std::size_t i = 1; i < points_.size(); ++i) {
+    const Bytes change =
+        readings[points_[i].interval].newborn - readings[points_[i - 1].interval].newborn;
+    if (std::abs(change) >= kHeapJitter) ++uneven;
+  }
+  return uneven * 2 > points_.size();
+}
+
 bool StepSeries::is_growing_container(std::span<const Rise> rises) const {
   if (is_doubling(rises)) return true;
   return is_even(rises) &&
@@ -233,12 +244,13 @@ Finding StepSeries::finding(Shape shape, const Point& first) const {
 }
 
 std::int64_t StepSeries::quantum() const {
-  if (watch_ != Watch::kBytes || is_tensor_pool(pool_)) return 1;
+  if (!is_in_bytes() || is_tensor_pool(pool_)) return 1;
   return is_block_pool(pool_) ? kHeapQuantum : kPageQuantum;
 }
 
 std::int64_t StepSeries::level_of(const Reading& reading) const {
-  return watch_ == Watch::kBytes ? reading.end : reading.blocks;
+  if (watch_ == Watch::kSurvivors) return reading.uncollected() - reading.newborn;
+  return watch_ == Watch::kBytes ? reading.uncollected() : reading.blocks;
 }
 
 }  // namespace peakgate

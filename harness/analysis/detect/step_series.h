@@ -20,15 +20,16 @@ namespace peakgate {
 ///        o                          on, and a plateau if they stop.
 ///
 /// Bytes alone cannot tell kept blocks from batches that get longer, so the count of live blocks is
-/// the first evidence. Bytes count only where they could not be batches. The step of a block's
-/// birth does not tell either: a longer batch and a tensor that is concatenated onto are both
-/// newborn.
+/// the first evidence. Bytes count only where they could not be batches. That is so of those born
+/// before the step, but they are not enough: a longer batch and a tensor that is concatenated onto
+/// are both newborn.
 class StepSeries {
  public:
   enum class Watch : std::uint8_t {
     kBlocks,
     kFewestBlocks,  // In each sixteenth of a stretch: shows a pile under a count that fluctuates.
     kBytes,
+    kSurvivors,  // The bytes that were born before the step.
   };
 
   /// The phases must outlive the series, and have a step in `phase`.
@@ -57,6 +58,9 @@ class StepSeries {
   /// It fell just once, and that was taken for chance.
   [[nodiscard]] bool has_lone_release() const { return has_lone_release_; }
 
+  /// Most steps leave behind much more or less than the one before, as an RNN's graph does.
+  [[nodiscard]] bool has_uneven_leftovers() const;
+
   /// The least increase that is not the pool's own jitter.
   [[nodiscard]] std::int64_t quantum() const;
   [[nodiscard]] bool is_released_before(Points ramp, std::size_t end_interval) const;
@@ -66,6 +70,9 @@ class StepSeries {
   [[nodiscard]] Finding finding(Shape shape, const Point& first) const;
 
  private:
+  [[nodiscard]] bool is_in_bytes() const {
+    return watch_ == Watch::kBytes || watch_ == Watch::kSurvivors;
+  }
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
   [[nodiscard]] bool is_only_copied(std::span<const Rise> rises) const;
   void mark_releases_between_visits();

@@ -124,7 +124,7 @@ TEST(Gate, ABaselineThatDidNotCollectKeepsSlowDriftAndNoSteepGarbage) {
         .bytes_per_step;
   };
   EXPECT_EQ(accepted(1500), 1500);
-  EXPECT_EQ(accepted(100'000), 2048);
+  EXPECT_EQ(accepted(4000), 0);
 }
 
 TEST(Gate, HeapGrowthFailsFrom256BytesAboveTheBaselinesSlope) {

@@ -65,9 +65,12 @@ Remark advice_on_peak(const Composition& peak, std::span<const LiveTensor> live)
     });
     if (!peak.recomputes) remedies.push_back(checkpointing(live));
   } else if (peak.moment.phase != kTrainPhase && peak.moment.phase != kSetupPhase) {
-    consider(say::kEvaluationGraph, [](const LiveTensor& one) {
+    // A loop that has the graph off around its model alone gathers the outputs with it on.
+    const bool has_modules =
+        std::ranges::any_of(live, [](const LiveTensor& one) { return !one.module.empty(); });
+    consider(say::kEvaluationGraph, [&](const LiveTensor& one) {
       return one.nature.kind == Kind::kActivations && one.tensor->has_graph &&
-             !one.tensor->saw_backward;
+             !one.tensor->saw_backward && (!has_modules || !one.module.empty());
     });
   }
   const Remedy& best = *std::ranges::max_element(remedies, {}, &Remedy::saving);

@@ -35,8 +35,9 @@ std::uint32_t stretches_since(Block block) {
 
 void count_older(Lane& lane, Block block, record::Amount change) {
   lane.before_step[block.slot] += change;
-  if (block.slot == record::kHeap && age_of(block) <= ticks - first_step_ended.load(kRelaxed)) {
-    freed_of_steps -= change.bytes;
+  if (block.slot == record::kHeap) {
+    const bool is_of_steps = age_of(block) <= ticks - first_step_ended.load(kRelaxed);
+    (is_of_steps ? freed.of_steps : freed.of_start_up) -= change.bytes;
   }
   const std::uint32_t back = stretches_since(block);
   if (back == 0) return;

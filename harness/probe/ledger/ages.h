@@ -10,9 +10,12 @@ namespace peakgate::probe::ages {
 /// The birth of a block that is born now. It changes only in a Pause.
 inline constinit std::uint32_t now = 0;
 
-/// The heap that this thread has freed of the blocks born between the first step's end and this
-/// step's start.
-[[gnu::tls_model("initial-exec")]] inline thread_local constinit std::int64_t freed_of_steps = 0;
+/// The heap that this thread has freed of the blocks born before this step.
+struct Freed {
+  std::int64_t of_start_up = 0;  // Born before the first step's end.
+  std::int64_t of_steps = 0;
+};
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit Freed freed;
 
 void end_first_step();
 

@@ -83,13 +83,16 @@ void note_collection(const char* moment, const void* /*details*/) {
   record::Header& header = counters::header();
   if (std::strcmp(moment, "start") == 0) {
     level_at_start = heap_level();
-    ages::freed_of_steps = 0;
+    ages::freed = {};
   } else if (header.steps > 0) {
-    std::int64_t freed = level_at_start - heap_level();
-    // Left alone, the collector also finds the garbage of start-up, and that of the open step.
-    if (std::strcmp(moment, "stop at step") != 0) freed = std::min(freed, ages::freed_of_steps);
-    freed = std::max<std::int64_t>(0, freed);
+    std::int64_t freed = std::max<std::int64_t>(0, level_at_start - heap_level());
     record::Garbage& garbage = header.garbage;
+    // Left alone, the collector also finds the garbage of start-up, and that of the open step.
+    if (std::strcmp(moment, "stop at step") != 0) {
+      const std::int64_t of_steps = std::clamp<std::int64_t>(ages::freed.of_steps, 0, freed);
+      garbage.of_start_up += std::clamp<std::int64_t>(ages::freed.of_start_up, 0, freed - of_steps);
+      freed = of_steps;
+    }
     if (std::exchange(garbage.steps, header.steps) != header.steps) garbage.latest = 0;
     garbage.all += freed;
     garbage.latest += freed;
