@@ -92,7 +92,7 @@ def test_compiled_code_keeps_its_kinds(peakgate):
 
 
 @pytest.mark.parametrize(
-    ("words", "key"), [("vocabulary", "chunked_loss"), ("evaluate", "no_grad")]
+    ("words", "key"), [("vocabulary", "chunked_loss"), ("evaluate", "no_grad"), ("gather", "")]
 )
 def test_advice_goes_by_what_dominates(peakgate, words, key):
     assert peak_of(measure(peakgate, f"kinds {words}"))["advice_key"] == key

@@ -8,12 +8,6 @@ namespace {
 
 using Watch = StepSeries::Watch;
 
-/// Whether what each step leaves until the next could hide a heap's leak.
-bool is_drowned(const StepSeries& series) {
-  return series.pool() == kHeapPool && series.phase() == series.phases().main() &&
-         series.has_uneven_leftovers();
-}
-
 /// The shapes of one pool.
 class Detector {
  public:
@@ -60,10 +54,7 @@ class Detector {
     for (const std::string& phase : phases_.with_steps()) {
       const StepSeries blocks(phases_, pool_, phase, Watch::kBlocks);
       const StepSeries bytes(phases_, pool_, phase, Watch::kBytes);
-      std::optional<Finding> leak = surer(own_leak(blocks), own_leak(bytes));
-      if (!leak && is_drowned(blocks))
-        leak = surer(own_leak(StepSeries(phases_, pool_, phase, Watch::kSurvivors)), {});
-      if (leak) found.push_back(*leak);
+      if (auto leak = surer(own_leak(blocks), own_leak(bytes))) found.push_back(*leak);
       std::optional<Finding> pile = surer(accumulation(blocks), accumulation(bytes));
       if (!pile && !blocks.has_lone_release())
         pile = surer(accumulation(StepSeries(phases_, pool_, phase, Watch::kFewestBlocks)), {});
@@ -115,11 +106,7 @@ void add_heap_drift(const Phases& phases, Shapes& shapes) {
                  .bytes_per_step = gain->bytes,
                  .blocks_per_step = std::max(0.0, gain->blocks)};
     }
-    const std::optional<Finding> drowned =
-        is_drowned(series) ? StepSeries(phases, kHeapPool, phase, Watch::kSurvivors).drift()
-                           : std::nullopt;
-    for (const std::optional<Finding>& slope :
-         {series.drift(), series.usual_gain(), between, drowned}) {
+    for (const std::optional<Finding>& slope : {series.drift(), series.usual_gain(), between}) {
       if (!slope) continue;
       Finding kept = *slope;
       const auto garbage_in_slope = [&](Bytes all) {

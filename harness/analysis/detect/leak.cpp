@@ -18,7 +18,7 @@ std::optional<Finding> leak_from(const StepSeries& series, const std::vector<Ris
     const auto own = std::ranges::count_if(rises, &Rise::within_stretch);
     const bool crosses_epochs = series.trace().epoch_of(rises.front().at.interval) !=
                                 series.trace().epoch_of(rises.back().at.interval);
-    if (!crosses_epochs ||
+    if (!crosses_epochs || series.has_uneven_leftovers() ||
         (is_tensor_pool(series.pool()) && own * 100 < std::ssize(rises) * kOwnShare.value))
       return std::nullopt;
     // The floor under batches of any length creeps up at the end, and what came once does not make
@@ -49,11 +49,11 @@ It needs three rises, or two equal ones, and must climb clear of the count's own
 Batches sorted from short to long also climb in bytes, so the evidence is the count of live blocks.
 Bytes alone count only where they cannot be batches: a container that doubles, a heap block that
 grows evenly, a climb that goes on across epochs, or a tensor that grows evenly while nothing else
-in the step does, as under `torch.cat`. Where steps leave behind
-heaps of many sizes, as an RNN's do, the evidence is the bytes born before the step. A collection of
-start-up's garbage is left out. One jump is not enough. Three epochs have only two gaps,
-and the first validation or checkpoint may fill a cache in one of them. Outside the tensor pools, a
-leak between their steps therefore has the slope of the smaller gain.)",
+in the step does, as under `torch.cat`. One jump is not enough. Where steps leave behind heaps of
+many sizes, as an RNN's do, the evidence is the bytes born before the step. A collection of
+start-up's garbage is left out. Three epochs have only two gaps, and the first validation or
+checkpoint may fill a cache in one of them. Outside the tensor pools, a leak between their steps
+therefore has the slope of the smaller gain.)",
                      kThresholds};
 
 std::optional<Finding> own_leak(const StepSeries& series) {

@@ -140,20 +140,27 @@ TEST(Shapes, ALateCollectionOfStartUpsGarbageLeavesALeakItsSlope) {
   EXPECT_THAT(heap_slopes(trace), ElementsAre(4000));
 }
 
-TEST(Shapes, AHeapsLeakShowsUnderGraphsOfManySizes) {
-  const auto slopes_with = [](Bytes leak) {
-    Trace trace = Loop{.pool = "heap", .validation_steps = 0, .train_step = keeps(leak)}.trace();
-    std::int64_t step = 0;
+TEST(Shapes, GraphsOfManySizesNeitherHideAHeapsLeakNorMakeOne) {
+  const auto slopes_with = [](Bytes leak, unsigned seed) {
+    Loop loop{.pool = "heap", .epochs = 3, .steps = 20, .validation_steps = 0};
+    if (leak > 0) loop.train_step = keeps(leak);
+    Trace trace = loop.trace();
+    trace.is_python = true;
+    std::mt19937 chance(seed);
     for (Reading& reading : trace.pools.at("heap")) {
-      const std::int64_t nodes = ++step * 37 % 101 * 20;
-      reading.blocks += nodes;
-      reading.end += reading.newborn = nodes * 400;
+      // A padded batch is as long as its longest row.
+      std::int64_t length = 0;
+      for (int row = 0; row < 8; ++row) length = std::max<std::int64_t>(length, chance() % 60);
+      reading.blocks += length * 36;
+      reading.end += reading.newborn = length * 9000;
       reading.peak += reading.newborn;
     }
     return heap_slopes(trace);
   };
-  EXPECT_THAT(slopes_with(1500), ElementsAre(1500));
-  EXPECT_THAT(slopes_with(0), IsEmpty());
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    EXPECT_THAT(slopes_with(1500, seed), ElementsAre(1500)) << seed;
+    EXPECT_THAT(slopes_with(0, seed), IsEmpty()) << seed;
+  }
 }
 
 TEST(Shapes, AOneOffJumpDoesNotChangeALeaksSlope) {

@@ -16,6 +16,7 @@ constexpr Bytes kHeapQuantum = 1024;  // A string or a small table that is resiz
 constexpr Bytes kPageQuantum = 256 << 10;  // The kernel counts resident pages in batches.
 constexpr int kClearOfFalls = 4;           // A climb must be this many times a fall that recurs.
 constexpr int kSameLength = 8;    // Two ramps are a habit if they differ by this part at most.
+constexpr int kUnevenPart = 4;    // Of steps of random sizes, about every other is a fall.
 constexpr int kCopiedShare = 70;  // In percent. The other steps may log or evaluate as well.
 
 /// The lowest point in each window of each stretch.
@@ -33,6 +34,24 @@ std::vector<Point> lower_envelope(const Trace& trace, Points points) {
   return envelope;
 }
 
+/// The first step of a visit also has what was born since the last visit, so no fall from it
+/// counts.
+bool are_leftovers_uneven(const Phases& phases, const std::string& pool, const std::string& phase) {
+  if (pool != kHeapPool || phase != phases.main()) return false;
+  const Trace& trace = phases.trace();
+  std::int64_t steps = 0;
+  std::int64_t falls = 0;
+  Bytes before = 0;
+  for (const std::size_t i : phases[phase].intervals) {
+    if (!trace.intervals[i].at_step_end) continue;
+    const Bytes leftover = trace.pools.at(pool)[i].newborn;
+    const bool is_late = i >= 2 && trace.intervals[i - 2].stretch == trace.intervals[i].stretch;
+    if (std::exchange(before, leftover) - leftover >= kHeapJitter && is_late) ++falls;
+    ++steps;
+  }
+  return falls * kUnevenPart > steps;
+}
+
 bool is_released_at(Points ramp, std::int64_t level) {
   return (ramp.back().level - level) * 2 >= ramp.back().level - ramp.front().level;
 }
@@ -40,7 +59,12 @@ bool is_released_at(Points ramp, std::int64_t level) {
 }  // namespace
 
 StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase, Watch watch)
-    : phases_(phases), pool_(std::move(pool)), phase_(std::move(phase)), watch_(watch) {
+    : phases_(phases),
+      pool_(std::move(pool)),
+      phase_(std::move(phase)),
+      watch_(watch),
+      has_uneven_leftovers_(are_leftovers_uneven(phases, pool_, phase_)) {
+  if (watch_ != Watch::kBytes && has_uneven_leftovers()) watch_ = Watch::kSurvivors;
   const std::vector<Reading>& readings = trace_.pools.at(pool_);
   std::int64_t step = 0;
   for (const std::size_t i : phases[phase_].intervals) {
@@ -50,13 +74,13 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
     points_.push_back(
         {.step = step,
          .level = level_of(readings[i]),
-         .bytes = watch == Watch::kSurvivors ? level_of(readings[i]) : readings[i].uncollected(),
+         .bytes = watch_ == Watch::kSurvivors ? level_of(readings[i]) : readings[i].uncollected(),
          .blocks = readings[i].blocks,
          .interval = i,
          .stretch = interval.stretch});
   }
   if (points_.empty()) return;
-  if (watch == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
+  if (watch_ == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
   mark_releases_between_visits();
   released_ramps_ = split_at_releases(points_, is_block_pool(pool_) ? kHeapJitter : 0);
   settle_last_ramp();
@@ -202,19 +226,8 @@ std::optional<Finding> StepSeries::usual_gain() const {
   return result.bytes_per_step > 0 ? std::optional(result) : std::nullopt;
 }
 
-bool StepSeries::has_uneven_leftovers() const {
-  const std::vector<Reading>& readings = trace_.pools.at(pool_);
-  std::size_t uneven = 0;
-  for (std::size_t i = 1; i < points_.size(); ++i) {
-    const Bytes change =
-        readings[points_[i].interval].newborn - readings[points_[i - 1].interval].newborn;
-    if (std::abs(change) >= kHeapJitter) ++uneven;
-  }
-  return uneven * 2 > points_.size();
-}
-
 bool StepSeries::is_growing_container(std::span<const Rise> rises) const {
-  if (is_doubling(rises)) return true;
+  if (is_doubling(rises)) return !has_uneven_leftovers();
   return is_even(rises) &&
          (is_block_pool(pool_) || (is_tensor_pool(pool_) && is_only_copied(rises)));
 }

@@ -29,7 +29,7 @@ class StepSeries {
     kBlocks,
     kFewestBlocks,  // In each sixteenth of a stretch: shows a pile under a count that fluctuates.
     kBytes,
-    kSurvivors,  // The bytes that were born before the step.
+    kSurvivors,  // The bytes born before the step. They replace blocks under uneven leftovers.
   };
 
   /// The phases must outlive the series, and have a step in `phase`.
@@ -58,8 +58,9 @@ class StepSeries {
   /// It fell just once, and that was taken for chance.
   [[nodiscard]] bool has_lone_release() const { return has_lone_release_; }
 
-  /// Most steps leave behind much more or less than the one before, as an RNN's graph does.
-  [[nodiscard]] bool has_uneven_leftovers() const;
+  /// What each step leaves in the heap until the next keeps rising and falling, as an RNN's graph
+  /// does. That would hide slow growth, or line up as some.
+  [[nodiscard]] bool has_uneven_leftovers() const { return has_uneven_leftovers_; }
 
   /// The least increase that is not the pool's own jitter.
   [[nodiscard]] std::int64_t quantum() const;
@@ -85,6 +86,7 @@ class StepSeries {
   std::string pool_;
   std::string phase_;
   Watch watch_;
+  bool has_uneven_leftovers_;
   std::vector<Point> points_;
   std::vector<Points> released_ramps_;
   std::vector<Point> lasting_points_;  // The points whose level says what is never released.

@@ -72,6 +72,12 @@ def main():
     if "evaluate" in WORDS:
         for batch in torch.utils.data.DataLoader(torch.ones(8 * ROWS, WIDTH), 4 * ROWS):
             model(batch)
+    if "gather" in WORDS:
+        outputs = torch.empty(0, CLASSES)
+        for batch in torch.utils.data.DataLoader(torch.ones(8 * ROWS, WIDTH), ROWS):
+            with torch.no_grad():
+                output = model(batch)
+            outputs = torch.cat([outputs, output.repeat(128, 1)])
 
 
 main()
