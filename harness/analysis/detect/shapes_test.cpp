@@ -150,7 +150,8 @@ TEST(Shapes, GraphsOfManySizesNeitherHideAHeapsLeakNorMakeOne) {
     for (Reading& reading : trace.pools.at("heap")) {
       // A padded batch is as long as its longest row.
       std::int64_t length = 0;
-      for (int row = 0; row < 8; ++row) length = std::max<std::int64_t>(length, chance() % 60);
+      for (int row = 0; row < 8; ++row)
+        length = std::max(length, static_cast<std::int64_t>(chance() % 60));
       reading.blocks += length * 36;
       reading.end += reading.newborn = length * 9000;
       reading.peak += reading.newborn;
