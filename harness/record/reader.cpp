@@ -55,7 +55,7 @@ bool is_sound(const Header& h) {
          std::ranges::all_of(h.most_in_graphs,
                              [](auto held) { return is_count(held, kMostBytes); }) &&
          h.exit <= Exit::kImmediate && is_count(h.steps, kMostSteps) &&
-         is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.all, kMostWork) &&
+         is_count(h.setup_samples, kMostSteps) && is_count(h.garbage.all, kMostWork / 2) &&
          is_count(h.garbage.latest, h.garbage.all) && is_count(h.started_ns, kMostWork) &&
          are_within(kMostBytes, h.foreign_resident_bytes, h.shared_anonymous_bytes,
                     h.most_mapped[0], h.most_mapped[1]) &&

@@ -240,7 +240,8 @@ Trace ProcessRecord::to_trace(bool completed) const {
   // A function's variables go when it returns, so what they kept is garbage after the last step.
   // Of that, only as much is sure as the collections between steps have shown to be usual.
   const bool is_all_sure = facts_.loops_in_module || garbage.steps < header_.steps;
-  const Bytes sure = std::min(garbage.all, 2 * (garbage.all - (is_all_sure ? 0 : garbage.latest)));
+  const Bytes sure =
+      is_all_sure ? garbage.all : std::min(garbage.all, 2 * (garbage.all - garbage.latest));
   Trace trace{.role = role,
               .sources = sources(),
               .is_python = facts_.versions.contains("python"),
