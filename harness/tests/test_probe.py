@@ -56,7 +56,8 @@ with peakgate.step():
     del kept[:{freed}]
 print(*(line.split()[1] for line in open("/proc/self/status") if "RssAnon" in line))
 """
-    command = [sys.executable, "-c", script]
+    # How many of Python's own arenas stay, at 1 MiB each, turns on the addresses that they get.
+    command = ["env", "PYTHONMALLOC=malloc", sys.executable, "-c", script]
     bare = 1024 * int(subprocess.check_output(command, cwd=ROOT / "harness/python"))
     reply = peakgate("run", "--", *command)
     pools = reply.run["processes"][0]["curve"]["pools"]
