@@ -82,6 +82,7 @@ class Driver:
             out, err = process.communicate(text, timeout=300)
         finally:
             process.terminate()
+        print(f"{shlex.join(map(str, process.args))}\n{out}{err}")  # pytest shows it on a failure.
         file = self.out / "result.json"
         return Reply(process.returncode, out, err, file.exists() and json.loads(file.read_text()))
 
