@@ -140,8 +140,8 @@ struct Census {
 /// The heap that Python's collector has freed, of what was born after the first step.
 struct Garbage {
   Bytes sure = 0;
-  Bytes possible =
-      0;  // With what it freed after the last step, when the loop's variables may have gone.
+  /// With what it freed after the last step, when the loop's variables may have gone.
+  Bytes possible = 0;
   bool is_collected = false;  // At every step, so that none of it is in the levels.
 
   /// What may be in the levels at the ends of steps.

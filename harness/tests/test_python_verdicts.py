@@ -129,6 +129,11 @@ def test_a_late_collection_of_start_up_garbage_leaves_a_leak_its_slope(peakgate)
     assert 2048 <= leak["bytes_per_step"] < 2400
 
 
+def test_a_pile_has_its_line_though_start_up_garbage_made_the_first_step_fuller(peakgate):
+    (pile,) = heap_findings(peakgate, "job setup:garbage step@2:collect step:page epoch:clear")
+    assert (pile["shape"], place(pile["sites"][0])) == ("accumulation", line("page"))
+
+
 def test_a_collection_of_start_up_garbage_makes_no_leak_of_later_garbage(gate):
     reply = gate("job epochs=1 setup:garbage step@2:collect", "stepped:drop_figure")
     assert reply.code == 0, reply

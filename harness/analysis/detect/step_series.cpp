@@ -56,6 +56,13 @@ bool is_released_at(Points ramp, std::int64_t level) {
   return (ramp.back().level - level) * 2 >= ramp.back().level - ramp.front().level;
 }
 
+/// A heap's small blocks may drift up faster than its large ones pile up, and hide their release.
+bool is_released_in_bytes(Points visit, const Point& next) {
+  const Bytes halfway = visit[visit.size() / 2].bytes;
+  return halfway - visit.front().bytes >= kHeapJitter &&
+         visit.back().bytes - halfway >= kHeapJitter && next.bytes <= halfway;
+}
+
 }  // namespace
 
 StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase, Watch watch)
@@ -99,9 +106,10 @@ void StepSeries::mark_releases_between_visits() {
     const Points visit = Points(points_).subspan(first, next - first);
     const std::int64_t top = std::ranges::max(visit, {}, &Point::level).level;
     if (is_main) {
+      const bool has_fallen = (top - points_[next].level) * 2 >= top - visit.front().level ||
+                              (is_block_pool(pool_) && is_released_in_bytes(visit, points_[next]));
       points_[next].follows_release =
-          (top - points_[next].level) * 2 >= top - visit.front().level &&
-          lasting_rises(visit, quantum()).size() >= kManyRises;
+          has_fallen && lasting_rises(visit, quantum()).size() >= kManyRises;
     } else {
       points_[next].follows_release =
           visit.back().level > visit.front().level && is_released_in_its_epoch(visit);

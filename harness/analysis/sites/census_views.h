@@ -38,7 +38,7 @@ class Censuses {
   /// The sites that hold more in `later` than in `earlier`, by that gain.
   [[nodiscard]] Attribution gain(const View& later, const View& earlier) const {
     if (later.census == nullptr) return {};
-    const Bytes exact = level_of(later) - (earlier.census == nullptr ? 0 : level_of(earlier));
+    const Bytes exact = uncollected(later) - (earlier.census == nullptr ? 0 : uncollected(earlier));
     const StackGains gains =
         stack_gains({counts(later), later.figure}, {counts(earlier), earlier.figure}, exact);
     std::vector<Site> sites(places_);
@@ -94,10 +94,6 @@ class Censuses {
     return View{&census, figure, std::ranges::max(candidates | std::views::reverse, {}, level)};
   }
 
-  [[nodiscard]] Bytes level_of(const View& view) const {
-    return view.is_peak() ? readings_[view.interval].peak : readings_[view.interval].end;
-  }
-
   [[nodiscard]] View highest(std::span<const View> views) const {
     if (views.empty()) return {};
     return std::ranges::max(views, {}, [&](const View& view) { return level_of(view); });
@@ -108,6 +104,17 @@ class Censuses {
   }
 
  private:
+  /// What the probe chooses the figure's moment by.
+  [[nodiscard]] Bytes level_of(const View& view) const {
+    return view.is_peak() ? readings_[view.interval].peak : uncollected(view);
+  }
+
+  /// The level with start-up's garbage still in it.
+  [[nodiscard]] Bytes uncollected(const View& view) const {
+    const Reading& reading = readings_[view.interval];
+    return view.is_peak() ? reading.peak + reading.collected : reading.uncollected();
+  }
+
   /// In the order of their files and lines. Several stacks may have one place.
   void number_places() {
     using Place = std::tuple<std::string_view, int, std::string_view, std::string_view>;

@@ -142,8 +142,11 @@ void end_step() {
     }
     pool.open_peak = level;
     ++pool.serials[pool.open];
-    if (level >= pool.fullest) {
-      pool.fullest = level;
+    // Or start-up's garbage would make the first step fuller than any pile.
+    const std::int64_t uncollected =
+        level + (slot == record::kHeap ? counters::header().garbage.of_start_up : 0);
+    if (uncollected >= pool.fullest) {
+      pool.fullest = uncollected;
       ++pool.serials[kFullest];
     }
     ++pool.serials[kLastStep];

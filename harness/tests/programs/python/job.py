@@ -54,6 +54,7 @@ FAULTS = {
     "page": lambda: kept.append(bytes(2048)),  # page
     "scalar": lambda: kept.append(torch.zeros(())),
     "tensor": lambda: kept.append(torch.zeros(256)),  # tensor
+    "clear": kept.clear,
     "drop_figure": Figure,
     "keep_figure": lambda: kept.append(Figure()),
     "drop_state": drop_state,
