@@ -73,6 +73,8 @@ inline constexpr Sentence
   kNoSteps{"no_steps", "'{}' has no steps, and it has in the baseline"},
   kNoPool{"no_pool", "pool {} is in the baseline but was not measured"},
   kNoNode{"no_node", "a node has left no result: {} is missing"},
+  kGarbageOrLeak{"garbage_or_leak", "the heap of {} has new growth of {} a step, and `join` cannot "
+                 "tell if it is garbage or a leak; `check` of the job on one node can"},
   kNoRanks{"no_ranks", "{} of the job's {} ranks were measured, without rank {}; `join` needs "
            "every node's output"},
   kRepeatsDisagree{"repeats_disagree", "the repeats disagree on whether the program trains: run {} "

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analysis/gate/collected_run.h"
 #include "analysis/nodes.h"
 #include "analysis/sentences.h"
 #include "cli/baselines.h"
@@ -10,6 +11,7 @@
 #include "storage/result_file.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/units.h"
 
 namespace peakgate::verbs {
 namespace fs = std::filesystem;
@@ -21,6 +23,17 @@ RunResult read_node(const fs::path& file) {
     throw InputError(fmt::format("{}: is not the result of one command", file.string()));
   }
   return std::move(runs.front());
+}
+
+/// A leak that the program lets go of as it ends looks like garbage, and only a run that collects
+/// could tell.
+void withhold_pass_on_new_garbage(RunResult& run, const Job& job) {
+  const std::optional<Baseline> baseline = baseline_on(run.device, job);
+  if (!baseline || run.judgement.verdict != Verdict::kPass) return;
+  if (const Comparison* growth = new_garbage(run.judgement, run.processes, *baseline)) {
+    run.judgement.verdict = Verdict::kUnjudged;
+    run.judgement.reason = say::kGarbageOrLeak(growth->process, format_size(growth->rise()));
+  }
 }
 
 }  // namespace
@@ -51,6 +64,7 @@ int join(const Options& options) {
   return session.run([&](const Job& job) {
     if (options.update) return record_baseline({whole}, job);
     judge_against_baseline(whole, job);
+    withhold_pass_on_new_garbage(whole, job);
     if (may_be_noise(whole)) whole.notes.push_back(say::kConfirmOnNodes());
     return whole;
   });

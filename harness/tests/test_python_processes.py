@@ -119,6 +119,20 @@ def test_a_leak_in_one_rank_names_it_and_nodes_join_into_one_verdict(peakgate):
     assert peakgate("join", "--no-report", "node0", "node1").code == 0
 
 
+def test_join_does_not_pass_a_leak_that_its_release_made_look_like_garbage(peakgate):
+    def join(line, *options):
+        result = measure(peakgate, line).result
+        result["runs"][0]["ranks"] = {"job": "", "world_size": 1, "measured": [0]}
+        (peakgate.folder / "node.json").write_text(json.dumps(result))
+        return peakgate("join", "--no-report", *options, "node.json")
+
+    assert join("figures none", "--update").code == 0
+    unsure = join("figures open released")
+    assert (unsure.code, unsure.run["reason_key"]) == (3, "garbage_or_leak")
+    assert join("figures closed", "--update").code == 0
+    assert join("figures closed").code == 0
+
+
 def test_ranks_that_the_program_spawns_itself(peakgate):
     words = command("ranks spawn leak_in_1")
     reply = peakgate("run", "--max-steps", 30, "--", *words, env=LOOPBACK)

@@ -8,9 +8,9 @@
 namespace peakgate {
 namespace {
 
-double per_step(Bytes bytes, const ProcessReport& process) {
+double per_step(Bytes bytes, const Profile& profile) {
   return static_cast<double>(bytes) /
-         static_cast<double>(std::max<std::int64_t>(1, main_steps(process.profile.epochs).second));
+         static_cast<double>(std::max<std::int64_t>(1, main_steps(profile.epochs).second));
 }
 
 double steepest_in_heap(const ProcessReport& process) {
@@ -37,7 +37,7 @@ bool may_turn_on_garbage(const Judgement& judgement, const std::vector<ProcessRe
     if (process == nullptr || one.pool != kHeapPool) return false;
     const auto rise = static_cast<double>(one.rise());
     if (one.measure == Measure::kGrowth)
-      return per_step(process->garbage.possible, *process) * 4 >= rise;
+      return per_step(process->garbage.possible, process->profile) * 4 >= rise;
     return !one.is_whole && process->garbage.possible > 2 * process->garbage.sure &&
            static_cast<double>(process->garbage.possible) * 4 >= rise;
   };
@@ -47,11 +47,26 @@ bool may_turn_on_garbage(const Judgement& judgement, const std::vector<ProcessRe
          std::ranges::any_of(judgement.warnings, is_in_doubt);
 }
 
+const Comparison* new_garbage(const Judgement& judgement,
+                              const std::vector<ProcessReport>& processes,
+                              const Baseline& baseline) {
+  const auto garbage_in = [](const Profile* profile) {
+    return profile == nullptr ? 0 : per_step(profile->leeway_of(kHeapPool).garbage, *profile);
+  };
+  const ByRole measured(processes);
+  const ByRole expected(baseline.processes);
+  const auto found = std::ranges::find_if(judgement.garbage, [&](const Comparison& one) {
+    return one.excess() > 0 &&
+           garbage_in(&measured[one.process]->profile) > 2 * garbage_in(expected[one.process]);
+  });
+  return found == judgement.garbage.end() ? nullptr : &*found;
+}
+
 bool may_misjudge_garbage(const std::vector<ProcessReport>& processes) {
   constexpr double kLeastThatMatters = 256;
   return std::ranges::any_of(processes, [](const ProcessReport& process) {
     const double accepted =
-        std::min(steepest_in_heap(process), per_step(process.garbage.possible, process));
+        std::min(steepest_in_heap(process), per_step(process.garbage.possible, process.profile));
     return std::max(accepted, process.shapes.drift_in_doubt) >= kLeastThatMatters;
   });
 }
@@ -65,7 +80,7 @@ void take_growth_from(const std::vector<ProcessReport>& collected,
     const bool is_as_long =
         main_steps(twin->profile.epochs).second * 2 >= main_steps(process.profile.epochs).second;
     const double lost = steepest_in_heap(process) - steepest_in_heap(*twin);
-    if (!is_as_long || lost > 2 * per_step(twin->garbage.sure, *twin)) continue;
+    if (!is_as_long || lost > 2 * per_step(twin->garbage.sure, twin->profile)) continue;
 
     const auto grows_in_heap = [](const Finding& one) {
       return one.pool == kHeapPool && is_growth(one.shape);

@@ -10,6 +10,12 @@ namespace peakgate {
 /// Whether garbage may be a good part of the growth that a verdict or warning rests on.
 bool may_turn_on_garbage(const Judgement& judgement, const std::vector<ProcessReport>& processes);
 
+/// For a run that cannot be repeated: growth that would fail were it not taken for garbage, in a
+/// process that has much more garbage than it had for the baseline. Null if there is none.
+const Comparison* new_garbage(const Judgement& judgement,
+                              const std::vector<ProcessReport>& processes,
+                              const Baseline& baseline);
+
 /// Whether a baseline could take garbage for a slope, or a slope for garbage.
 bool may_misjudge_garbage(const std::vector<ProcessReport>& processes);
 

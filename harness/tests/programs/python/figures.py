@@ -1,6 +1,8 @@
 """Draws a figure in each step, as pyplot does. It needs no PyTorch.
 
-figures.py open|closed [function]
+figures.py none|open|closed [function] [released]
+
+With `released`, it lets go of the open figures after the last step.
 """
 
 import atexit
@@ -19,7 +21,8 @@ class Figure:
 
 
 def draw():
-    open_figures.append(Figure())
+    if sys.argv[1] != "none":
+        open_figures.append(Figure())
     if sys.argv[1] == "closed":
         open_figures.pop()
 
@@ -38,3 +41,5 @@ else:
     for _ in range(40):
         with peakgate.step():
             draw()
+if "released" in sys.argv:
+    open_figures.clear()
