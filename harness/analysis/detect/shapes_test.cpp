@@ -123,7 +123,7 @@ TEST(Shapes, OnlyWhatTheCollectorAccountsForIsGarbage) {
   EXPECT_EQ(growth_with(120'000), 1);
 }
 
-std::vector<Bytes> heap_slopes(const Trace& trace) {
+std::vector<Bytes> slopes_of(const Trace& trace) {
   std::vector<Bytes> slopes;
   for (const Finding& one : find_shapes(trace).growth)
     slopes.push_back(std::llround(one.bytes_per_step));
@@ -137,7 +137,21 @@ TEST(Shapes, ALateCollectionOfStartUpsGarbageLeavesALeakItsSlope) {
     reading.end -= 2 * kMiB;
     reading.collected = 2 * kMiB;
   }
-  EXPECT_THAT(heap_slopes(trace), ElementsAre(4000));
+  EXPECT_THAT(slopes_of(trace), ElementsAre(4000));
+}
+
+TEST(Shapes, BatchesOfManyLengthsAddNothingToAKeptScalarsSlope) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Trace trace = Loop{.validation_steps = 0, .train_step = keeps(4)}.trace();
+    std::mt19937 chance(seed);
+    for (Reading& reading : trace.pools.at("cpu")) {
+      const auto batch = static_cast<Bytes>(chance() % 60) * 6400;
+      reading.end += batch;
+      reading.peak += batch;
+      reading.newborn = batch + 4;
+    }
+    EXPECT_THAT(slopes_of(trace), ElementsAre(4)) << seed;
+  }
 }
 
 TEST(Shapes, GraphsOfManySizesNeitherHideAHeapsLeakNorMakeOne) {
@@ -156,7 +170,7 @@ TEST(Shapes, GraphsOfManySizesNeitherHideAHeapsLeakNorMakeOne) {
       reading.end += reading.newborn = length * 9000;
       reading.peak += reading.newborn;
     }
-    return heap_slopes(trace);
+    return slopes_of(trace);
   };
   for (unsigned seed = 0; seed < 100; ++seed) {
     EXPECT_THAT(slopes_with(1500, seed), ElementsAre(1500)) << seed;

@@ -37,7 +37,7 @@ std::vector<Point> lower_envelope(const Trace& trace, Points points) {
 /// The first step of a visit also has what was born since the last visit, so no fall from it
 /// counts.
 bool are_leftovers_uneven(const Phases& phases, const std::string& pool, const std::string& phase) {
-  if (pool != kHeapPool || phase != phases.main()) return false;
+  const Bytes jitter = is_tensor_pool(pool) ? 1 : kHeapJitter;
   const Trace& trace = phases.trace();
   std::int64_t steps = 0;
   std::int64_t falls = 0;
@@ -46,7 +46,7 @@ bool are_leftovers_uneven(const Phases& phases, const std::string& pool, const s
     if (!trace.intervals[i].at_step_end) continue;
     const Bytes leftover = trace.pools.at(pool)[i].newborn;
     const bool is_late = i >= 2 && trace.intervals[i - 2].stretch == trace.intervals[i].stretch;
-    if (std::exchange(before, leftover) - leftover >= kHeapJitter && is_late) ++falls;
+    if (std::exchange(before, leftover) - leftover >= jitter && is_late) ++falls;
     ++steps;
   }
   return falls * kUnevenPart > steps;
@@ -70,7 +70,8 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
       pool_(std::move(pool)),
       phase_(std::move(phase)),
       watch_(watch),
-      has_uneven_leftovers_(are_leftovers_uneven(phases, pool_, phase_)) {
+      has_uneven_leftovers_(pool_ == kHeapPool && phase_ == phases.main() &&
+                            are_leftovers_uneven(phases, pool_, phase_)) {
   if (watch_ != Watch::kBytes && has_uneven_leftovers()) watch_ = Watch::kSurvivors;
   const std::vector<Reading>& readings = trace_.pools.at(pool_);
   std::int64_t step = 0;
@@ -87,6 +88,7 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
          .stretch = interval.stretch});
   }
   if (points_.empty()) return;
+  if (is_tensor_pool(pool_) && !is_in_bytes()) leave_out_uneven_batches();
   if (watch_ == Watch::kFewestBlocks) points_ = lower_envelope(trace_, points_);
   mark_releases_between_visits();
   released_ramps_ = split_at_releases(points_, is_block_pool(pool_) ? kHeapJitter : 0);
@@ -94,6 +96,16 @@ StepSeries::StepSeries(const Phases& phases, std::string pool, std::string phase
   const std::int64_t lowest = std::ranges::min(lasting_points_, {}, &Point::level).level;
   if (is_clear_of_noise(lasting_points_.back().level - lowest))
     rises_ = lasting_rises(lasting_points_, quantum());
+}
+
+/// Under batches of any length the count of tensors is sure, but their weight shows only in the
+/// bytes born before the step. Those lag by a step, which a few rises could not bear.
+void StepSeries::leave_out_uneven_batches() {
+  std::size_t rises = 0;
+  for (std::size_t i = 1; i < points_.size(); ++i)
+    rises += points_[i].blocks > points_[i - 1].blocks ? 1 : 0;
+  if (rises < kManyRises || !are_leftovers_uneven(phases_, pool_, phase_)) return;
+  for (Point& point : points_) point.bytes -= trace_.pools.at(pool_)[point.interval].newborn;
 }
 
 /// A leak or a warm-up under a pile can hide that it was freed, so each visit to the phase is also

@@ -76,6 +76,7 @@ class StepSeries {
   }
   [[nodiscard]] std::int64_t level_of(const Reading& reading) const;
   [[nodiscard]] bool is_only_copied(std::span<const Rise> rises) const;
+  void leave_out_uneven_batches();
   void mark_releases_between_visits();
   void settle_last_ramp();
   [[nodiscard]] std::optional<Points> pile_beside_lone_release() const;
