@@ -15,8 +15,9 @@ peakgate_library(analysis
   gate/coverage.cpp gate/difference.cpp gate/gate.cpp gate/level.cpp gate/new_growth.cpp
   gate/pile_on_leak.cpp gate/same_climb.cpp gate/second_run.cpp gate/suspects.cpp
   LINK peakgate_support)
-peakgate_test(analysis forecast_test.cpp detect/generated_shapes_test.cpp detect/shapes_test.cpp
-  fit/search_test.cpp gate/gate_test.cpp sites/stack_gains_test.cpp LINK peakgate_analysis)
+peakgate_test(analysis advice_test.cpp forecast_test.cpp detect/generated_shapes_test.cpp
+  detect/shapes_test.cpp fit/search_test.cpp gate/gate_test.cpp sites/stack_gains_test.cpp
+  LINK peakgate_analysis)
 peakgate_test(rules rules_test.cpp LINK peakgate_storage)
 if(PEAKGATE_TESTS)
   target_compile_definitions(rules_test PRIVATE

@@ -102,6 +102,17 @@ void advise_on(std::vector<Item>& items, const ByRole<ProcessReport>& processes,
   }
 }
 
+/// One block, or two while the next step replaces it.
+bool is_single(const Holder& holder) { return holder.count <= 2; }
+
+/// The open step's own batch may come from the same stack as a pile of its labels, and outweigh it.
+std::span<const Holder> from_pile(std::span<const Holder> holders, const Attribution& cause) {
+  Bytes gain = 0;
+  for (const Site& site : cause.sites) gain += site.bytes - site.baseline.value_or(0);
+  const auto pile = std::ranges::find_if_not(holders, is_single);
+  return pile != holders.end() && pile->bytes * 2 > gain ? std::span(pile, holders.end()) : holders;
+}
+
 Remark advice_on_holder(const Holder& holder, const std::string& pool, Shape shape,
                         const std::string& phase) {
   const bool is_evaluation = phase == kValidationPhase || phase == "test" || phase == "inference" ||
@@ -114,7 +125,7 @@ Remark advice_on_holder(const Holder& holder, const std::string& pool, Shape sha
   if (holder.mechanism == "cycle") return say::kCycle();
   if (holder.mechanism == "traceback") return say::kTraceback();
   if (holder.mechanism == "profiler") return say::kProfiler();
-  if (holder.mechanism != "direct" || holder.count <= 2) return {};
+  if (holder.mechanism != "direct" || is_single(holder)) return {};
   if (holder.is_scalar) return say::kScalars();
   const bool has_each_batch = is_tensor_pool(pool) && (is_growth(shape) || is_evaluation);
   return has_each_batch ? say::kKeptTensors() : Remark{};
@@ -133,9 +144,10 @@ void advise(RunResult& run) {
   });
 }
 
-void set_holders(Attribution& cause, const std::vector<Holder>& holders, const std::string& pool,
+void set_holders(Attribution& cause, std::span<const Holder> holders, const std::string& pool,
                  Shape shape, const std::string& phase) {
   if (holders.empty()) return;
+  if (is_growth(shape)) holders = from_pile(holders, cause);
   if (cause.advice.key == say::kMayBeGarbage.key) cause.advice = {};
   cause.holder.clear();
   std::set<std::string> named;

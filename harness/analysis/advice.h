@@ -1,7 +1,7 @@
 // The usual remedy for a mechanism that is recognised for sure.
 #pragma once
 
-#include <vector>
+#include <span>
 
 #include "analysis/result.h"
 
@@ -11,7 +11,7 @@ namespace peakgate {
 void advise(RunResult& run);
 
 /// Sets the holder, and the advice that follows from it. `holders` are by size.
-void set_holders(Attribution& cause, const std::vector<Holder>& holders, const std::string& pool,
+void set_holders(Attribution& cause, std::span<const Holder> holders, const std::string& pool,
                  Shape shape, const std::string& phase);
 
 }  // namespace peakgate

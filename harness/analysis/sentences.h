@@ -188,7 +188,8 @@ inline constexpr Sentence
   kCycle{"cycle", "break the cycle, as with a weakref, or del its tensors"},
   kTraceback{"traceback", "keep the error's text, not the exception and its frames"},
   kScalars{"scalars", "keep .item() of each value, or a running sum of those"},
-  kKeptTensors{"kept_tensors", "keep less of each batch, as by updating a metric at each step"};
+  kKeptTensors{"kept_tensors", "give that holder a bound, or keep less in it, as by updating a "
+               "metric at each step"};
 // clang-format on
 
 }  // namespace peakgate::say

@@ -1,6 +1,7 @@
 #include "cli/explain.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "analysis/advice.h"
@@ -75,9 +76,6 @@ void take_answer(const Topic& topic, std::vector<Holder> holders, std::vector<Re
     holders = {
         {.bytes = 1, .text = "native code: temporaries that one call freed before it returned"}};
   }
-  const Remark gone = say::kHolderGone(topic.pool, topic.process);
-  if (holders.empty() && std::ranges::count(notes, gone.text, &Remark::text) == 0)
-    notes.push_back(gone);
   for (const Holder& holder : holders) {
     if (holder.mechanism == "failed")
       notes.push_back(say::kSearchFailed(topic.pool, topic.process, holder.text));
@@ -115,14 +113,18 @@ void explain(RunResult& run, const Ask& ask) {
     return;
   }
   const Measurement& answers = *asked;
+  std::set<std::pair<std::string, std::string>> pools;
   for (int number = 0; number < std::ssize(topics); ++number) {
     const auto answered = std::ranges::find_if(answers.processes, [&](const Trace& trace) {
       return trace.role.name == topics[number].process && trace.holders.contains(number);
     });
-    take_answer(
-        topics[number],
-        answered == answers.processes.end() ? std::vector<Holder>{} : answered->holders.at(number),
-        run.notes);
+    const Topic& topic = topics[number];
+    const std::vector<Holder> holders =
+        answered == answers.processes.end() ? std::vector<Holder>{} : answered->holders.at(number);
+    // A pool's first topic is the one that is shown.
+    if (pools.emplace(topic.process, topic.pool).second && holders.empty())
+      run.notes.push_back(say::kHolderGone(topic.pool, topic.process));
+    take_answer(topic, holders, run.notes);
   }
 }
 

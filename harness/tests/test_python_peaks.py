@@ -136,7 +136,7 @@ def test_a_pile_that_moves_the_peak_is_blamed_and_not_the_new_moment(peakgate):
     assert {peak["sites"][0]["line"] for peak in peaks} == {
         line_of(PROGRAMS / "two_summits.py", "KEPT")
     }
-    assert "keep less of each batch" in reply.out
+    assert "keep less in it" in reply.out
 
 
 def test_running_out_before_any_pass_names_none_and_is_no_regression(peakgate):
