@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/detect/detect.h"
 
@@ -17,6 +18,11 @@ struct Pile {
   std::int64_t steps = 0;
   std::size_t rises = 0;
   bool doubles = false;
+
+  [[nodiscard]] Bytes height() const {
+    const auto [lowest, highest] = std::ranges::minmax(points, {}, &Point::bytes);
+    return highest.bytes - lowest.bytes;
+  }
 };
 
 std::optional<Pile> as_pile(const StepSeries& series, Points ramp) {
@@ -99,6 +105,11 @@ std::optional<Finding> accumulation(const StepSeries& series) {
   result.blocks_per_step = slope.blocks;
   result.bytes = times(slope.bytes, most_steps);
   result.blocks = times(slope.blocks, most_steps);
+  // Batches that arrive in bursts make a heap's slope rough, but its height was measured.
+  if (is_block_pool(series.pool())) {
+    const Bytes height = std::ranges::max(piles | std::views::transform(&Pile::height));
+    result.bytes = std::min(result.bytes, height + times(slope.bytes, 1));
+  }
   return result;
 }
 

@@ -154,6 +154,17 @@ TEST(Shapes, BatchesOfManyLengthsAddNothingToAKeptScalarsSlope) {
   }
 }
 
+TEST(Shapes, AHeapsPileIsNoLargerThanWhatWasMeasured) {
+  // It comes in a burst at the end of each epoch.
+  const auto step = [](Memory& memory, int call) {
+    memory.keep("kept", call % 30 < 24 ? 100 : 10'000);
+  };
+  const Trace trace = Loop{.pool = "heap", .train_step = step, .epoch_end = releases()}.trace();
+  const Finding pile = find_shapes(trace).growth.at(0);
+  EXPECT_EQ(pile.shape, Shape::kAccumulation);
+  EXPECT_NEAR(static_cast<double>(pile.bytes), 62'400, pile.bytes_per_step);
+}
+
 TEST(Shapes, GraphsOfManySizesNeitherHideAHeapsLeakNorMakeOne) {
   const auto slopes_with = [](Bytes leak, unsigned seed) {
     Loop loop{.pool = "heap", .epochs = 3, .steps = 20, .validation_steps = 0};
