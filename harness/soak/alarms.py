@@ -17,7 +17,17 @@ from typing import Iterator
 from .gates import Conditions, Reply, Tools
 
 SUITE = Path(__file__).resolve().parents[2] / "peakgate.toml"
-PYTHON_LOOPS = ("marked", "plain", "uneven", "workers", "lightning")
+PYTHON_LOOPS = (
+    "marked",
+    "plain",
+    "uneven",
+    "recurrent",
+    "littering",
+    "workers",
+    "labels",
+    "lightning",
+    "transformers",
+)
 FOLDERS = ("w", "with two spaces", "größe-記憶", "/".join(["deep" * 10] * 8))
 # It takes and gives back an eighth of the free memory, and at most 2 GiB, without a pause.
 HOG = """

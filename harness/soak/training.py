@@ -1,6 +1,6 @@
 """Healthy training loops. The marked one takes the faults of tests/programs/toy.cpp.
 
-training.py marked [WHEN[@N]:ACTION[=SIZE]]... | plain | uneven | workers | lightning
+training.py marked [WHEN[@N]:ACTION[=SIZE]]... | another of LOOPS
 
 Each also takes harmless changes: seed=N, steps=N, epochs=N, workers=N, log=1 and metrics=1.
 """
@@ -11,6 +11,7 @@ import logging
 import mmap
 import random
 import sys
+import tempfile
 import time
 from collections import Counter
 from typing import Any, Callable
@@ -33,6 +34,7 @@ BLOCKS: dict[str, Callable[[int], object]] = {
 torch.set_num_threads(1)
 torch.manual_seed(SEED)
 model = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+lengths = random.Random(SEED)
 kept: list[object] = []
 reached: Counter[str] = Counter()
 metrics: list[dict[str, float]] = []
@@ -47,9 +49,9 @@ def loss_of(inputs: torch.Tensor) -> torch.Tensor:
     return loss
 
 
-def loader(batches: int, workers: int = 0) -> DataLoader[Any]:
+def loader(batches: int, workers: int = 0, labels: int = 0) -> DataLoader[Any]:
     """More steps draw more often from the same rows, as a larger dataset would be real growth."""
-    rows = TensorDataset(torch.randn(30 * BATCH, WIDTH))
+    rows = TensorDataset(torch.randn(30 * BATCH, WIDTH), *torch.zeros(labels, 30 * BATCH))
     order = RandomSampler(rows, num_samples=batches * BATCH)
     return DataLoader(rows, BATCH, sampler=order, num_workers=workers)
 
@@ -82,16 +84,37 @@ def marked() -> None:
                 reach("epoch_end")
 
 
-def plain(workers: int = 0, is_uneven: bool = False) -> None:
+def plain(
+    loss: Callable[[torch.Tensor], torch.Tensor] = loss_of, workers: int = 0, labels: int = 0
+) -> None:
     optimizer = torch.optim.Adam(model.parameters())
-    training, validation, lengths = loader(STEPS, workers), loader(6), random.Random(SEED)
+    training, validation = loader(STEPS, workers, labels), loader(6)
     for _ in range(EPOCHS):
-        for (inputs,) in training:
+        for inputs, *_labels in training:
             optimizer.zero_grad()
-            loss_of(inputs.repeat(lengths.randint(1, 30) if is_uneven else 1, 1)).backward()
+            last_loss = loss(inputs)  # Its graph lives until the next step, as in most loops.
+            last_loss.backward()
             optimizer.step()
         with torch.no_grad():
             print(sum(loss_of(inputs).item() for (inputs,) in validation))
+
+
+def uneven_loss(inputs: torch.Tensor) -> torch.Tensor:
+    return loss_of(inputs.repeat(lengths.randint(1, 30), 1))
+
+
+def recurrent_loss(inputs: torch.Tensor) -> torch.Tensor:
+    """The graph has as many nodes as the longest of eight sequences needs."""
+    for _ in range(max(lengths.randint(1, 30) for _ in range(8))):
+        inputs = model(inputs).tanh()
+    return loss_of(inputs)
+
+
+def littering_loss(inputs: torch.Tensor) -> torch.Tensor:
+    """It leaves a cycle for the collector, as a closed figure does."""
+    figure: list[object] = [bytearray(24 << 10)]
+    figure.append(figure)
+    return loss_of(inputs)
 
 
 def lightning() -> None:
@@ -115,11 +138,41 @@ def lightning() -> None:
     trainer.fit(Module(), loader(STEPS), loader(6))
 
 
+def transformers() -> None:
+    from transformers import Trainer, TrainingArguments
+
+    class Module(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, labels: torch.Tensor) -> dict[str, torch.Tensor]:
+            return {"loss": loss_of(labels)}
+
+    row = {"labels": torch.randn(WIDTH)}
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = TrainingArguments(
+            folder,
+            num_train_epochs=EPOCHS,
+            eval_strategy="epoch",
+            save_strategy="epoch",
+            seed=SEED,
+            use_cpu=True,
+            report_to=[],
+        )
+        training, validation = ([row] * steps * arguments.train_batch_size for steps in (STEPS, 6))
+        Trainer(Module(), arguments, train_dataset=training, eval_dataset=validation).train()
+
+
 LOOPS: dict[str, Callable[[], None]] = {
     "marked": marked,
     "plain": plain,
-    "uneven": lambda: plain(is_uneven=True),
+    "uneven": lambda: plain(uneven_loss),
+    "recurrent": lambda: plain(recurrent_loss),
+    "littering": lambda: plain(littering_loss),
     "workers": lambda: plain(workers=CHANGES.get("workers", 2)),
+    "labels": lambda: plain(workers=CHANGES.get("workers", 2), labels=4),
     "lightning": lightning,
+    "transformers": transformers,
 }
 LOOPS[sys.argv[1]]()
