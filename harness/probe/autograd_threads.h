@@ -1,7 +1,9 @@
-// The threads on which autograd runs a device's part of backward.
+// The threads on which autograd runs a device's part of backward. What they and their caller leave
+// in memory depends on which runs first, so each waits for the other. Call these with no lock held.
 #pragma once
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,12 +17,24 @@
 
 namespace peakgate::probe::autograd_threads {
 
-inline constinit std::array<std::atomic<pid_t>, 64> ids{};
+struct Thread {
+  std::atomic<pid_t> id = 0;
+  std::atomic<bool> has_worked = false;  // Since it was last seen idle.
+};
+
+inline constinit std::array<Thread, 64> threads{};
 inline constinit std::atomic<std::size_t> count = 0;
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit Thread* this_one = nullptr;
+
+/// It has called backward, and may not have looked into its own queue yet.
+inline constinit std::atomic<pid_t> caller = 0;
+
+inline pid_t own_id() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
 inline void add_this_one() {
-  if (const std::size_t place = count++; place < ids.size()) {
-    ids[place] = static_cast<pid_t>(syscall(SYS_gettid));
+  if (const std::size_t place = count++; place < threads.size()) {
+    this_one = &threads[place];
+    this_one->id = own_id();
   }
 }
 
@@ -35,17 +49,43 @@ inline bool is_running(pid_t thread) {
   return name_end != nullptr && std::strncmp(static_cast<const char*>(name_end), ") R", 3) == 0;
 }
 
-/// They free the last of a graph only after backward has returned, so a reading that did not wait
-/// for them would depend on the scheduler. Call it with no lock held.
-inline void wait_until_idle() {
+/// For a second at most. The wait is mostly a few microseconds, which is less than any sleep.
+inline void wait_while(auto is_busy) {
+  constexpr std::int64_t kAwakeNs = 100'000;
   constexpr std::int64_t kLongestNs = 1'000'000'000;
   const KeepErrno keep_errno;
-  const std::int64_t deadline = resident::monotonic_ns() + kLongestNs;
-  for (const std::atomic<pid_t>& id : ids) {
-    while (id != 0 && id != syscall(SYS_gettid) && is_running(id) &&
-           resident::monotonic_ns() < deadline) {
+  const std::int64_t began = resident::monotonic_ns();
+  for (std::int64_t waited = 0; waited < kLongestNs && is_busy();
+       waited = resident::monotonic_ns() - began) {
+    if (waited < kAwakeNs) {
+      sched_yield();
+    } else {
       usleep(50);
     }
+  }
+}
+
+inline void begin_backward() {
+  if (this_one == nullptr && count > 0) caller = own_id();
+}
+
+/// A device's thread ends a backward by queueing a task that wakes the caller, and that task keeps
+/// about 1 KiB. A caller that finds the work already done does not take it. On a busy machine that
+/// can happen step after step, and would look like a leak.
+inline void begin_node() {
+  if (this_one != nullptr) this_one->has_worked.store(true, kRelaxed);
+  const pid_t id = caller.load(kRelaxed);
+  if (id == 0) return;
+  if (this_one != nullptr) wait_while([&] { return caller == id && is_running(id); });
+  caller = 0;
+}
+
+/// They free the last of a graph only after backward has returned.
+inline void wait_until_idle() {
+  for (Thread& thread : threads) {
+    if (&thread == this_one || !thread.has_worked.load(kRelaxed)) continue;
+    wait_while([&] { return is_running(thread.id); });
+    thread.has_worked = false;
   }
 }
 

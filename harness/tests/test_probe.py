@@ -82,11 +82,15 @@ def test_counts_return_to_their_level_after_threads_and_failed_requests(peakgate
 
 
 @pytest.mark.parametrize("call", ["grad", "backward"])
-def test_figures_do_not_depend_on_when_autograds_thread_runs(peakgate, call):
-    epochs = peakgate("run", "--", program("late_autograd_thread"), call).epochs
+@pytest.mark.parametrize("when", ["late", "early"])
+def test_figures_do_not_depend_on_when_autograds_thread_runs(peakgate, call, when):
+    epochs = peakgate("run", "--", program("autograd_thread"), call, when).epochs
     # The weight, its gradient or the other tensor, and while backward runs, two scalars.
     assert peaks(epochs, "sim:0") == [2 * MIB + 1024] * 3
     assert [epoch["pools"]["sim:0"]["end"] for epoch in epochs] == [MIB] * 3
+    # A task that is left over in each step takes 10 KiB an epoch, and one may be by chance.
+    first, *_, last = (epoch["pools"]["heap"]["end"] for epoch in epochs)
+    assert last - first < 4096
 
 
 def test_a_long_run_is_thinned_and_keeps_its_peaks_and_its_leak(peakgate):

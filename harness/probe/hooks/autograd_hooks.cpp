@@ -43,17 +43,19 @@ ReturnedTensors execute(void* engine, void* roots, void* inputs, bool keep_graph
   stacks::note_backward();
   watches::note_backward();
   stages::begin_backward();
+  autograd_threads::begin_backward();
   const ReturnedTensors gradients =
       next.get()(engine, roots, inputs, keep_graph, create_graph, accumulate, outputs);
   stages::end_backward();
-  // A device's thread shares the gradients that grad() returns, and could keep them into the
-  // program's next peak. It holds no tensor after backward(), which need not pay for the wait.
-  if (!accumulate && !stacks::is_on_autograd_thread()) autograd_threads::wait_until_idle();
+  // A device's thread still holds the graph's task, and shares the gradients that grad() returns.
+  // It could keep them into the step's end or the next peak. Python's lock is free only here.
+  if (!stacks::is_on_autograd_thread()) autograd_threads::wait_until_idle();
   return gradients;
 }
 
 void evaluate(void* engine, void* task, void* node, void* inputs, void* queue) {
   static constinit NextFunction<Evaluate> next(PEAKGATE_EVALUATE, libtorch::kCpuLibrary);
+  autograd_threads::begin_node();
   stages::begin_node(node);
   next.get()(engine, task, node, inputs, queue);
   stages::end_node();
