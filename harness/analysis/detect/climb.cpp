@@ -14,6 +14,7 @@ constexpr int kLeastFactor = 140;  // In percent. Containers grow by a half or m
 constexpr int kEvenWithin = 20;    // A rise is on the line if it is off by this part at most.
 constexpr int kEvenShare = 80;     // In percent. The other rises may be a container's growth.
 constexpr int kOutlier = 8;        // Among a few rises, one that is this many times the next.
+constexpr int kPaceRises = 4;      // Fewer rises after a long wait may be the last steps' jitter.
 
 /// The rises in the later half of their time, and at least two if there are. Never the first, whose
 /// gap is only the wait for growth to begin.
@@ -170,7 +171,8 @@ Slope recent_slope(std::span<const Rise> rises) {
   };
   const bool had_jump = drop_outlier(&Rise::bytes);
   // A long wait gathers the bytes of many steps, beside which a jump does not stand out.
-  if (drop_outlier(&Rise::gap) && !had_jump) drop_outlier(&Rise::bytes);
+  if (recent.size() > kPaceRises && drop_outlier(&Rise::gap) && !had_jump)
+    drop_outlier(&Rise::bytes);
   Slope total;
   double steps = 0;
   for (const Rise& rise : recent) {

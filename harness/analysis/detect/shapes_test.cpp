@@ -207,6 +207,14 @@ TEST(Shapes, ALongWaitDoesNotLetAJumpIntoTheSlope) {
   EXPECT_EQ(recent_slope(rises).bytes, 266);
 }
 
+TEST(Shapes, JitterInTheLastStepsDoesNotSetTheSlope) {
+  const std::vector<Rise> rises{{.at = {.step = 2}, .gap = 1, .bytes = 1592},
+                                {.at = {.step = 18}, .gap = 16, .bytes = 88},
+                                {.at = {.step = 19}, .gap = 1, .bytes = 1024},
+                                {.at = {.step = 20}, .gap = 1, .bytes = 2488}};
+  EXPECT_EQ(recent_slope(rises).bytes, 200);
+}
+
 TEST(Shapes, AOneOffReleaseDoesNotHideALeakOrChangeItsSlope) {
   for (const int released : {3, 40, 80}) {
     for (const int blocks : {20, 600}) {
