@@ -24,7 +24,7 @@ def answers(reply):
 
 @pytest.fixture(scope="module")
 def on_h100(tmp_path_factory):
-    cases = "card convolution recurrent flat_weights libraries pinned graph"
+    cases = "card convolution stem plan recurrent flat_weights libraries pinned graph"
     return call(Driver(tmp_path_factory.mktemp("calls")), cases)
 
 
@@ -35,6 +35,11 @@ def test_pytorch_sees_the_card(on_h100):
 def test_a_convolution_gets_a_workspace_from_cudnn(on_h100):
     assert answers(on_h100)["convolution"] > 0
     assert not any("convolutions" in note for note in on_h100.run["notes"])
+
+
+def test_a_plan_says_which_architecture_it_is_for(on_h100):
+    assert answers(on_h100)["stem"] == [64, 3, 7, 7]
+    assert answers(on_h100)["plan"]["engine"]["smVersion"] == 900
 
 
 def test_recurrent_layers_have_the_reserves_that_a_card_gave(on_h100):

@@ -27,6 +27,7 @@ enum Name : std::uint16_t {
   kConfigurationWorkspace = 303,
   kPlanConfiguration = 401,
   kPlanWorkspace = 402,
+  kPlanAsJson = 405,
   kGraphEngineCount = 802,
   kEngineCard = 1307,
   kCardAsJson = 2702,
@@ -102,6 +103,11 @@ struct Plans {
   std::map<Handle, Plan> by_handle;
 };
 
+/// PyTorch reads it to avoid engines that are faulty on some architectures.
+std::string plan_as_json() {
+  return R"({"engine":{"smVersion":)" + std::to_string(architecture() * 10) + "}}";
+}
+
 /// Null for any other descriptor.
 Plan* plan_of(Handle descriptor) {
   const Locked<Plans> plans;
@@ -169,6 +175,11 @@ PEAKGATE_CALL cudnnBackendGetAttribute(Handle descriptor, int name, int type, st
   const Plan* const plan = plan_of(descriptor);
   if (plan == nullptr) {
     return call("cudnnBackendGetAttribute", descriptor, name, type, room, count, values);
+  }
+  if (name == kPlanAsJson) {
+    const std::string json = plan_as_json();
+    answer(count, json.size() + 1);
+    return room > 0 ? answer_text(static_cast<char*>(values), room, json) : kSuccess;
   }
   if (name != kPlanWorkspace) return answer(count, 0);
   answer(count, 1);

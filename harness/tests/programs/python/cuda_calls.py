@@ -61,6 +61,26 @@ def convolution():
     return sum(asked)
 
 
+def stem():
+    """A ResNet's first layer. On an H100, PyTorch 2.14 checks its engine against known faults."""
+    options = {"dtype": torch.half, "memory_format": torch.channels_last}
+    layer = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False).cuda().to(**options)
+    output = layer(on_card(32, 3, 224, 224).to(**options))
+    output.backward(torch.ones_like(output))
+    return list(layer.weight.grad.shape)
+
+
+def plan():
+    """PyTorch passes over an engine, without a word, if a call for its plan's JSON fails."""
+    cudnn, made, size = ctypes.CDLL(None), ctypes.c_void_p(), ctypes.c_int64()
+    assert cudnn.cudnnBackendCreateDescriptor(5, ctypes.byref(made)) == 0
+    ask = cudnn.cudnnBackendGetAttribute
+    assert ask(made, 405, 24, ctypes.c_int64(0), ctypes.byref(size), None) == 0
+    text = ctypes.create_string_buffer(size.value)
+    assert ask(made, 405, 24, size, ctypes.byref(size), text) == 0
+    return json.loads(text.value)
+
+
 def recurrent():
     """The largest request of the two networks whose reserves a card has given."""
     batch = on_card(250, 100, 123)
